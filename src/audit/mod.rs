@@ -1,0 +1,1 @@
+//! What past transcripts show to have reached a model.

@@ -1,0 +1,45 @@
+//! Arguments and output, one file a command. Only this module reads the settings and the environment.
+
+mod guard;
+mod meter;
+pub mod output;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::environment::Environment;
+
+/// Shows what a coding agent sends to its model: tokens, cost, cache misses and secrets.
+#[derive(Parser)]
+#[command(name = "shim", version, max_term_width = 80)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Meter(meter::Command),
+    #[command(flatten)]
+    Text(text::Command),
+    #[command(flatten)]
+    Guard(guard::Command),
+}
+
+pub fn main() -> ExitCode {
+    let environment = Environment::current();
+    let words: Vec<_> = std::env::args_os().collect();
+    // A client takes clap's exit code 2 for "block", and a hook has no time to spare.
+    if let Some(exit) = guard::before_parsing(&words, &environment) {
+        return exit.into();
+    }
+    match Arguments::parse_from(words).command {
+        Command::Meter(command) => command.run(&environment),
+        Command::Text(command) => command.run(&environment),
+        Command::Guard(command) => command.run(&environment),
+    }
+    .into()
+}

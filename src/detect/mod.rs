@@ -1,0 +1,1 @@
+//! Text to findings. No I/O and no policy.

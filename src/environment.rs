@@ -1,0 +1,71 @@
+//! A snapshot of the process's variables and folders. `cli` takes it once and hands it down,
+//! so nothing below reads global state and tests can make their own.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// Has no `Debug`: variables hold credentials.
+#[derive(Clone, Default)]
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    home: PathBuf,
+    cwd: PathBuf,
+}
+
+impl Environment {
+    pub fn current() -> Self {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let home = std::env::home_dir().unwrap_or_default();
+        Self::new(variables, home, std::env::current_dir().unwrap_or_default())
+    }
+
+    pub fn new(variables: impl IntoIterator<Item = (String, String)>, home: PathBuf, cwd: PathBuf) -> Self {
+        Self { variables: BTreeMap::new(), home, cwd }.with(variables)
+    }
+
+    /// This environment with `variables` laid over it.
+    pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.variables.extend(variables.into_iter().map(|(name, value)| (key(&name), value)));
+        self
+    }
+
+    /// A variable's value. An empty one counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.variables.get(&key(name)).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
+    /// The folder that `variable` names, or else `default` under the home folder.
+    pub fn folder(&self, variable: &str, default: &str) -> PathBuf {
+        self.var(variable).map_or_else(|| self.home.join(default), |path| self.cwd.join(path))
+    }
+
+    /// Where the user's settings and prices live.
+    pub fn config_dir(&self) -> PathBuf {
+        self.base("XDG_CONFIG_HOME", "APPDATA", ".config").join("shim")
+    }
+
+    /// Where records and keys live.
+    pub fn state_dir(&self) -> PathBuf {
+        self.base("XDG_STATE_HOME", "LOCALAPPDATA", ".local/state").join("shim")
+    }
+
+    /// The XDG specification says to ignore a relative path.
+    fn base(&self, xdg: &str, windows: &str, default: &str) -> PathBuf {
+        let named = self.var(xdg).or_else(|| self.var(windows).filter(|_| cfg!(windows)));
+        named.map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or_else(|| self.home.join(default))
+    }
+}
+
+/// Windows compares variable names without case.
+fn key(name: &str) -> String {
+    if cfg!(windows) { name.to_ascii_uppercase() } else { name.to_owned() }
+}

@@ -1,0 +1,59 @@
+//! Private files and folders, and text files as editors save them.
+//! With `launch`, this is the only place for calls that only POSIX has.
+
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Creates `path` and its missing parents with mode 0700.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    builder.recursive(true);
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.create(path)
+}
+
+/// Options under which a new file gets mode 0600.
+pub fn private() -> OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut))]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Writes `path` in one step, so that a reader sees the old bytes or the new.
+/// A symlink stays a link and an existing file keeps its mode; a new file is private.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let target = match (fs::canonicalize(path), fs::read_link(path)) {
+        (Ok(real), _) => real,
+        (_, Ok(dangling)) => path.with_file_name(dangling),
+        _ => std::path::absolute(path)?,
+    };
+    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    create_private_dir(folder)?;
+    let mut draft = tempfile::Builder::new().prefix(".shim-").tempfile_in(folder)?;
+    draft.write_all(bytes)?;
+    if let Ok(existing) = fs::metadata(&target) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&target).map(drop).map_err(|failed| failed.error)
+}
+
+/// Lets `path` be run as a program.
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    let permissions = fs::metadata(path)?.permissions();
+    #[cfg(unix)]
+    let permissions = {
+        use std::os::unix::fs::PermissionsExt;
+        fs::Permissions::from_mode(permissions.mode() | 0o100)
+    };
+    fs::set_permissions(path, permissions)
+}
+
+/// Reads a text file: UTF-8, or what its byte order mark says.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+}

@@ -1,0 +1,1 @@
+//! Edits to users' settings: inspect, plan, apply.

@@ -1,0 +1,1 @@
+//! The detector over streams, files and repositories.

@@ -1,0 +1,106 @@
+//! Text made fit for a terminal: untrusted names, grouped numbers and wrapped sentences.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Reports are laid out for this many columns.
+pub const WIDTH: usize = 80;
+
+/// `text` with every character that could steer a terminal or reorder a line shown as an escape.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// `text` made printable and at most `columns` wide. The middle goes, since both ends of a path matter.
+pub fn clipped(text: &str, columns: usize) -> String {
+    let text = printable(text);
+    if text.width() <= columns {
+        return text;
+    }
+    fn take(chars: impl Iterator<Item = char>, columns: usize) -> Vec<char> {
+        let mut used = 0;
+        chars
+            .take_while(|c| {
+                used += c.width().unwrap_or(0);
+                used <= columns
+            })
+            .collect()
+    }
+    let room = columns.saturating_sub(1);
+    let head = take(text.chars(), room / 3);
+    let tail = take(text.chars().rev(), room - room / 3);
+    head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+}
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let mut text = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// `1 request`, `2 requests`, `3 misses`.
+pub fn counted(number: u64, noun: &str) -> String {
+    match (number, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) if !stem.ends_with(['a', 'e']) => format!("{} {stem}ies", grouped(number)),
+        _ if noun.ends_with('s') => format!("{} {noun}es", grouped(number)),
+        _ => format!("{} {noun}s", grouped(number)),
+    }
+}
+
+/// `text` made printable and broken at spaces, for a line that already holds `indent` columns.
+pub fn wrapped(text: &str, indent: usize) -> String {
+    let mut out = String::new();
+    let mut column = indent;
+    for word in printable(text).split(' ') {
+        if !out.is_empty() && column + 1 + word.width() > WIDTH {
+            out.push('\n');
+            out.push_str(&" ".repeat(indent));
+            column = indent;
+        } else if !out.is_empty() {
+            out.push(' ');
+            column += 1;
+        }
+        out.push_str(word);
+        column += word.width();
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_marks_are_shown_not_obeyed() {
+        assert_eq!(printable("a\x1b[2Jb\n\u{202e}ç"), "a\\u{1b}[2Jb\\n\\u{202e}ç");
+    }
+
+    #[test]
+    fn clipping_counts_columns_and_keeps_both_ends() {
+        assert_eq!(clipped("src/some/long/path/main.rs", 13), "src/…/main.rs");
+        assert!(clipped(&"界".repeat(30), 11).width() <= 11);
+    }
+
+    #[test]
+    fn counts_are_grouped_and_plural() {
+        assert_eq!(counted(1_234_567, "miss"), "1,234,567 misses");
+        assert_eq!(counted(2, "reply"), "2 replies");
+        assert_eq!(counted(0, "key"), "0 keys");
+    }
+}
