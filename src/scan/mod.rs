@@ -1,1 +1,3 @@
 //! The detector over streams, files and repositories.
+
+pub mod dotenv;

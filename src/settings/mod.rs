@@ -1,1 +1,149 @@
-//! The user's settings file and a project's policy.
+//! The user's settings file and a project's policy, read into one typed value.
+
+pub mod allowlist;
+pub mod file;
+pub mod keys;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use allowlist::Allowlist;
+use file::SettingsFile;
+pub use keys::{ActionGuard, Markers, Mode, Profile, Transform};
+
+use crate::detect::{Custom, Detector, Entities, Finding, Reveal, canonical};
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+
+/// The name of a project's policy file.
+pub const POLICY_FILE: &str = "shim.toml";
+
+#[derive(Clone)]
+pub struct Settings {
+    pub enabled_entities: Entities,
+    /// Keep hook records after their conversation ends.
+    pub ledger: bool,
+    pub diet: Vec<Transform>,
+    pub markers: Markers,
+    pub reveal: Reveal,
+    /// `[entities]`: what to look for in one tool or event, in place of `enabled_entities`.
+    pub entities: BTreeMap<String, Entities>,
+    pub custom: Arc<[Custom]>,
+    /// The user's `[mode]`. Look a mode up with [`Settings::mode_for`], which also heeds the project.
+    pub mode: BTreeMap<String, Mode>,
+    pub allowlist: Allowlist,
+    pub action_guard: ActionGuard,
+    /// Why the project's policy was left out. The user's settings hold all the same, or a
+    /// repository could loosen them by shipping a broken file.
+    pub policy_failure: Option<Failure>,
+    policy_mode: BTreeMap<String, Mode>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::from_file(SettingsFile::default(), Allowlist::default())
+    }
+}
+
+impl Settings {
+    /// The user's file: `$SHIM_CONFIG`, or `config.toml` in the settings folder.
+    pub fn path(environment: &Environment) -> PathBuf {
+        let named = environment.var("SHIM_CONFIG").map(|path| environment.cwd().join(path));
+        named.unwrap_or_else(|| environment.config_dir().join("config.toml"))
+    }
+
+    /// The user's settings. No file means the defaults.
+    pub fn load(environment: &Environment) -> Result<Self> {
+        let mut file = SettingsFile::read(&Self::path(environment))?;
+        let allowlist = Allowlist::of_user(std::mem::take(&mut file.allowlist), environment)?;
+        Ok(Self::from_file(file, allowlist))
+    }
+
+    /// For hooks and watch: the user's settings, and whatever is stricter in the policy that governs `folder`.
+    pub fn load_tightened(environment: &Environment, folder: &Path) -> Result<Self> {
+        let mut settings = Self::load(environment)?;
+        match policy_path(folder).map(|path| SettingsFile::read(&path)) {
+            Some(Ok(policy)) => settings.tighten(policy),
+            Some(Err(failure)) => settings.policy_failure = Some(failure),
+            None => {}
+        }
+        Ok(settings)
+    }
+
+    fn from_file(file: SettingsFile, allowlist: Allowlist) -> Self {
+        Self {
+            enabled_entities: file.enabled_entities.unwrap_or_default(),
+            ledger: file.ledger,
+            diet: file.diet.0,
+            markers: file.markers,
+            reveal: file.reveal,
+            entities: file.entities,
+            custom: file.custom.0.into(),
+            mode: file.mode,
+            allowlist,
+            action_guard: file.action_guard.resolved(),
+            policy_failure: None,
+            policy_mode: BTreeMap::new(),
+        }
+    }
+
+    /// Takes from `policy` only what finds more or refuses more.
+    fn tighten(&mut self, policy: SettingsFile) {
+        for (tool, wanted) in policy.entities {
+            let own = self.entities.entry(tool).or_insert(self.enabled_entities);
+            *own = own.union(wanted);
+        }
+        let everywhere = policy.enabled_entities.unwrap_or(Entities::NONE);
+        for entities in self.entities.values_mut().chain([&mut self.enabled_entities]) {
+            *entities = entities.union(everywhere);
+        }
+        self.add_custom(policy.custom.0);
+        self.policy_mode = policy.mode;
+        self.action_guard.tighten(policy.action_guard);
+    }
+
+    fn add_custom(&mut self, more: Vec<Custom>) {
+        self.custom = self.custom.iter().cloned().chain(more).collect();
+    }
+
+    pub fn detector(&self) -> Detector {
+        self.detector_for(&[])
+    }
+
+    /// The detector for the first of `names` (a tool, then an event) that `[entities]` lists.
+    pub fn detector_for(&self, names: &[&str]) -> Detector {
+        let listed = names.iter().find_map(|name| self.entities.get(*name));
+        Detector::new(*listed.unwrap_or(&self.enabled_entities)).with_custom(self.custom.clone())
+    }
+
+    /// The mode of the first of `names` (tool, event, direction) that `[mode]` lists, then of
+    /// `default`, then `built_in`. A project's policy can only raise it.
+    pub fn mode_for(&self, names: &[&str], built_in: Mode) -> Mode {
+        let chosen = |modes: &BTreeMap<String, Mode>| {
+            names.iter().chain(&["default"]).find_map(|name| modes.get(*name).copied())
+        };
+        let own = chosen(&self.mode).unwrap_or(built_in);
+        chosen(&self.policy_mode).map_or(own, |policy| policy.max(own))
+    }
+
+    /// Whether the allowlist excuses a finding of `detector` in `text`, which came from the file `path`.
+    pub fn allows(&self, detector: &Detector, finding: &Finding, text: &[u8], path: Option<&Path>) -> bool {
+        !self.allowlist.is_empty()
+            && self.allowlist.allows(finding.entity, detector.rule(finding), path, &canonical(finding, text))
+    }
+}
+
+/// The nearest `shim.toml` in `folder` or above it, without leaving its repository.
+pub fn policy_path(folder: &Path) -> Option<PathBuf> {
+    for folder in folder.ancestors() {
+        let path = folder.join(POLICY_FILE);
+        if path.exists() {
+            return Some(path);
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    None
+}

@@ -1,0 +1,122 @@
+//! The types of single keys and tables in a settings file.
+
+use serde::de::{self, Deserializer};
+use serde::{Deserialize, Serialize};
+
+use crate::detect::{Custom, MAX_CUSTOM_PATTERNS};
+
+/// What a hook does about a finding, from the mildest to the strictest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Observe,
+    Warn,
+    Enforce,
+}
+
+/// A way to shrink a tool result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transform {
+    Json,
+    Html,
+    Whitespace,
+}
+
+/// Who hears of text that gives the model orders.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Markers {
+    /// The person, in the summary.
+    #[default]
+    Report,
+    /// The model too.
+    Note,
+}
+
+/// How hard the action guard is, from the mildest to the strictest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    Off,
+    #[default]
+    Audit,
+    Recommended,
+    Strict,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct ActionGuard {
+    pub profile: Profile,
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+/// `[action_guard]` as written: a policy that names no profile must not raise the user's `off`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ActionGuardTable {
+    profile: Option<Profile>,
+    allow: Vec<String>,
+    deny: Vec<String>,
+}
+
+impl ActionGuardTable {
+    pub(super) fn resolved(self) -> ActionGuard {
+        ActionGuard { profile: self.profile.unwrap_or_default(), allow: self.allow, deny: self.deny }
+    }
+}
+
+impl ActionGuard {
+    pub(super) fn tighten(&mut self, policy: ActionGuardTable) {
+        self.profile = self.profile.max(policy.profile.unwrap_or(Profile::Off));
+        self.deny.extend(policy.deny);
+    }
+}
+
+/// `diet`: `true`, `false` or a list of transforms.
+pub struct Diet(pub Vec<Transform>);
+
+impl Default for Diet {
+    /// Only what is lossless.
+    fn default() -> Self {
+        Self(vec![Transform::Json])
+    }
+}
+
+impl<'de> Deserialize<'de> for Diet {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = r#"expected true, false or a list of "json", "html" and "whitespace""#)]
+        enum Written {
+            Switch(bool),
+            List(Vec<Transform>),
+        }
+        Ok(match Written::deserialize(deserializer)? {
+            Written::Switch(true) => Self::default(),
+            Written::Switch(false) => Self(Vec::new()),
+            Written::List(transforms) => Self(transforms),
+        })
+    }
+}
+
+/// The `[[custom]]` tables: not too many, and each with a name of its own.
+#[derive(Default)]
+pub struct CustomList(pub Vec<Custom>);
+
+impl<'de> Deserialize<'de> for CustomList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let list = Vec::<Custom>::deserialize(deserializer)?;
+        if list.len() > MAX_CUSTOM_PATTERNS {
+            return Err(de::Error::custom(format!(
+                "there can be at most {MAX_CUSTOM_PATTERNS} custom patterns"
+            )));
+        }
+        for (index, custom) in list.iter().enumerate() {
+            if list[..index].iter().any(|earlier| earlier.name() == custom.name()) {
+                return Err(de::Error::custom(format!("two custom patterns are named {}", custom.name())));
+            }
+        }
+        Ok(Self(list))
+    }
+}
