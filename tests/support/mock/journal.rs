@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Prompt, Request};
+use super::{Part, Prompt, Request};
 
 #[derive(Default)]
 pub struct Journal {
@@ -22,6 +22,9 @@ pub struct Tunnel {
 
 pub struct Call {
     pub prompt: Prompt,
+    /// The id of the response.
+    pub id: String,
+    pub said: Vec<Part>,
     pub usage: Usage,
 }
 

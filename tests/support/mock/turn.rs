@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Block, DONE, Kind, Prompt, Reply};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Part {
     Text(String),
     Thinking(String),
@@ -49,20 +51,20 @@ pub(super) fn fresh_id(prefix: &str) -> String {
 }
 
 impl Turn {
-    fn of(part: Part) -> Self {
-        Self { parts: vec![part], ..Self::default() }
+    pub fn of(parts: impl Into<Vec<Part>>) -> Self {
+        Self { parts: parts.into(), ..Self::default() }
     }
 
     pub fn text(text: impl Into<String>) -> Self {
-        Self::of(Part::Text(text.into()))
+        Self::of([Part::Text(text.into())])
     }
 
     pub fn thinking(text: impl Into<String>) -> Self {
-        Self::of(Part::Thinking(text.into()))
+        Self::of([Part::Thinking(text.into())])
     }
 
     pub fn call(name: &str, input: Value) -> Self {
-        Self::of(Part::Call { id: fresh_id("toolu"), name: name.to_owned(), input })
+        Self::of([Part::Call { id: fresh_id("toolu"), name: name.to_owned(), input }])
     }
 
     /// Reads a file with whichever tool the client offers for that.

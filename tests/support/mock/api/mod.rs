@@ -65,12 +65,12 @@ impl Providers {
         };
         if prompt.dialect == Dialect::Responses || prompt.json["thread"].is_object() {
             let context = prompt.blocks.iter().cloned().chain(turn.parts.iter().map(Part::block)).collect();
-            self.contexts.lock().unwrap().insert(id, context);
+            self.contexts.lock().unwrap().insert(id.clone(), context);
         }
         if let Some(delivery) = turn.delivery.take() {
             answer.reply = delivery(answer.reply);
         }
-        Some((Call { prompt, usage }, answer))
+        Some((Call { prompt, id, said: turn.parts, usage }, answer))
     }
 
     fn read(&self, request: &Arc<Request>) -> Option<Prompt> {
