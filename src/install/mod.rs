@@ -1,1 +1,28 @@
-//! Edits to users' settings: inspect, plan, apply.
+//! Edits to users' settings: inspect, plan, apply. It changes only what is shim's own, and knows no detector.
+
+mod entries;
+pub mod git;
+mod hooks;
+mod jsonc;
+mod layout;
+mod plan;
+pub mod sealed;
+mod switches;
+pub mod trust;
+
+use std::path::Path;
+
+pub use hooks::{Hooks, Installed, State};
+pub use layout::{Scope, TIMEOUT_SECONDS, events};
+pub use plan::{Plan, Step};
+pub use switches::{Sharing, guarded_paths, names_a_switch, plugin_enabled_in, shims_part, switched_off_in};
+
+/// The top of the git working tree that holds `folder`.
+pub fn repository_root(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// `word` as one word of a POSIX shell command.
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).expect("a path holds no NUL").into_owned()
+}

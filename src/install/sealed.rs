@@ -1,0 +1,83 @@
+//! Whole files that shim writes and people may go on to edit: the workflow and the skill.
+//! A checksum in the last line shows whether they did, so that no edit is ever lost.
+
+use std::path::{Path, PathBuf};
+
+use super::layout::{Scope, project};
+use super::plan::{Plan, Step, read};
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+
+const SEAL: &str = "Written by `shim install`, checksum ";
+
+pub struct Sealed {
+    pub paths: Vec<PathBuf>,
+    text: String,
+    top: PathBuf,
+}
+
+impl Sealed {
+    pub fn workflow(repository: &Path) -> Self {
+        let body = include_str!("templates/workflow.yml").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+        let text = format!("{body}# {SEAL}{}\n", checksum(&body));
+        Self { paths: vec![repository.join(".github/workflows/shim.yml")], text, top: repository.to_owned() }
+    }
+
+    /// Claude Code reads skills from its own folder, and the other clients from `.agents`.
+    pub fn skill(scope: Scope, environment: &Environment) -> Self {
+        let (top, claude) = match scope {
+            Scope::User => (environment.home(), environment.folder("CLAUDE_CONFIG_DIR", ".claude")),
+            Scope::Project => (project(environment.cwd()), project(environment.cwd()).join(".claude")),
+        };
+        let body = include_str!("templates/skill.md");
+        let paths = [claude, top.join(".agents")].map(|folder| folder.join("skills/shim/SKILL.md")).into();
+        Self { paths, text: format!("{body}<!-- {SEAL}{} -->\n", checksum(body)), top: top.to_owned() }
+    }
+
+    pub fn install(&self) -> Result<Plan> {
+        self.plan(Some(&self.text))
+    }
+
+    pub fn revert(&self) -> Result<Plan> {
+        self.plan(None)
+    }
+
+    pub fn is_installed(&self) -> Result<bool> {
+        self.paths
+            .iter()
+            .try_fold(true, |all, path| Ok(all && read(path)?.is_some_and(|text| text.contains(SEAL))))
+    }
+
+    fn plan(&self, text: Option<&str>) -> Result<Plan> {
+        let mut plan = Plan { tidy_below: Some(self.top.clone()), ..Plan::default() };
+        let mut seen = Vec::new();
+        for path in &self.paths {
+            // People link one client's skills folder to another's.
+            let folder = path.ancestors().nth(2).and_then(|folder| folder.canonicalize().ok());
+            if folder.is_some() && seen.contains(&folder) {
+                continue;
+            }
+            seen.push(folder);
+            let before = read(path)?;
+            if before.as_deref().is_some_and(|before| !is_intact(before)) {
+                let error = format!(
+                    "{} holds text that shim did not write, so it was left as it is.",
+                    path.display()
+                );
+                return Err(Failure::new("FILE_EDITED", error, "Move or delete it yourself."));
+            }
+            plan.steps.extend(Step::write(path, before, text.map(str::to_owned)));
+        }
+        Ok(plan)
+    }
+}
+
+fn is_intact(text: &str) -> bool {
+    let (body, last) = text.split_at(text.trim_end().rfind('\n').map_or(0, |end| end + 1));
+    last.contains(&format!("{SEAL}{}", checksum(body)))
+}
+
+/// git may change the line endings.
+fn checksum(body: &str) -> String {
+    format!("{:08x}", crc32fast::hash(body.replace('\r', "").as_bytes()))
+}
