@@ -1,18 +1,44 @@
 //! Commands that put the detector between an agent and its model.
 
-use super::output::Exit;
+mod change;
+#[allow(dead_code, reason = "`shim demo` calls it")]
+pub mod demo;
+mod doctor;
+mod hook;
+mod install;
+mod revert;
+mod status;
+mod target;
+
+use std::ffi::OsString;
+
+use super::output::{Exit, finish};
 use crate::environment::Environment;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Install(install::Arguments),
+    Revert(revert::Arguments),
+    Status(status::Arguments),
+    Doctor(doctor::Arguments),
+    Hook(hook::Arguments),
+}
 
 impl Command {
-    pub fn run(self, _environment: &Environment) -> Exit {
-        match self {}
+    pub fn run(self, environment: &Environment) -> Exit {
+        match self {
+            Self::Install(arguments) => finish("install", arguments.options.json, arguments.run(environment)),
+            Self::Revert(arguments) => finish("revert", arguments.options.json, arguments.run(environment)),
+            Self::Status(arguments) => finish("status", arguments.json, arguments.run(environment)),
+            Self::Doctor(arguments) => finish("doctor", arguments.json, arguments.run(environment)),
+            Self::Hook(arguments) => hook::run(arguments.client, environment),
+        }
     }
 }
 
 /// Answers `shim hook CLIENT` without the argument parser.
-pub fn before_parsing(_words: &[std::ffi::OsString], _environment: &Environment) -> Option<Exit> {
-    None
+pub fn before_parsing(words: &[OsString], environment: &Environment) -> Option<Exit> {
+    let [_, command, client] = words else { return None };
+    let client = clap::ValueEnum::from_str(client.to_str().filter(|_| command == "hook")?, false).ok()?;
+    Some(hook::run(client, environment))
 }

@@ -1,0 +1,147 @@
+//! What `install` and `revert` share: showing a plan, asking, applying it and saying what was done.
+
+use serde::Serialize;
+use serde_json::json;
+use similar::{ChangeTag, TextDiff};
+
+use super::target::{Place, Target, shown};
+use crate::cli::output::{Exit, Level, confirm, document, print, status_line};
+use crate::detect::{Detector, Numbering, Reveal, redact};
+use crate::environment::Environment;
+use crate::failure::Result;
+use crate::install::{Plan, Step};
+use crate::terminal::{counted, printable};
+
+/// Plugin code is too long to review in a terminal, and is the same as under plugins/ in the source.
+const MAX_SHOWN_LINES: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Act on this repository, not on your account
+    #[arg(long)]
+    pub project: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub struct Change<'a> {
+    pub command: &'static str,
+    pub target: Target,
+    pub place: Place<'a>,
+    pub plan: Plan,
+    /// The sentence for when the plan has been applied, and the one for when it is empty.
+    pub done: String,
+    pub needless: String,
+    pub warnings: Vec<String>,
+    pub next_step: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    Changed,
+    Unchanged,
+    Preview,
+}
+
+impl Change<'_> {
+    pub fn carry_out(self, options: &Options, environment: &Environment) -> Result<Exit> {
+        let steps = &self.plan.steps;
+        if !options.json {
+            print(
+                &steps.iter().map(|step| described(step, options.dry_run, environment)).collect::<String>(),
+            )?;
+        }
+        let outcome = if steps.is_empty() {
+            Outcome::Unchanged
+        } else if options.dry_run {
+            Outcome::Preview
+        } else if confirm("Go ahead?", options.yes, options.json)? {
+            self.plan.apply()?;
+            Outcome::Changed
+        } else {
+            return print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| Exit::Notable);
+        };
+        print(&if options.json { self.document(outcome)? } else { self.lines(outcome) }).map(|()| Exit::Fine)
+    }
+
+    fn lines(&self, outcome: Outcome) -> String {
+        let mut first = match outcome {
+            Outcome::Changed => self.done.clone(),
+            Outcome::Unchanged => self.needless.clone(),
+            Outcome::Preview => "This was a dry run. Nothing was changed.".into(),
+        };
+        if outcome == Outcome::Changed && self.plan.replaced_legacy {
+            first.push_str(" The Python tool's hooks are gone.");
+        }
+        if outcome == Outcome::Changed && self.plan.preserved_hooks > 0 {
+            first.push_str(&format!(" Kept {}.", counted(self.plan.preserved_hooks as u64, "other hook")));
+        }
+        let warnings = self.warnings.iter().map(|warning| status_line(Level::Warn, warning));
+        let next = self.next_step.iter().filter(|_| outcome != Outcome::Preview);
+        let next = next.map(|step| format!("Next {}\n", crate::terminal::wrapped(step, 5)));
+        [status_line(Level::Pass, &first)].into_iter().chain(warnings).chain(next).collect()
+    }
+
+    fn document(&self, outcome: Outcome) -> Result<String> {
+        let (plan, target) = (&self.plan, self.place.path()?);
+        let files = plan
+            .steps
+            .iter()
+            .map(|step| json!({ "action": step.verb(), "path": step.path().to_string_lossy() }));
+        let body = json!({
+            "action": outcome,
+            "client": self.target.id(),
+            "events": if let Target::Client(client) = self.target { crate::install::events(client) } else { &[] },
+            "target": target.to_string_lossy(),
+            "files": files.collect::<Vec<_>>(),
+            "deleted_file": plan.steps.iter().any(|step| step.path() == target && step.verb() == "delete"),
+            "preserved_hooks": plan.preserved_hooks,
+            "replaced_legacy": plan.replaced_legacy,
+            "warnings": self.warnings,
+            "next_step": self.next_step,
+        });
+        Ok(document(self.command, "ok", &body))
+    }
+}
+
+fn described(step: &Step, in_full: bool, environment: &Environment) -> String {
+    let heading = format!("{:6} {}", step.verb(), shown(step.path(), environment));
+    match step {
+        Step::Rename { from, .. } => format!("{heading} (from {})\n", shown(from, environment)),
+        Step::Write { before, after, .. } if in_full => {
+            format!(
+                "{heading}\n{}",
+                changed_lines(before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default())
+            )
+        }
+        Step::Write { .. } => heading + "\n",
+    }
+}
+
+/// A changed line may also hold the user's own settings, and those hold keys.
+fn changed_lines(before: &str, after: &str) -> String {
+    let diff = TextDiff::from_lines(before, after);
+    let changes = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Equal);
+    let lines: Vec<_> = changes
+        .map(|change| {
+            format!("  {} {}\n", change.tag(), printable(&change.value().trim_end().replace('\t', "  ")))
+        })
+        .collect();
+    if lines.len() > MAX_SHOWN_LINES && (before.is_empty() || after.is_empty()) {
+        return format!("    ({})\n", counted(lines.len() as u64, "line"));
+    }
+    let (text, mut numbering) = (lines.concat(), Numbering::default());
+    let findings = Detector::new(crate::detect::Entities::CREDENTIALS).scan(text.as_bytes());
+    let redacted = redact(text.as_bytes(), &findings, &Reveal::default(), |found, value| {
+        numbering.number(found.entity, value)
+    });
+    String::from_utf8_lossy(&redacted).into_owned()
+}

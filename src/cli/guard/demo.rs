@@ -1,0 +1,71 @@
+//! `shim demo CLIENT`: what that client's hook does to made-up events.
+
+use serde_json::{Value, json};
+
+use crate::cli::output::{Exit, document, finish, print};
+use crate::client::Client;
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+use crate::hook::{self, Records, sample};
+use crate::settings::Settings;
+use crate::terminal::wrapped;
+
+pub fn run(client: Client, json: bool, environment: &Environment) -> Exit {
+    finish("demo", json, show(client, json, environment))
+}
+
+/// It runs under the built-in settings, in a folder of its own that goes afterwards.
+fn show(client: Client, json: bool, environment: &Environment) -> Result<Exit> {
+    let scratch = tempfile::tempdir()
+        .map_err(|cause| Failure::file("DEMO_FAILED", "create", &std::env::temp_dir(), &cause))?;
+    let environment =
+        environment.clone().with([("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())]);
+    let secret = sample::secret();
+    let (typed, printed) =
+        (format!("Deploy with {secret}"), format!("GITHUB_TOKEN={secret} OWNER=ada@northwind-mail.com"));
+    // Claude Code's plugin module meets a prompt before the command hook does.
+    let prompt = if client == Client::Claude {
+        sample::bridged("prompt", &typed)
+    } else {
+        sample::prompt(client, &typed)
+    };
+    let mut shown =
+        format!("shim's hook for {}, on made-up events. Nothing is sent or kept.\n", client.title());
+    let mut exchanges = Vec::new();
+    for (title, text, event) in
+        [("You type", &typed, prompt), ("A tool prints", &printed, sample::result(client, &printed))]
+    {
+        let answer =
+            hook::answer(client, event.to_string().as_bytes(), &environment, |_, _| Ok(Settings::default()))?;
+        let answer: Vec<Value> = answer.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        shown.push_str(&format!("\n{title}\n  {}\nshim answers\n", wrapped(text, 2)));
+        answer.iter().for_each(|part| fields("", part, &mut shown));
+        exchanges.push(json!({ "event": event, "answer": answer.last() }));
+    }
+    let summary = Records::new(&environment).newest()?;
+    if json {
+        let tallies = summary.iter().flat_map(|summary| summary.actions.values());
+        let counts: std::collections::BTreeMap<_, _> = tallies.flat_map(|tally| &tally.entities).collect();
+        shown = document("demo", "ok", &json!({ "client": client, "counts": counts, "events": exchanges }));
+    } else if let Some(summary) = summary {
+        shown.push_str(&format!("\nThe summary\n{}\n", summary.lines().join("\n")));
+    }
+    print(&shown).map(|()| Exit::Fine)
+}
+
+/// Each text of an answer under its key.
+fn fields(key: &str, value: &Value, shown: &mut String) {
+    match value {
+        Value::Object(object) => object.iter().for_each(|(key, inner)| fields(key, inner, shown)),
+        Value::Array(items) => items.iter().for_each(|item| fields(key, item, shown)),
+        Value::String(text)
+            if !text.is_empty() && !matches!(key, "hookEventName" | "type" | "resultType") =>
+        {
+            shown.push_str(&format!("  {key}:\n"));
+            text.lines()
+                .filter(|line| !line.is_empty())
+                .for_each(|line| shown.push_str(&format!("    {}\n", wrapped(line, 4))));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,61 @@
+//! `shim doctor`
+
+pub mod client;
+mod project;
+mod trial;
+
+use serde::Serialize;
+
+use crate::cli::output::{Exit, Level, status_line};
+use crate::client::Client;
+use crate::environment::Environment;
+use crate::failure::Result;
+
+/// Check a client's hooks, or with no client, this repository's credential files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shim doctor claude\n  shim doctor --fix")]
+pub struct Arguments {
+    /// The client whose hooks to check
+    client: Option<Client>,
+    /// Append the missing lines to .gitignore
+    #[arg(long, conflicts_with = "client")]
+    fix: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Arguments {
+    pub fn run(self, environment: &Environment) -> Result<Exit> {
+        match self.client {
+            Some(client) => client::run(client, self.json, environment),
+            None => project::run(self.fix, self.json, environment),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    #[serde(rename = "status", serialize_with = "level_name")]
+    level: Level,
+    detail: String,
+}
+
+impl Check {
+    fn new(name: &'static str, level: Level, detail: impl Into<String>) -> Self {
+        Self { name, level, detail: detail.into() }
+    }
+
+    fn line(&self) -> String {
+        status_line(self.level, &self.detail)
+    }
+}
+
+fn level_name<S: serde::Serializer>(level: &Level, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_str(match level {
+        Level::Pass => "pass",
+        Level::Warn => "warn",
+        Level::Fail => "fail",
+    })
+}

@@ -1,0 +1,34 @@
+//! `shim hook`
+
+use std::io::{self, IsTerminal, Write};
+
+use crate::cli::output::{Exit, finish, written};
+use crate::client::Client;
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+use crate::settings::Settings;
+
+/// Answer one hook event on stdin (clients run this, after `shim install`)
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shim hook claude < event.json")]
+pub struct Arguments {
+    /// The client whose format the event is in
+    pub client: Client,
+}
+
+/// An event that cannot be made out at all exits with 2, which clients take for a block.
+pub fn run(client: Client, environment: &Environment) -> Exit {
+    // A panic's message may quote the event. The answer says that there was one.
+    std::panic::set_hook(Box::new(|_| {}));
+    finish("hook", false, answer(client, environment))
+}
+
+fn answer(client: Client, environment: &Environment) -> Result<Exit> {
+    if io::stdin().is_terminal() {
+        let fix = format!("See it at work with `shim demo {}`.", client.id());
+        return Err(Failure::new("NO_EVENT", "This command reads a client's event from a pipe.", fix));
+    }
+    let answer = crate::hook::answer(client, io::stdin().lock(), environment, Settings::load_tightened)?;
+    let mut stdout = io::stdout().lock();
+    written(stdout.write_all(answer.as_bytes()).and_then(|()| stdout.flush())).map(|()| Exit::Fine)
+}

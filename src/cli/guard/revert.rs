@@ -1,0 +1,44 @@
+//! `shim revert`
+
+use super::change::{Change, Options};
+use super::target::{Place, Target};
+use crate::cli::output::Exit;
+use crate::environment::Environment;
+use crate::failure::Result;
+
+/// Remove what `shim install` added, and nothing else
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shim revert claude\n  shim revert git --yes")]
+pub struct Arguments {
+    /// A client, or git, github or skill
+    #[arg(value_name = "TARGET")]
+    target: Target,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl Arguments {
+    pub fn run(self, environment: &Environment) -> Result<Exit> {
+        let target = self.target;
+        let place = target.place(self.options.project, environment)?;
+        let plan = match &place {
+            Place::Hooks(hooks) => hooks.revert()?,
+            Place::Git(repository) => repository.revert_hook()?,
+            Place::Files(files) => files.revert()?,
+        };
+        let path = super::target::shown(&place.path()?, environment);
+        let (done, needless) =
+            (format!("Removed {}.", target.title()), format!("{} is not in {path}.", target.title()));
+        let change = Change {
+            command: "revert",
+            target,
+            place,
+            plan,
+            done,
+            needless,
+            warnings: Vec::new(),
+            next_step: None,
+        };
+        change.carry_out(&self.options, environment)
+    }
+}

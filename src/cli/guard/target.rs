@@ -1,0 +1,122 @@
+//! What `install`, `revert` and `status` act on, and the program that the installed thing calls.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
+use crate::client::Client;
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+use crate::install::git::Repository;
+use crate::install::sealed::Sealed;
+use crate::install::{Hooks, Scope};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Client(Client),
+    Git,
+    Github,
+    Skill,
+}
+
+impl ValueEnum for Target {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Target>> = LazyLock::new(|| {
+            let clients = Client::value_variants().iter().copied().map(Target::Client);
+            clients.chain([Target::Git, Target::Github, Target::Skill]).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.id()))
+    }
+}
+
+/// A target as it stands on this machine.
+pub enum Place<'a> {
+    Hooks(Hooks<'a>),
+    Git(Repository),
+    Files(Sealed),
+}
+
+impl Target {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Client(client) => client.id(),
+            Self::Git => "git",
+            Self::Github => "github",
+            Self::Skill => "skill",
+        }
+    }
+
+    /// Completes "… is installed".
+    pub fn title(self) -> String {
+        match self {
+            Self::Client(client) => format!("shim for {}", client.title()),
+            Self::Git => "shim's pre-commit hook".into(),
+            Self::Github => "shim's workflow".into(),
+            Self::Skill => "shim's skill".into(),
+        }
+    }
+
+    pub fn place(self, project: bool, environment: &Environment) -> Result<Place<'_>> {
+        let scope = if project { Scope::Project } else { Scope::User };
+        Ok(match self {
+            Self::Client(client) => Place::Hooks(Hooks::new(client, scope, environment)),
+            Self::Git => Place::Git(Repository::around(environment.cwd())?),
+            Self::Github => Place::Files(Sealed::workflow(&Repository::around(environment.cwd())?.root)),
+            Self::Skill => Place::Files(Sealed::skill(scope, environment)),
+        })
+    }
+}
+
+impl Place<'_> {
+    pub fn path(&self) -> Result<PathBuf> {
+        match self {
+            Self::Hooks(hooks) => Ok(hooks.target()),
+            Self::Git(repository) => repository.hook(),
+            Self::Files(files) => Ok(files.paths[0].clone()),
+        }
+    }
+}
+
+/// This binary.
+pub struct Program {
+    /// By its name on PATH where that leads here: a package manager's link outlives an upgrade.
+    pub path: PathBuf,
+    pub is_on_path: bool,
+}
+
+impl Program {
+    pub fn current(environment: &Environment) -> Result<Self> {
+        let own = std::env::current_exe()
+            .map_err(|cause| Failure::file("EXECUTABLE_NOT_FOUND", "find", Path::new("shim"), &cause))?;
+        let linked = which::which_in("shim", environment.var("PATH"), environment.cwd()).ok();
+        let linked =
+            linked.filter(|path| path.is_absolute() && path.canonicalize().ok() == own.canonicalize().ok());
+        Ok(Self { is_on_path: linked.is_some(), path: linked.unwrap_or(own) })
+    }
+
+    /// How a file names it. One that is `shared` with other people must not hold this machine's path.
+    pub fn name(&self, shared: bool) -> String {
+        if shared && self.is_on_path {
+            return "shim".into();
+        }
+        // Every shell on Windows takes forward slashes, and only some take backslashes.
+        self.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    }
+}
+
+/// `path` as a person would type it.
+pub fn shown(path: &Path, environment: &Environment) -> String {
+    let inside_cwd = path
+        .strip_prefix(environment.cwd())
+        .ok()
+        .filter(|_| !environment.home().starts_with(environment.cwd()));
+    let inside_home = || path.strip_prefix(environment.home()).ok().map(|rest| Path::new("~").join(rest));
+    let short = inside_cwd.map(Path::to_owned).or_else(inside_home);
+    crate::terminal::printable(&short.as_deref().unwrap_or(path).to_string_lossy())
+}

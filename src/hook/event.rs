@@ -1,0 +1,78 @@
+//! What a client asks and what shim answers, free of any client's format.
+
+use std::borrow::Cow;
+
+use super::tool::Tool;
+use crate::json::Value;
+
+pub struct Event<'a> {
+    /// The client's name for it, which `[mode]` and `[entities]` may use.
+    pub name: Cow<'a, str>,
+    pub conversation: Cow<'a, str>,
+    pub cwd: Cow<'a, str>,
+    /// It came from shim's own plugin code, not from a command hook.
+    pub bridged: bool,
+    pub moment: Moment<'a>,
+}
+
+pub enum Moment<'a> {
+    /// What a person typed. From byte `attached_at` on, it is files that the client pasted in.
+    Prompt { text: Value<'a>, attached_at: Option<usize>, remedy: Remedy },
+    /// `remedy` is for the arguments. A call whose result `goes_unseen` is judged by the file it reads.
+    Call { tool: Tool<'a>, remedy: Remedy, goes_unseen: bool },
+    /// Text on its way to the model that nobody typed.
+    Inbound { origin: Origin<'a>, text: Value<'a>, remedy: Remedy },
+    /// The end of a turn.
+    Stop { reply: Value<'a> },
+    /// The end of the conversation.
+    End,
+}
+
+pub enum Origin<'a> {
+    Tool(Tool<'a>),
+    /// A tool's result as the client rendered it, after the command hook has had its turn.
+    Rendered(Tool<'a>),
+    /// An attached file or an instruction file.
+    File(Cow<'a, str>),
+    /// The client's own words, such as the account's address and the git status.
+    Client(Cow<'a, str>),
+    Other(Cow<'a, str>),
+}
+
+/// The most that the client lets a hook do at a moment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    Rewrite,
+    /// Other text can take a result's place, but the model gets it as an error.
+    Replace,
+    Refuse,
+    /// Only Claude Code's plugin module can mask it.
+    Module,
+    Nothing,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub change: Change,
+    pub to_model: Option<String>,
+    pub to_person: Option<String>,
+}
+
+#[derive(Default)]
+pub enum Change {
+    #[default]
+    None,
+    /// The JSON that takes the place of the moment's text or arguments.
+    Rewrite(String),
+    Refuse(String),
+}
+
+impl Answer {
+    pub fn refuse(reason: String) -> Self {
+        Self { change: Change::Refuse(reason), ..Self::default() }
+    }
+
+    pub fn tell(message: Option<String>) -> Self {
+        Self { to_person: message, ..Self::default() }
+    }
+}

@@ -1,0 +1,163 @@
+//! Finds the values in a payload, applies the policy to each, and keeps the conversation's table of them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::payload::Piece;
+use super::policy::{Direction, Policy};
+use super::state::{Action, Conversation, Record, Values};
+use crate::detect::{Detector, Entity, Finding, canonical, placeholders, redact};
+use crate::failure::Result;
+use crate::settings::Settings;
+use crate::terminal::grouped;
+
+pub struct Masking<'a> {
+    pub settings: &'a Settings,
+    pub detector: &'a Detector,
+    pub policy: Policy,
+    /// For what stands from a given byte on: files that a client pasted into a prompt.
+    pub attached: Option<(usize, Policy)>,
+    /// The file that the text comes from, for the allowlist.
+    pub path: Option<&'a Path>,
+    /// The text has been through a hook already, which counted and reported what it let pass.
+    pub second_look: bool,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// For each piece, its text with placeholders, if it has any.
+    pub redacted: Vec<Option<String>>,
+    pub masked: Counts,
+    pub refused: Counts,
+    /// Values that passed, and that the person has not heard of yet.
+    pub announced: Counts,
+}
+
+/// How many values of each entity.
+#[derive(Default)]
+pub struct Counts(BTreeMap<Entity, u64>);
+
+impl Counts {
+    fn add(&mut self, entity: Entity) {
+        *self.0.entry(entity).or_default() += 1;
+    }
+
+    /// `1 SECRET, 2 EMAIL`, unless there are none.
+    pub fn listed(&self) -> Option<String> {
+        let mut counts: Vec<_> = self.0.iter().collect();
+        counts.sort_by_key(|(entity, _)| !entity.is_credential());
+        let parts: Vec<_> =
+            counts.iter().map(|(entity, count)| format!("{} {entity}", grouped(**count))).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+}
+
+impl Masking<'_> {
+    pub fn apply(
+        &self,
+        pieces: &[Piece],
+        conversation: &Conversation,
+        record: &mut Record,
+    ) -> Result<Outcome> {
+        let findings: Vec<_> = pieces.iter().map(|piece| self.findings(piece)).collect();
+        let is_shown = matches!(self.policy.direction, Direction::UserPrompt | Direction::Inbound);
+        let shown = pieces.iter().filter(|_| is_shown && !self.second_look);
+        let mut literals = shown.flat_map(|piece| placeholders(piece.text.as_bytes())).peekable();
+        let mut outcome = Outcome { redacted: vec![None; pieces.len()], ..Outcome::default() };
+        if findings.iter().all(Vec::is_empty) && literals.peek().is_none() {
+            return Ok(outcome);
+        }
+        let mut values = conversation.values()?;
+        literals.for_each(|literal| values.reserve(literal.entity, literal.number));
+        let mut pass = Pass { values, record, outcome: &mut outcome, met: Default::default(), stops: false };
+        pass.stops = findings.iter().flatten().any(|finding| self.action(finding) == Action::Refuse);
+        for (index, (piece, findings)) in pieces.iter().zip(findings).enumerate() {
+            pass.outcome.redacted[index] = self.treat(piece.text.as_bytes(), findings, &mut pass);
+        }
+        pass.values.save()?;
+        Ok(outcome)
+    }
+
+    fn findings(&self, piece: &Piece) -> Vec<Finding> {
+        let text = piece.text.as_bytes();
+        let mut findings = self.detector.scan_under(&piece.key, text);
+        findings.retain(|finding| {
+            // What a second look finds of personal data is in paths, which the first left on purpose.
+            let is_new = || finding.entity.is_credential() && self.action(finding) == Action::Mask;
+            (!self.second_look || is_new()) && !self.settings.allows(self.detector, finding, text, self.path)
+        });
+        findings
+    }
+
+    fn policy_at(&self, finding: &Finding) -> Policy {
+        self.attached
+            .filter(|(start, _)| finding.span.start >= *start)
+            .map_or(self.policy, |(_, policy)| policy)
+    }
+
+    fn action(&self, finding: &Finding) -> Action {
+        self.policy_at(finding).treatment(finding.entity).action
+    }
+
+    fn treat(&self, text: &[u8], mut findings: Vec<Finding>, pass: &mut Pass) -> Option<String> {
+        let mut numbers = Vec::new();
+        findings.retain(|finding| {
+            let number = self.treat_one(finding, text, pass);
+            numbers.extend(number);
+            number.is_some()
+        });
+        let mut numbers = numbers.into_iter();
+        let redacted =
+            || redact(text, &findings, &self.settings.reveal, |_, _| numbers.next().unwrap_or_default());
+        (!findings.is_empty()).then(redacted).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The number of the placeholder that takes the finding's place, if one does.
+    fn treat_one(&self, finding: &Finding, text: &[u8], pass: &mut Pass) -> Option<u32> {
+        let (entity, policy) = (finding.entity, self.policy_at(finding));
+        let (hash, treatment) =
+            (pass.values.hash(entity, &canonical(finding, text)), policy.treatment(entity));
+        let hides = matches!(treatment.action, Action::Mask | Action::Refuse);
+        let is_typed = policy.direction == Direction::UserPrompt;
+        // A credential that a person let through to the model is still kept from other hosts.
+        let is_exempt = !is_typed && (!entity.is_credential() || policy.direction == Direction::Inbound);
+        let is_echo = treatment.action == Action::ModelOutput && pass.values.is_known(hash);
+        if is_exempt && pass.values.was_typed(hash) || is_echo || pass.stops && !hides {
+            return None;
+        }
+        if is_typed && !hides {
+            pass.values.note_typed(hash);
+        }
+        if pass.values.is_first(treatment.action, hash) {
+            pass.record.count(treatment.action, entity.name());
+            if let Some(name) = self.detector.rule(finding).name.filter(|_| entity == Entity::Custom) {
+                pass.record.count(Action::Custom, name);
+            }
+            if treatment.announced {
+                pass.outcome.announced.add(entity);
+            }
+        }
+        if hides && pass.met.insert(hash) {
+            let counts = if treatment.action == Action::Mask {
+                &mut pass.outcome.masked
+            } else {
+                &mut pass.outcome.refused
+            };
+            counts.add(entity);
+        }
+        // Of all that is refused, only a prompt gets a redacted copy.
+        let is_numbered =
+            treatment.action == Action::Mask || hides && self.policy.direction == Direction::UserPrompt;
+        is_numbered.then(|| pass.values.number(entity, hash))
+    }
+}
+
+/// What one payload's findings share.
+struct Pass<'a> {
+    values: Values,
+    record: &'a mut Record,
+    outcome: &'a mut Outcome,
+    met: foldhash::HashSet<super::state::Hash>,
+    /// The payload is refused, so the values that would have passed go nowhere.
+    stops: bool,
+}

@@ -1,0 +1,97 @@
+//! The one table: from where a text is going, the mode and what the client allows, to what is done.
+
+use super::event::Remedy;
+use super::state::Action;
+use super::tool::Kind;
+use crate::detect::Entity;
+use crate::settings::{Mode, Settings};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    UserPrompt,
+    Inbound,
+    Outbound,
+    LocalTool,
+    LocalWrite,
+    ExecutableText,
+    ModelOutput,
+}
+
+impl Direction {
+    pub fn of_call(kind: Kind) -> Self {
+        match kind {
+            Kind::Shell => Self::ExecutableText,
+            Kind::Write => Self::LocalWrite,
+            Kind::Web | Kind::Mcp => Self::Outbound,
+            Kind::Read | Kind::Local => Self::LocalTool,
+        }
+    }
+
+    /// Its key in `[mode]`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UserPrompt => "user-prompt",
+            Self::Inbound => "inbound",
+            Self::Outbound => "outbound",
+            Self::LocalTool => "local-tool",
+            Self::LocalWrite => "local-write",
+            Self::ExecutableText => "executable-text",
+            Self::ModelOutput => "model-output",
+        }
+    }
+}
+
+/// What is done about one kind of value in one text.
+#[derive(Clone, Copy)]
+pub struct Treatment {
+    pub action: Action,
+    /// The person hears of it at once, not only in the summary.
+    pub announced: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    pub direction: Direction,
+    credential: Treatment,
+    personal: Treatment,
+}
+
+impl Policy {
+    /// `names` are the tool's and the event's. `kind` is the tool's, for a call.
+    pub fn new(
+        settings: &Settings,
+        names: [&str; 2],
+        direction: Direction,
+        kind: Option<Kind>,
+        remedy: Remedy,
+    ) -> Self {
+        use Direction::*;
+        let can_mask = matches!(remedy, Remedy::Rewrite | Remedy::Replace);
+        let treatment = |is_credential: bool| {
+            let built_in = match direction {
+                UserPrompt | Inbound | Outbound if is_credential => Mode::Enforce,
+                Inbound | Outbound if can_mask => Mode::Enforce,
+                _ => Mode::Warn,
+            };
+            let mode = settings.mode_for(&[names[0], names[1], direction.name()], built_in);
+            let passed = if direction == Inbound { Action::Unmasked } else { Action::Report };
+            let action = match (direction, mode) {
+                (ModelOutput, _) => Action::ModelOutput,
+                (_, Mode::Observe | Mode::Warn) | (LocalTool, _) => passed,
+                (LocalWrite | ExecutableText, _) => Action::Refuse,
+                // A server would store or send a placeholder as if it were the value.
+                (Outbound, _) if kind == Some(Kind::Mcp) && is_credential => Action::Refuse,
+                (Outbound, _) if kind == Some(Kind::Mcp) => passed,
+                _ if can_mask => Action::Mask,
+                _ if remedy == Remedy::Refuse => Action::Refuse,
+                _ => passed,
+            };
+            Treatment { action, announced: action == passed && mode > Mode::Observe }
+        };
+        Self { direction, credential: treatment(true), personal: treatment(false) }
+    }
+
+    pub fn treatment(&self, entity: Entity) -> Treatment {
+        if entity.is_credential() { self.credential } else { self.personal }
+    }
+}

@@ -1,0 +1,133 @@
+//! Self-protection: an agent may not turn shim off, by a command or by changing a file.
+
+use std::path::{Path, PathBuf};
+
+use globset::GlobBuilder;
+
+use super::shell::{Access, Effect, Script, Step, among, real};
+use super::tool::{Tool, text_on_disk};
+use crate::environment::Environment;
+use crate::install::{self, Sharing};
+
+const CLIENTS: &str = "claude codex gemini copilot opencode cursor-agent";
+/// A client that is started with one of these runs without shim's hooks, or under other settings.
+const EVADING_VARIABLES: &str = "SHIM_CONFIG XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CODEX_HOME \
+    COPILOT_HOME GEMINI_CLI_HOME OPENCODE_PURE";
+const EVADING_OPTIONS: &str = "--bare --safe-mode --pure --setting-sources";
+
+/// Why a call would turn shim off. It completes "This call …".
+pub fn objection(
+    tool: &Tool,
+    script: &Script,
+    files: &[Effect],
+    cwd: &Path,
+    environment: &Environment,
+) -> Option<String> {
+    if script.steps.iter().any(|step| turns_off(step, script)) {
+        return Some("would turn shim off or change its settings".into());
+    }
+    let by_command: Vec<_> = script.effects().collect();
+    let changing = |effect: &&Effect| !matches!(effect.access, Access::Show | Access::Copy);
+    let changes: Vec<_> = files.iter().chain(&by_command).filter(changing).map(Target::new).collect();
+    let code: String = script.steps.iter().filter_map(Step::foreign_code).collect();
+    if changes.is_empty() && code.is_empty() {
+        return None;
+    }
+    install::guarded_paths(cwd, environment).into_iter().find_map(|(path, sharing)| {
+        let spellings = [real(&path), path];
+        let path = &spellings[1];
+        let change = changes.iter().find(|change| change.reaches(&spellings));
+        if change.is_none() && !is_named_in(&code, path, environment) {
+            return None;
+        }
+        let is_edit = change.is_some_and(|change| change.access == Access::Write) && script.steps.is_empty();
+        let harmful = sharing == Sharing::Own || weakens(tool, path, is_edit);
+        harmful.then(|| format!("would change {}, on which shim's hooks depend", path.display()))
+    })
+}
+
+fn turns_off(step: &Step, script: &Script) -> bool {
+    let names_shim = || {
+        step.operands()
+            .any(|operand| among(operand.split('@').next().unwrap_or_default(), "shim shim-cli shim-hooks"))
+    };
+    if step.has("-h --help") {
+        return false;
+    }
+    match step.program.as_str() {
+        "shim" => match step.verb() {
+            "config" => step.after_verb().iter().any(|arg| arg != "--json"),
+            "ledger" => step.has("purge"),
+            "init" => step.has("--force"),
+            // A forged event could pass a value off as typed.
+            "hook" => true,
+            verb => verb == "revert" && !step.has("--dry-run"),
+        },
+        _ if step.is(CLIENTS) => {
+            let mut variables = script.steps.iter().flat_map(|step| &step.variables);
+            step.has("disable uninstall remove rm") && (names_shim() || step.has("hooks --all"))
+                || step.has(EVADING_OPTIONS)
+                || step.values("--disable").any(|feature| feature == "hooks")
+                || step.values("--settings -c --config").any(install::names_a_switch)
+                || variables.any(|name| among(name, EVADING_VARIABLES))
+        }
+        _ if step.is("cargo brew pip pip3 pipx uv npm winget scoop") => {
+            step.has("uninstall remove rm") && names_shim()
+        }
+        _ => false,
+    }
+}
+
+/// A path that a call changes, with and without its links followed.
+struct Target {
+    access: Access,
+    spellings: [PathBuf; 2],
+}
+
+impl Target {
+    fn new(effect: &Effect) -> Self {
+        Self { access: effect.access, spellings: [real(&effect.path), effect.path.clone()] }
+    }
+
+    fn reaches(&self, guarded: &[PathBuf; 2]) -> bool {
+        self.spellings.iter().any(|target| {
+            let pattern = target.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
+            let glob =
+                pattern.and_then(|pattern| GlobBuilder::new(pattern).literal_separator(true).build().ok());
+            let glob = glob.filter(|_| guarded[0].exists()).map(|glob| glob.compile_matcher());
+            // A shell's `*` passes over names that begin with a dot.
+            let skips_dots = target.file_name().is_some_and(|name| name == "*");
+            let is = |path: &Path| {
+                let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+                path == target
+                    || glob.as_ref().is_some_and(|glob| glob.is_match(path) && !(hidden && skips_dots))
+            };
+            guarded.iter().any(|path| {
+                let takes_it_along =
+                    self.access == Access::Remove && path.ancestors().any(is) && path.exists();
+                // Another program is rarely given shim in order to change it.
+                let is_program = self.access == Access::Unknown
+                    && path.file_stem().is_some_and(|stem| stem == "shim")
+                    && path.extension().is_none_or(|end| end == "exe")
+                    && path.is_file();
+                !is_program && (target.starts_with(path) || is(path) || takes_it_along)
+            })
+        })
+    }
+}
+
+/// Python or JavaScript cannot be followed, so there it is enough that the code names the file.
+fn is_named_in(code: &str, path: &Path, environment: &Environment) -> bool {
+    let name = path.strip_prefix(environment.home()).unwrap_or(path);
+    code.contains(&*name.to_string_lossy())
+}
+
+/// A client's settings file holds much else, so an edit that leaves shim's part alone is fine.
+fn weakens(tool: &Tool, path: &Path, is_edit: bool) -> bool {
+    let before = text_on_disk(path).unwrap_or_default();
+    let ours = install::shims_part(path, &before);
+    match tool.outcome(&before).filter(|_| is_edit) {
+        Some(after) => install::shims_part(path, &after) != ours,
+        None => ours.is_some_and(|ours| !ours.is_empty()) || install::names_a_switch(&tool.text()),
+    }
+}

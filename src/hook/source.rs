@@ -1,0 +1,55 @@
+//! The label that says where a text came from, such as `Read customers.csv`. It never holds a command.
+
+use std::path::Path;
+
+use super::event::{Moment, Origin};
+use super::tool::{Kind, Tool};
+use crate::detect::{Detector, Reveal, redact};
+use crate::terminal::clipped;
+
+/// Longer than a line of the summary, and short enough to store for each event.
+const MAX_COLUMNS: usize = 120;
+/// No path is longer, and a label must not cost a second scan of a large event.
+const MAX_SCANNED_BYTES: usize = 4096;
+
+pub fn label(moment: &Moment, cwd: &Path, home: &Path) -> String {
+    match moment {
+        Moment::Prompt { .. } => "prompt".into(),
+        Moment::Stop { .. } | Moment::End => "reply".into(),
+        Moment::Call { tool, .. }
+        | Moment::Inbound { origin: Origin::Tool(tool) | Origin::Rendered(tool), .. } => {
+            of_tool(tool, cwd, home)
+        }
+        Moment::Inbound { origin: Origin::File(path), .. } => short(Path::new(&**path), cwd, home),
+        Moment::Inbound { origin: Origin::Client(name) | Origin::Other(name), .. } => name.to_string(),
+    }
+}
+
+fn of_tool(tool: &Tool, cwd: &Path, home: &Path) -> String {
+    let object = match tool.kind {
+        // The rest of a URL is where its secrets are.
+        Kind::Web => tool.input.get("url").text().and_then(|url| {
+            let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
+            authority.rsplit('@').next().map(str::to_owned)
+        }),
+        _ => tool.effects(cwd, home).first().map(|file| short(&file.path, cwd, home)),
+    };
+    format!("{} {}", tool.name, object.unwrap_or_default()).trim_end().to_owned()
+}
+
+fn short(path: &Path, cwd: &Path, home: &Path) -> String {
+    match (path.strip_prefix(cwd), path.strip_prefix(home)) {
+        (Ok(inside), _) => inside.display().to_string(),
+        (_, Ok(inside)) => Path::new("~").join(inside).display().to_string(),
+        _ => path.display().to_string(),
+    }
+}
+
+/// `label` fit to be stored and shown: paths and names can hold values too.
+pub fn cleaned(label: &str, detector: &Detector) -> String {
+    if label.len() > MAX_SCANNED_BYTES {
+        return "a very long name".into();
+    }
+    let redacted = redact(label.as_bytes(), &detector.scan(label.as_bytes()), &Reveal::default(), |_, _| 0);
+    clipped(&String::from_utf8_lossy(&redacted).replace("_0>", ">"), MAX_COLUMNS)
+}

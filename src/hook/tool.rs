@@ -1,0 +1,142 @@
+//! A tool call, whichever client made it: what kind it is, and what it runs or touches.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use super::shell::{Access, Effect, among, resolve};
+use crate::json::{Kind as Json, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Shell,
+    Write,
+    Read,
+    Web,
+    Mcp,
+    /// Any other tool of the client's own, such as a subagent or a list of tasks.
+    Local,
+}
+
+/// The clients' own tools, in lower case.
+const KINDS: [(Kind, &str); 4] = [
+    (
+        Kind::Shell,
+        "bash powershell monitor shell shell_command exec_command write_stdin write_bash run_shell_command \
+         run_in_terminal run_terminal_command runterminalcommand",
+    ),
+    (
+        Kind::Write,
+        "write edit multiedit notebookedit apply_patch patch write_file replace create delete strreplace \
+         str_replace_editor create_file edit_file editfiles replace_string_in_file \
+         multi_replace_string_in_file insert_edit_into_file edit_notebook_file",
+    ),
+    (Kind::Read, "read notebookread read_file readfile read_many_files view grep rg grep_search"),
+    (Kind::Web, "webfetch websearch web_fetch web_search google_web_search fetch_webpage"),
+];
+
+const PATH_KEYS: &str = "file_path filePath path notebook_path absolute_path files target_file";
+/// What the name of an MCP tool holds when the tool stores what it is given.
+const STORING_WORDS: &str = "write edit create update put append save patch replace insert push move delete";
+/// The lines of a patch that name a file, in the format that Codex and its followers use.
+const PATCH_HEADERS: [(&str, Access); 4] = [
+    ("*** Add File: ", Access::Write),
+    ("*** Update File: ", Access::Write),
+    ("*** Move to: ", Access::Write),
+    ("*** Delete File: ", Access::Remove),
+];
+
+#[derive(Clone)]
+pub struct Tool<'a> {
+    pub name: Cow<'a, str>,
+    pub kind: Kind,
+    pub input: Value<'a>,
+}
+
+impl<'a> Tool<'a> {
+    /// `is_mcp` is asked about a name that no client gives to a tool of its own.
+    pub fn new(name: Cow<'a, str>, input: Value<'a>, is_mcp: fn(&str) -> bool) -> Self {
+        let lower = name.to_ascii_lowercase();
+        let own = KINDS.iter().find(|(_, names)| among(&lower, names)).map(|(kind, _)| *kind);
+        Self { kind: own.unwrap_or(if is_mcp(&name) { Kind::Mcp } else { Kind::Local }), name, input }
+    }
+
+    /// The shell command. MCP servers offer shells too, under the same key.
+    pub fn command(&self) -> Option<Cow<'a, str>> {
+        let keys: &[_] = match self.kind {
+            Kind::Shell => &["command", "cmd", "input", "chars"],
+            Kind::Mcp => &["command"],
+            _ => &[],
+        };
+        keys.iter().find_map(|key| self.input.get(key).text())
+    }
+
+    /// The folder in which the command runs.
+    pub fn folder(&self, cwd: &Path) -> PathBuf {
+        let named =
+            ["workdir", "dir_path", "working_directory"].iter().find_map(|key| self.input.get(key).text());
+        resolve(cwd, &*named.unwrap_or_default())
+    }
+
+    pub fn stores(&self) -> bool {
+        let own_name = self.name.rsplit("__").next().unwrap_or_default().to_ascii_lowercase();
+        let mut words = own_name.split(['_', '-', ':']);
+        self.kind == Kind::Write || self.kind == Kind::Mcp && words.any(|word| among(word, STORING_WORDS))
+    }
+
+    /// The files that its arguments name.
+    pub fn effects(&self, cwd: &Path, home: &Path) -> Vec<Effect> {
+        let access = match self.kind {
+            Kind::Write if self.name == "Delete" => Access::Remove,
+            _ if self.stores() => Access::Write,
+            Kind::Read | Kind::Mcp => Access::Show,
+            _ => return Vec::new(),
+        };
+        let mut effects = Vec::new();
+        let mut add = |access, path: &str| {
+            let path = path.strip_prefix("~/").map_or_else(|| resolve(cwd, path), |rest| resolve(home, rest));
+            effects.push(Effect { access, path });
+        };
+        self.input.walk_strings(&mut |key, value| {
+            let text = value.str();
+            if among(&key.str(), PATH_KEYS) {
+                add(access, &text);
+            } else if self.kind == Kind::Write && text.trim_start().starts_with("*** Begin Patch") {
+                for line in text.lines().map(str::trim) {
+                    let named =
+                        |(header, access): &(&str, Access)| Some((*access, line.strip_prefix(*header)?));
+                    PATCH_HEADERS.iter().filter_map(named).for_each(|(access, path)| add(access, path));
+                }
+            }
+        });
+        effects
+    }
+
+    /// What a file that holds `before` would hold after this write, where the arguments tell.
+    pub fn outcome(&self, before: &str) -> Option<String> {
+        let text = |value: Value<'a>, keys: &[&str]| keys.iter().find_map(|key| value.get(key).text());
+        if let Some(content) = text(self.input, &["content", "contents", "file_text"]) {
+            return Some(content.into_owned());
+        }
+        let list = self.input.get("edits");
+        let edits = if list.kind() == Json::Array { list.items().collect() } else { vec![self.input] };
+        edits.into_iter().try_fold(before.to_owned(), |file, edit| {
+            let old = text(edit, &["old_string", "oldString", "old_str", "oldText"])?;
+            let new = text(edit, &["new_string", "newString", "new_str", "newText"])?;
+            // An edit that matches twice either fails or replaces both.
+            (file.contains(&*old) && (file.is_empty() || !old.is_empty())).then(|| file.replace(&*old, &new))
+        })
+    }
+
+    /// Every string in the arguments, one to a line.
+    pub fn text(&self) -> String {
+        let mut all = String::new();
+        self.input.walk_strings(&mut |_, value| all.extend([&*value.str(), "\n"]));
+        all
+    }
+}
+
+/// The text of a file that a call names. A device, a pipe or a huge file has none.
+pub fn text_on_disk(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= super::MAX_EVENT_BYTES as u64)?;
+    crate::files::read_text(path).ok()
+}
