@@ -1,0 +1,124 @@
+//! The distinct pieces of text in a run, and the sensitive values in them, without the text.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Label};
+use crate::detect::Entity;
+
+pub type BlockId = u32;
+pub type ValueId = u32;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Block {
+    pub id: BlockId,
+    pub section: Section,
+    pub kind: PartKind,
+    /// The tool that it defines or calls, or the instruction file that it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<Label>,
+    /// The MCP server that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<Label>,
+    /// The file that a call reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Label>,
+    /// Shared by a call and its results.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<Fingerprint>,
+    pub weight: u32,
+    #[serde(skip_serializing_if = "Sizing::is_text")]
+    pub sizing: Sizing,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<ValueId>,
+}
+
+/// What a block's weight means.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sizing {
+    /// Its o200k tokens, which the model's own tokenizer scales.
+    #[default]
+    Text,
+    /// The provider's tokens, by its published rule.
+    Fixed,
+    /// A guess: the content is sealed, or held by the provider.
+    Opaque,
+}
+
+impl Sizing {
+    fn is_text(&self) -> bool {
+        *self == Self::Text
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Section {
+    Tools,
+    System,
+    Messages,
+    Images,
+    #[default]
+    Other,
+    Unmeasured,
+}
+
+impl Section {
+    pub const ALL: [Self; 6] =
+        [Self::Tools, Self::System, Self::Messages, Self::Images, Self::Other, Self::Unmeasured];
+
+    pub fn name(self) -> &'static str {
+        ["tools", "system", "messages", "images", "other", "unmeasured"][self as usize]
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PartKind {
+    Tool,
+    McpServer,
+    System,
+    /// CLAUDE.md, AGENTS.md and their kin.
+    Instructions,
+    Skills,
+    Reminder,
+    File,
+    ToolResult,
+    Prompt,
+    /// What compaction left of the history.
+    Summary,
+    ModelText,
+    Thinking,
+    ToolCall,
+    Image,
+    Overhead,
+    #[default]
+    Other,
+    Unmeasured,
+}
+
+impl PartKind {
+    pub fn is_written_by_model(self) -> bool {
+        matches!(self, Self::ModelText | Self::Thinking | Self::ToolCall)
+    }
+
+    /// Belongs to one conversation, where a tool or a reminder is shared by many.
+    pub fn is_dialogue(self) -> bool {
+        self.is_written_by_model()
+            || matches!(self, Self::File | Self::ToolResult | Self::Prompt | Self::Summary)
+    }
+}
+
+/// A distinct sensitive value, known only by its id, which is an ordinal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Value {
+    pub id: ValueId,
+    pub entity: Entity,
+    pub rule: Label,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vendor: Option<Label>,
+    /// The variable that holds it, or the custom pattern that found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Label>,
+}

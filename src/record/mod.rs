@@ -1,0 +1,259 @@
+//! What is stored about a run. No type here has a field that could hold a body: there are counts,
+//! ordinals, fingerprints under a key that is never stored, and short [`Label`]s.
+//!
+//! A run is a list of [`Entry`]s. The three about one model call share its number, and each is
+//! written as soon as it is known, so that usage never waits for a request to be inspected.
+
+mod block;
+mod gap;
+mod run;
+mod usage;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use block::{Block, BlockId, PartKind, Section, Sizing, Value, ValueId};
+pub use gap::Gap;
+pub use run::{Exchange, Run};
+pub use usage::{Pass, Quota, Rates, Tokens, Usage};
+
+use crate::client::Client;
+
+/// A name, such as a path, a tool or a model, that the detector has been over.
+pub type Label = Arc<str>;
+
+/// Tells whether two things in one run were equal, and nothing else.
+pub type Fingerprint = u64;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Start(Start),
+    Value(Value),
+    Block(Block),
+    Call(Call),
+    Request(Request),
+    Reply(Reply),
+    End(End),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub at: Timestamp,
+    pub client: Option<Client>,
+    /// The program's name, without its folder or its arguments.
+    pub program: Label,
+    pub project: Label,
+}
+
+impl Start {
+    /// The agent's id, or the program's name if it is no agent that we know.
+    pub fn client_name(&self) -> Label {
+        self.client.map_or_else(|| self.program.clone(), |client| client.id().into())
+    }
+}
+
+/// What a model call's headers say.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub number: u32,
+    pub at: Timestamp,
+    pub host: Label,
+    pub basis: Basis,
+    /// Only where the path names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Label>,
+    /// The client's own id for the conversation, which its hooks are given too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_type: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<Purpose>,
+}
+
+/// How a call is paid for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    ApiKey,
+    Subscription,
+    /// Only of a whole run.
+    Mixed,
+    #[default]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Main,
+    Subagent,
+    Title,
+    Compaction,
+    Classifier,
+    /// Fills the cache and asks for no answer.
+    Prewarm,
+    /// A side request of no known kind.
+    Auxiliary,
+}
+
+/// What a model call's body held.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub number: u32,
+    /// As sent, before any decompression.
+    pub bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Label>,
+    /// The request that [`Span::Kept`] refers to. Its entry stands earlier in the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<u32>,
+    /// The blocks in the order that the model reads them.
+    pub blocks: Vec<Span>,
+    /// How many of the first blocks came from outside the list of messages.
+    pub top: u32,
+    /// Sent, and holding a value, but not shown to the model: deferred tools.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aside: Vec<BlockId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
+    pub caching: Caching,
+    /// The settings that a prompt cache depends on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<(Label, Fingerprint)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<Purpose>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
+}
+
+/// A stretch of a request's blocks. Each turn resends the last, so a turn takes a few of these.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Span {
+    /// A position in the base request, and a count.
+    Kept(u32, u32),
+    /// A block id, and a count of consecutive ids.
+    New(BlockId, u32),
+}
+
+/// The provider holds the history, and the request has only what is new.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chain {
+    /// The id of the reply that it follows.
+    pub after: Fingerprint,
+    /// Whether the earlier request's top blocks still apply.
+    pub keeps_top: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caching {
+    /// Where the client asked for cache entries, as counts of blocks. `None` if the provider chooses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breakpoints: Option<Vec<u32>>,
+    /// How long its newest entry lives.
+    pub seconds: u32,
+    /// A shorter prefix is never cached.
+    pub min_tokens: u32,
+}
+
+/// How a model call ended.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub number: u32,
+    /// `None` if the client left before any reply.
+    pub status: Option<u16>,
+    /// Since the call began, as is `milliseconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_token_ms: Option<u32>,
+    pub milliseconds: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Fingerprint>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<Label>,
+    pub outcome: Outcome,
+    /// Why the provider says that its cache missed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub miss: Option<MissReason>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<BlockId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quota: Vec<Quota>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Gap>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Complete,
+    /// The model was stopped at a limit.
+    CutOff,
+    /// The client hung up.
+    Cancelled,
+    /// The provider refused or failed, with the type of error if it named one.
+    Error(Option<Label>),
+    /// The upstream closed the connection early.
+    Broken,
+    Unreachable,
+    Untrusted,
+    ProxyRefused,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    ModelChanged,
+    ToolsChanged,
+    SystemChanged,
+    MessagesChanged,
+    SettingsChanged,
+    Expired,
+    Compacted,
+    NeverCached,
+    ProviderMiss,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissReason {
+    pub cause: Cause,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct End {
+    pub seconds: f64,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub traffic: Vec<Traffic>,
+    /// Hosts for which a client would not take our certificate.
+    pub certificate_refusals: Vec<Label>,
+}
+
+/// Everything to one host that was not a model call.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traffic {
+    pub host: Label,
+    /// Tunnelled blind.
+    pub connections: u64,
+    /// Seen as HTTP.
+    pub requests: u64,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+}

@@ -1,0 +1,50 @@
+//! One entry as one line, with the version of its format.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::{Failure, Result};
+use crate::record::Run;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Line<E> {
+    v: u32,
+    entry: E,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    v: u32,
+}
+
+pub(super) fn write(entry: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(&Line { v: FORMAT, entry }).expect("an entry is plain data");
+    line.push(b'\n');
+    line
+}
+
+pub(super) fn read<E: DeserializeOwned>(line: &str) -> Option<E> {
+    serde_json::from_str::<Line<E>>(line).ok().filter(|line| line.v == FORMAT).map(|line| line.entry)
+}
+
+/// A line that cannot be read is skipped and counted.
+pub(super) fn read_run(id: &str, bytes: &[u8]) -> Result<Run> {
+    let (mut entries, mut unreadable) = (Vec::new(), 0);
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        match read(line) {
+            Some(entry) => entries.push(entry),
+            _ if serde_json::from_str::<Version>(line).is_ok_and(|line| line.v > FORMAT) => {
+                return Err(Failure::new(
+                    "RECORDS_TOO_NEW",
+                    format!("Session {id} was written by a newer shim."),
+                    "Upgrade shim to read it.",
+                ));
+            }
+            _ => unreadable += 1,
+        }
+    }
+    Ok(Run::new(id.to_owned(), entries, unreadable))
+}

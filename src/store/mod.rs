@@ -1,0 +1,129 @@
+//! Runs on disk: one append-only JSON Lines file each, private to the user.
+
+mod journal;
+mod line;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use journal::Journal;
+
+use crate::failure::{Failure, Result};
+use crate::files;
+use crate::record::Run;
+
+const EXTENSION: &str = "jsonl";
+
+pub struct Store {
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn new(state_dir: &Path) -> Self {
+        Self { folder: state_dir.join("runs") }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// An id that sorts by time: the start in UTC, then in hex the fraction of the second and a random byte.
+    pub fn new_id(start: Timestamp) -> String {
+        format!(
+            "{}-{:03x}{:02x}",
+            start.strftime("%Y%m%d-%H%M%S"),
+            start.subsec_microsecond() / 250,
+            fastrand::u8(..)
+        )
+    }
+
+    pub fn path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.{EXTENSION}"))
+    }
+
+    /// Every run's id, oldest first.
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let entries = match fs::read_dir(&self.folder) {
+            Ok(entries) => entries,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(cause) => return Err(Failure::file("RECORDS_UNREADABLE", "list", &self.folder, &cause)),
+        };
+        let paths = entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|end| end == EXTENSION));
+        let mut ids: Vec<_> = paths.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).collect();
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    /// The run that `name` means: an id, an unambiguous start or end of one, `last`, or `last~N`.
+    pub fn find(&self, name: &str) -> Result<String> {
+        let ids = self.ids()?;
+        let name = name.trim();
+        let steps_back = if name == "last" {
+            Some(0)
+        } else {
+            name.strip_prefix("last~").and_then(|steps| steps.parse().ok())
+        };
+        let matches: Vec<_> = match steps_back {
+            Some(steps) => ids.iter().rev().nth(steps).into_iter().collect(),
+            None => ids.iter().filter(|id| id.starts_with(name) || id.ends_with(name)).collect(),
+        };
+        let fix = "Run shim ledger show to list the sessions.";
+        match matches[..] {
+            [id] => Ok(id.clone()),
+            [] => Err(Failure::new("SESSION_NOT_FOUND", format!("No session is named {name}."), fix)),
+            _ => Err(Failure::new(
+                "SESSION_AMBIGUOUS",
+                format!("{} sessions match {name}.", matches.len()),
+                fix,
+            )),
+        }
+    }
+
+    pub fn load(&self, id: &str) -> Result<Run> {
+        let path = self.path(id);
+        let bytes =
+            fs::read(&path).map_err(|cause| Failure::file("RECORDS_UNREADABLE", "read", &path, &cause))?;
+        line::read_run(id, &bytes)
+    }
+
+    /// Whether a `shim watch` is still writing this run.
+    pub fn is_live(&self, id: &str) -> bool {
+        File::open(self.path(id))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    }
+
+    pub fn metadata(&self, id: &str) -> Option<fs::Metadata> {
+        fs::metadata(self.path(id)).ok()
+    }
+
+    pub fn remove(&self, id: &str) -> Result<()> {
+        for path in [self.hooks_path(id), self.path(id)].into_iter().filter(|path| path.exists()) {
+            fs::remove_file(&path)
+                .map_err(|cause| Failure::file("RECORDS_UNWRITABLE", "remove", &path, &cause))?;
+        }
+        Ok(())
+    }
+
+    /// Keeps what the hooks did beside the run, since their own records go when the conversation ends.
+    pub fn save_hooks(&self, id: &str, summary: &impl Serialize) -> Result<()> {
+        let path = self.hooks_path(id);
+        files::replace(&path, &line::write(summary))
+            .map_err(|cause| Failure::file("RECORDS_UNWRITABLE", "write", &path, &cause))
+    }
+
+    pub fn hooks<T: DeserializeOwned>(&self, id: &str) -> Option<T> {
+        line::read(&files::read_text(&self.hooks_path(id)).ok()?)
+    }
+
+    fn hooks_path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.hooks.json"))
+    }
+}
