@@ -1,6 +1,19 @@
 //! The coding agents that shim knows: one file each, with where it keeps its settings and how it routes.
 
+mod claude;
+mod codex;
+mod command;
+mod gemini;
+pub mod identity;
+pub mod markers;
+mod opencode;
+mod route;
+pub mod tools;
+
 use serde::{Deserialize, Serialize};
+
+pub use command::CommandLine;
+pub use route::{Adjustment, Route};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

@@ -1,0 +1,135 @@
+//! The command to watch, and which client it starts: by name, by path, or through a launcher.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::Client;
+
+const CLIENTS: [(Client, &str); 5] = [
+    (Client::Claude, "@anthropic-ai/claude-code"),
+    (Client::Codex, "@openai/codex"),
+    (Client::Gemini, "@google/gemini-cli"),
+    (Client::Copilot, "@github/copilot"),
+    (Client::OpenCode, "opencode-ai"),
+];
+/// Words that may stand before a client's name.
+const LAUNCHERS: [&str; 16] = [
+    "npx",
+    "bunx",
+    "pnpx",
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "node",
+    "exec",
+    "dlx",
+    "x",
+    "env",
+    "nice",
+    "nohup",
+    "time",
+    "caffeinate",
+];
+/// A launcher's flags that take the next word.
+const VALUED_FLAGS: [&str; 5] = ["-p", "--package", "--prefix", "--registry", "--cache"];
+
+/// Has no `Debug`: arguments hold prompts.
+#[derive(Clone)]
+pub struct CommandLine {
+    pub words: Vec<OsString>,
+    pub client: Option<Client>,
+    /// Where the client's own arguments begin.
+    pub(super) start: usize,
+}
+
+impl CommandLine {
+    pub fn new(words: Vec<OsString>) -> Self {
+        let mut index = 0;
+        while let Some(word) = words.get(index).map(|word| word.to_string_lossy()) {
+            index += 1;
+            if let Some(client) = named(&word) {
+                // `npm exec PACKAGE -- ARGUMENTS`
+                let start =
+                    index + usize::from(index > 1 && words.get(index).is_some_and(|next| next == "--"));
+                return Self { words, client: Some(client), start };
+            }
+            let belongs_to_launcher = index > 1 && (word.starts_with('-') || word.contains('='));
+            if !belongs_to_launcher && !LAUNCHERS.contains(&&*stem(&word)) {
+                break;
+            }
+            index += usize::from(VALUED_FLAGS.contains(&&*word));
+        }
+        Self { start: words.len().min(1), words, client: None }
+    }
+
+    /// The program's name alone.
+    pub fn program(&self) -> String {
+        self.words.first().map(|word| stem(&word.to_string_lossy())).unwrap_or_default()
+    }
+
+    /// The client's arguments, up to a `--`, after which none is a flag.
+    pub(super) fn arguments(&self) -> impl Iterator<Item = &str> {
+        self.words[self.start..]
+            .iter()
+            .map(|word| word.to_str().unwrap_or_default())
+            .take_while(|word| *word != "--")
+    }
+
+    /// Each value given to the flag `name`, as `name VALUE` or `name=VALUE`, and the index of the word that holds it.
+    pub(super) fn values_of<'a>(&'a self, name: &str) -> Vec<(usize, &'a str)> {
+        let arguments: Vec<_> = self.arguments().collect();
+        let value = |(index, word): (usize, &&'a str)| match word.strip_prefix(name)? {
+            "" => Some((self.start + index + 1, *arguments.get(index + 1)?)),
+            joined => Some((self.start + index, joined.strip_prefix('=')?)),
+        };
+        arguments.iter().enumerate().filter_map(value).collect()
+    }
+}
+
+fn stem(word: &str) -> String {
+    Path::new(word).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn named(word: &str) -> Option<Client> {
+    let path = word.replace('\\', "/");
+    let is_client = |(client, package): &&(Client, &str)| {
+        let is_program = Path::new(word).extension().is_none_or(|end| end == "exe" || end == "cmd")
+            && stem(word) == client.id();
+        let is_package =
+            path.strip_prefix(package).is_some_and(|version| version.is_empty() || version.starts_with('@'));
+        let is_installed = path.contains(&format!("node_modules/{package}"))
+            || path.contains(&format!("/{}/versions/", client.id()));
+        is_program || is_package || is_installed
+    };
+    CLIENTS.iter().find(is_client).map(|(client, _)| *client)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> (Option<Client>, String) {
+        let command = CommandLine::new(line.split(' ').map(Into::into).collect());
+        (command.client, command.arguments().collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn a_client_is_known_by_path_or_through_a_launcher() {
+        assert_eq!(read("/opt/bin/claude -p codex"), (Some(Client::Claude), "-p codex".into()));
+        assert_eq!(read("npx -y @openai/codex@latest resume"), (Some(Client::Codex), "resume".into()));
+        assert_eq!(read("npx -p @google/gemini-cli gemini -m x"), (Some(Client::Gemini), "-m x".into()));
+        assert_eq!(read("npm exec opencode-ai -- run"), (Some(Client::OpenCode), "run".into()));
+        assert_eq!(
+            read("env A=1 node x/node_modules/@github/copilot/index.js"),
+            (Some(Client::Copilot), String::new())
+        );
+    }
+
+    #[test]
+    fn a_command_that_only_mentions_a_client_is_not_one() {
+        for line in ["echo claude", "python claude.py", "node codex.js", "./claude.sh", "npx other codex"] {
+            assert_eq!(read(line).0, None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The tap itself: the part of inspection that runs on the proxy's thread. It reads heads and
+//! copies bytes; it never parses a body or waits.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::Sender;
+use std::time::Instant;
+
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, SEC_WEBSOCKET_EXTENSIONS, UPGRADE};
+use hyper::http::{request, response};
+use hyper::{HeaderMap, Method};
+use jiff::Timestamp;
+
+use super::budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET, Slot};
+use super::replies::{Event, Happening, Head, Side};
+use super::requests::{Job, Queue};
+use super::traffic::Tally;
+use crate::client::identity::{self, header};
+use crate::dialect::{Dialect, Endpoint, quota};
+use crate::record::{Call, Gap};
+use crate::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Tap};
+use crate::wire::encoding::Encoding;
+
+pub(super) struct Intake {
+    pub requests: Queue,
+    pub reply_budget: Arc<Budget>,
+    /// The last call's number.
+    pub calls: Arc<AtomicU32>,
+    lines: AtomicU32,
+    events: Sender<Event>,
+    tally: Arc<Tally>,
+}
+
+impl Intake {
+    pub fn new(jobs: Sender<Job>, events: Sender<Event>, tally: Arc<Tally>) -> Self {
+        let requests = Queue { jobs, budget: Budget::new(REQUEST_BUDGET) };
+        Self {
+            requests,
+            reply_budget: Budget::new(REPLY_BUDGET),
+            calls: Arc::default(),
+            lines: AtomicU32::new(0),
+            events,
+            tally,
+        }
+    }
+
+    fn line(&self) -> Line {
+        Line {
+            id: self.lines.fetch_add(1, Relaxed),
+            events: self.events.clone(),
+            budget: self.reply_budget.clone(),
+        }
+    }
+}
+
+impl Tap for Intake {
+    fn request(&self, host: &str, head: &request::Parts) -> Exchange {
+        let Some(Endpoint { dialect, model, purpose }) =
+            Endpoint::of(head.uri.path(), head.headers.contains_key("anthropic-version"))
+        else {
+            return self.unmeasured(host);
+        };
+        let mut call = Call {
+            at: Timestamp::now(),
+            model: model.as_deref().map(Into::into),
+            ..identity::of(host, head)
+        };
+        call.purpose = purpose.or(call.purpose);
+        if dialect == Dialect::Responses
+            && header(&head.headers, UPGRADE).is_some_and(|to| to.eq_ignore_ascii_case("websocket"))
+        {
+            let Exchange { body, answer } = self.tally.request(host);
+            return Exchange {
+                body,
+                answer: Box::new(Handshake { line: self.line(), call, otherwise: answer }),
+            };
+        }
+        if head.method != Method::POST {
+            return self.unmeasured(host);
+        }
+        call.number = self.calls.fetch_add(1, Relaxed) + 1;
+        let expected =
+            header(&head.headers, CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
+        let body = Ok(Slot::new(&self.requests.budget, expected));
+        let job = Job { model, encoding: encoding(&head.headers), ..Job::new(call.number, dialect, body) };
+        let line = self.line();
+        line.send(Happening::Began(Box::new(call), dialect));
+        Exchange {
+            body: Box::new(Upload { job: Some(job), jobs: self.requests.jobs.clone(), complete: false }),
+            answer: Box::new(Download::new(line, Side::Server)),
+        }
+    }
+
+    fn unmeasured(&self, host: &str) -> Exchange {
+        self.tally.request(host)
+    }
+
+    fn tunnel(&self, host: &str) -> Duplex {
+        self.tally.tunnel(host)
+    }
+
+    fn certificate_refused(&self, host: &str) {
+        self.tally.certificate_refused(host);
+    }
+}
+
+fn encoding(headers: &HeaderMap) -> Encoding {
+    Encoding::named(header(headers, CONTENT_ENCODING).unwrap_or_default())
+}
+
+/// A request's body. However it ends, the request worker hears of it.
+struct Upload {
+    job: Option<Job>,
+    jobs: Sender<Job>,
+    complete: bool,
+}
+
+impl Flow for Upload {
+    fn data(&mut self, bytes: &[u8]) {
+        let Some(job) = &mut self.job else { return };
+        job.bytes += bytes.len() as u64;
+        if let Ok(Err(gap)) = job.body.as_mut().map(|slot| slot.push(bytes)) {
+            job.body = Err(Some(gap));
+        }
+    }
+
+    fn end(mut self: Box<Self>, ending: Ending) {
+        self.complete = ending == Ending::Complete;
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        let Some(mut job) = self.job.take() else { return };
+        if !self.complete && job.body.is_ok() {
+            job.body = Err((job.bytes > 0).then_some(Gap::RequestCut));
+        }
+        let _ = self.jobs.send(job);
+    }
+}
+
+/// The reply worker's name for one HTTP call or one socket.
+#[derive(Clone)]
+struct Line {
+    id: u32,
+    events: Sender<Event>,
+    budget: Arc<Budget>,
+}
+
+impl Line {
+    fn send(&self, what: Happening) {
+        let _ = self.events.send(Event { line: self.id, at: Instant::now(), what });
+    }
+}
+
+/// A reply, or one side of a socket. However it ends, the reply worker hears of it.
+struct Download {
+    line: Line,
+    side: Side,
+    /// After a lost byte the rest is of no use.
+    lost: bool,
+    ending: Option<Ending>,
+}
+
+impl Download {
+    fn new(line: Line, side: Side) -> Self {
+        Self { line, side, lost: false, ending: None }
+    }
+}
+
+impl Answer for Download {
+    fn reply(self: Box<Self>, head: &response::Parts) -> Box<dyn Flow> {
+        let is_event_stream =
+            header(&head.headers, CONTENT_TYPE).is_some_and(|kind| kind.contains("amazon.eventstream"));
+        let (status, encoding, quota) =
+            (head.status.as_u16(), encoding(&head.headers), quota::from_headers(&head.headers));
+        self.line.send(Happening::Answered(Head { status, encoding, is_event_stream, quota }));
+        self
+    }
+
+    fn upgrade(mut self: Box<Self>, _: &response::Parts) -> Duplex {
+        self.line.send(Happening::Lost(Gap::UnknownShape));
+        self.lost = true;
+        let sent = Download { line: self.line.clone(), side: Side::Client, lost: true, ending: None };
+        Duplex { sent: Box::new(sent), received: self }
+    }
+
+    fn fail(self: Box<Self>, fault: Fault) {
+        self.line.send(Happening::Failed(fault));
+    }
+}
+
+impl Flow for Download {
+    fn data(&mut self, bytes: &[u8]) {
+        if !self.lost {
+            let copy = Slot::holding(&self.line.budget, bytes);
+            self.lost = copy.is_err();
+            self.line.send(copy.map_or_else(Happening::Lost, |slot| Happening::Bytes(self.side, slot)));
+        }
+    }
+
+    fn end(mut self: Box<Self>, ending: Ending) {
+        self.ending = Some(ending);
+    }
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        self.line.send(Happening::Ended(self.side, self.ending));
+    }
+}
+
+/// A request for a WebSocket. If it is refused it was no model call: the client falls back to HTTP.
+struct Handshake {
+    line: Line,
+    call: Call,
+    otherwise: Box<dyn Answer>,
+}
+
+impl Answer for Handshake {
+    fn reply(self: Box<Self>, head: &response::Parts) -> Box<dyn Flow> {
+        self.otherwise.reply(head)
+    }
+
+    fn upgrade(self: Box<Self>, head: &response::Parts) -> Duplex {
+        let extensions = head
+            .headers
+            .get_all(SEC_WEBSOCKET_EXTENSIONS)
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let extensions = extensions.collect::<Vec<_>>().join(",");
+        self.line.send(Happening::Opened {
+            call: Box::new(self.call),
+            extensions,
+            quota: quota::from_headers(&head.headers),
+        });
+        let side = |side| Box::new(Download::new(self.line.clone(), side));
+        Duplex { sent: side(Side::Client), received: side(Side::Server) }
+    }
+
+    fn fail(self: Box<Self>, fault: Fault) {
+        self.otherwise.fail(fault);
+    }
+}
