@@ -53,6 +53,41 @@ pub fn grouped(number: u64) -> String {
     text
 }
 
+/// `$1,234.50`, with more places where cents would hide the amount: `$0.0042`.
+pub fn dollars(amount: f64) -> String {
+    let sign = if amount < 0.0 { "-" } else { "" };
+    match amount.abs() {
+        0.0 => "$0.00".to_owned(),
+        size @ ..0.000_05 => format!("{sign}${size:.6}"),
+        size @ ..0.009_95 => format!("{sign}${size:.4}"),
+        size @ ..0.099_5 => format!("{sign}${size:.3}"),
+        size => {
+            let cents = (size * 100.0).round() as u64;
+            format!("{sign}${}.{:02}", grouped(cents / 100), cents % 100)
+        }
+    }
+}
+
+/// `850 ms`, `4.2 s`, `6 min 10 s`, `2 h 5 min`.
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds.round() as u64;
+    match seconds {
+        ..0.9995 => format!("{:.0} ms", seconds * 1e3),
+        ..59.95 => format!("{seconds:.1} s"),
+        _ if whole < 3600 => format!("{} min {} s", whole / 60, whole % 60),
+        _ => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
+    }
+}
+
+/// `512 B`, `1.5 MB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000 => format!("{bytes} B"),
+        1_000..999_950 => format!("{:.1} KB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
 /// `1 request`, `2 requests`, `3 misses`.
 pub fn counted(number: u64, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {

@@ -1,0 +1,136 @@
+//! The format of a file of prices. docs/prices.md describes it for users.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use crate::record::{Rates, Tokens};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    /// For whoever reads the file.
+    #[serde(default, rename = "source")]
+    _source: String,
+    #[serde(default, deserialize_with = "date")]
+    read: Option<Date>,
+    #[serde(default)]
+    defaults: Defaults,
+    #[serde(default)]
+    model: Vec<Row>,
+}
+
+/// What every row of the file has, unless it says otherwise.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Defaults {
+    web_search: Option<Amount>,
+    us_only: Option<Amount>,
+    regional: Option<Amount>,
+    tiers: BTreeMap<String, Amount>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Row {
+    pub ids: Vec<String>,
+    #[serde(default, deserialize_with = "date")]
+    pub from: Option<Date>,
+    input: Amount,
+    cache_write: Option<Amount>,
+    cache_write_long: Option<Amount>,
+    cache_read: Option<Amount>,
+    output: Amount,
+    long: Option<Long>,
+    #[serde(default)]
+    tiers: BTreeMap<String, Amount>,
+    us_only: Option<Amount>,
+    regional: Option<Amount>,
+    /// For a thousand.
+    web_search: Option<Amount>,
+    /// A call pays for one search, however many it makes.
+    #[serde(default)]
+    web_search_once: bool,
+}
+
+/// A whole call costs this many times more once its input is above a size.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Long {
+    above: u64,
+    input: Amount,
+    output: Amount,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+struct Amount(f64);
+
+impl TryFrom<f64> for Amount {
+    type Error = &'static str;
+
+    fn try_from(amount: f64) -> Result<Self, Self::Error> {
+        if amount.is_finite() && amount >= 0.0 {
+            Ok(Self(amount))
+        } else {
+            Err("a price or a factor must be 0 or more")
+        }
+    }
+}
+
+/// A date, in quotes or not.
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
+    let text = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    text.parse().map(Some).map_err(|_| D::Error::custom("a date is written as 2026-12-31"))
+}
+
+/// The day that the file was read from its source, and its rows. An error names the line.
+pub(super) fn parse(text: &str) -> Result<(Option<Date>, Vec<Row>), String> {
+    let File { read, defaults, model: mut rows, .. } =
+        toml::from_str(text).map_err(|error: toml::de::Error| {
+            let line = error
+                .span()
+                .map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
+            format!("line {line}: {}", error.message().trim())
+        })?;
+    for row in &mut rows {
+        row.web_search = row.web_search.or(defaults.web_search);
+        row.us_only = row.us_only.or(defaults.us_only);
+        row.regional = row.regional.or(defaults.regional);
+        row.tiers = defaults.tiers.clone().into_iter().chain(std::mem::take(&mut row.tiers)).collect();
+    }
+    Ok((read, rows))
+}
+
+impl Row {
+    /// `None` if the row has no rate for `tier`.
+    pub fn rates(&self, tokens: Tokens, tier: Option<&str>, us_only: bool, regional: bool) -> Option<Rates> {
+        let tier = tier.map_or(Some(1.0), |tier| Some(self.tiers.get(tier)?.0))?;
+        let place = self
+            .us_only
+            .filter(|_| us_only)
+            .or(self.regional.filter(|_| regional))
+            .map_or(1.0, |factor| factor.0);
+        let long = self.long.as_ref().filter(|long| tokens.input() > long.above);
+        let (input, output) = long.map_or((1.0, 1.0), |long| (long.input.0, long.output.0));
+        let each = |rate: Amount, factor: f64| rate.0 * factor * tier * place / 1e6;
+        let write = self.cache_write.unwrap_or(self.input);
+        Some(Rates {
+            fresh: each(self.input, input),
+            read: each(self.cache_read.unwrap_or(self.input), input),
+            write: each(write, input),
+            write_long: each(self.cache_write_long.unwrap_or(write), input),
+            output: each(self.output, output),
+        })
+    }
+
+    pub fn searches(&self, count: u64) -> f64 {
+        let billed = if self.web_search_once { count.min(1) } else { count };
+        self.web_search.map_or(0.0, |rate| rate.0 * billed as f64 / 1e3)
+    }
+}
