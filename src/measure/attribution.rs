@@ -1,0 +1,163 @@
+//! Divides each request's exact input, and its dollars, among the parts that it carried.
+//! The shares always add up: what no block explains is the provider's overhead, or unmeasured.
+
+use super::Profile;
+use super::parts::{OVERHEAD, Part, UNMEASURED};
+use crate::record::{BlockId, PartKind, Rates, Section, Tokens};
+
+pub struct Attribution {
+    pub parts: Vec<PartShare>,
+    /// For each exchange, its input by [`Section`].
+    pub sections: Vec<[u64; Section::ALL.len()]>,
+    /// For each block, by id.
+    pub blocks: Vec<BlockShare>,
+}
+
+pub struct PartShare {
+    pub part: Part,
+    /// The most that one request carried.
+    pub size: u64,
+    pub requests: u64,
+    pub tokens: u64,
+    /// `None` if no request that carried it is priced.
+    pub dollars: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct BlockShare {
+    /// Its index in [`Attribution::parts`].
+    pub part: usize,
+    pub size: u64,
+    pub tokens: u64,
+    pub dollars: f64,
+}
+
+/// One request's share of each part, while it is being counted.
+struct Ledger {
+    amounts: Vec<Option<(u64, Option<f64>)>>,
+    touched: Vec<usize>,
+    sections: [u64; Section::ALL.len()],
+}
+
+impl Ledger {
+    fn add(&mut self, part: usize, section: Section, tokens: u64, dollars: Option<f64>) {
+        let (total, cost) = self.amounts[part].get_or_insert_with(|| {
+            self.touched.push(part);
+            (0, None)
+        });
+        *total += tokens;
+        add_dollars(cost, dollars);
+        self.sections[section as usize] += tokens;
+    }
+}
+
+fn add_dollars(sum: &mut Option<f64>, more: Option<f64>) {
+    if let Some(more) = more {
+        *sum.get_or_insert(0.0) += more;
+    }
+}
+
+pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
+    let share =
+        |part: &Part| PartShare { part: part.clone(), size: 0, requests: 0, tokens: 0, dollars: None };
+    let parts: Vec<_> = profile.parts.all.iter().map(share).collect();
+    let mut ledger =
+        Ledger { amounts: vec![None; parts.len()], touched: Vec::new(), sections: Default::default() };
+    let mut attribution = Attribution {
+        parts,
+        sections: Vec::new(),
+        blocks: vec![BlockShare::default(); profile.run.blocks.len()],
+    };
+    for (index, exchange) in profile.run.exchanges.iter().enumerate() {
+        for (number, pass) in exchange.usage().iter().flat_map(|usage| usage.passes.iter().enumerate()) {
+            let rates = rates(index, number);
+            if number == 0 {
+                divide_prompt(profile, index, pass.tokens, rates, &mut ledger, &mut attribution.blocks);
+            } else {
+                // The provider built this pass's prompt, and we never saw it.
+                ledger.add(
+                    OVERHEAD,
+                    Section::Other,
+                    pass.tokens.input(),
+                    rates.map(|rates| rates.input(pass.tokens)),
+                );
+            }
+        }
+        for part in ledger.touched.drain(..) {
+            let ((tokens, dollars), share) =
+                (ledger.amounts[part].take().unwrap_or_default(), &mut attribution.parts[part]);
+            (share.size, share.requests, share.tokens) =
+                (share.size.max(tokens), share.requests + 1, share.tokens + tokens);
+            add_dollars(&mut share.dollars, dollars);
+        }
+        attribution.sections.push(std::mem::take(&mut ledger.sections));
+    }
+    attribution
+}
+
+/// Walks the prompt from its start, so that each block pays the rate of the place where it stands.
+fn divide_prompt(
+    profile: &Profile<'_>,
+    index: usize,
+    tokens: Tokens,
+    rates: Option<Rates>,
+    ledger: &mut Ledger,
+    blocks: &mut [BlockShare],
+) {
+    let (context, sizes) = (&profile.contexts[index], profile.sizes.for_exchange(index));
+    let (mut position, mut paid) = (0, 0.0);
+    let mut advance = |to: u64| {
+        let cost = rates.map(|rates| rates.up_to(tokens, to));
+        (
+            to - std::mem::replace(&mut position, to),
+            cost.map(|cost| cost - std::mem::replace(&mut paid, cost)),
+        )
+    };
+    let input = tokens.input();
+    let total: u64 = context.blocks.iter().map(|&id| u64::from(sizes[id as usize])).sum();
+    let unseen =
+        if context.has_unseen_start || context.blocks.is_empty() { input.saturating_sub(total) } else { 0 };
+    if unseen > 0 {
+        let (size, dollars) = advance(unseen);
+        ledger.add(UNMEASURED, Section::Unmeasured, size, dollars);
+    }
+    let shrink = Shrink::new(profile, &context.blocks, sizes, total, input);
+    let mut exact = unseen as f64;
+    for &id in context.blocks.iter() {
+        let (block, part) = (profile.run.block(id), profile.parts.index(id));
+        exact += f64::from(sizes[id as usize])
+            * if block.kind == PartKind::Thinking { shrink.thinking } else { shrink.others };
+        let (size, dollars) = advance(((exact + 0.5) as u64).min(input));
+        ledger.add(part, block.section, size, dollars);
+        let share = &mut blocks[id as usize];
+        *share = BlockShare {
+            part,
+            size: share.size.max(size),
+            tokens: share.tokens + size,
+            dollars: share.dollars + dollars.unwrap_or(0.0),
+        };
+    }
+    if let (size @ 1.., dollars) = advance(input) {
+        ledger.add(OVERHEAD, Section::Other, size, dollars);
+    }
+}
+
+/// Factors for a request that is smaller than its blocks. Providers drop old thinking, so that goes first.
+struct Shrink {
+    thinking: f64,
+    others: f64,
+}
+
+impl Shrink {
+    fn new(profile: &Profile<'_>, blocks: &[BlockId], sizes: &[u32], total: u64, input: u64) -> Self {
+        if total <= input {
+            return Self { thinking: 1.0, others: 1.0 };
+        }
+        let is_thinking = |id: &&BlockId| profile.run.block(**id).kind == PartKind::Thinking;
+        let thinking: u64 = blocks.iter().filter(is_thinking).map(|&id| u64::from(sizes[id as usize])).sum();
+        match input.checked_sub(total - thinking) {
+            Some(room) => Self { thinking: room as f64 / thinking as f64, others: 1.0 },
+            None => Self { thinking: 0.0, others: input as f64 / (total - thinking) as f64 },
+        }
+    }
+}

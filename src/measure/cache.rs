@@ -1,0 +1,170 @@
+//! Cache misses: what a request read, against what the one that it continues had left to read.
+
+use super::Profile;
+use super::culprit::{Difference, changed_setting, difference};
+use crate::record::{Caching, Cause, Exchange, PartKind, Purpose, Request, Tokens};
+use crate::terminal::duration;
+
+/// With breakpoints a healthy turn loses nothing, so this only keeps trifles out.
+const LEAST_EXPLICIT_LOSS: u64 = 64;
+/// A cache that the provider manages stops short by a block of its own size.
+const LEAST_AUTOMATIC_LOSS: u64 = 1024;
+/// How many blocks Anthropic looks back from a breakpoint for an earlier entry.
+const LOOK_BACK: usize = 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Miss {
+    /// The exchange's index in the run.
+    pub exchange: usize,
+    /// That of the one that it continues.
+    pub after: usize,
+    pub cause: Cause,
+    pub culprit: String,
+    /// What a hit would have read as well. They begin where the reading stopped.
+    pub tokens: u64,
+}
+
+/// A request whose counts can be compared.
+struct Turn<'a> {
+    index: usize,
+    exchange: &'a Exchange,
+    request: &'a Request,
+    tokens: Tokens,
+}
+
+impl<'a> Turn<'a> {
+    fn at(profile: &Profile<'a>, index: usize) -> Option<Self> {
+        let exchange = &profile.run.exchanges[index];
+        let usage = exchange.usage().filter(|usage| !usage.summed)?;
+        Some(Self { index, exchange, request: exchange.request.as_ref()?, tokens: usage.first() })
+    }
+
+    fn has_no_breakpoint(&self) -> bool {
+        self.request.caching.breakpoints.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    fn cached(&self) -> u64 {
+        self.tokens.read + self.tokens.written
+    }
+}
+
+pub(super) fn misses(profile: &Profile<'_>) -> Vec<Miss> {
+    let hit = profile
+        .run
+        .exchanges
+        .iter()
+        .filter(|exchange| exchange.usage().is_some_and(|usage| usage.total().read > 0));
+    let models_that_hit: foldhash::HashSet<_> = hit.map(Exchange::model).collect();
+    let miss = |index: usize| {
+        let (now, before) = (Turn::at(profile, index)?, Turn::at(profile, profile.previous[index]?)?);
+        let tokens = loss(&before, &now)?;
+        let (cause, culprit) =
+            explain(profile, &before, &now, models_that_hit.contains(&now.exchange.model()));
+        Some(Miss { exchange: index, after: before.index, cause, culprit, tokens })
+    };
+    (0..profile.contexts.len()).filter_map(miss).collect()
+}
+
+fn loss(before: &Turn<'_>, now: &Turn<'_>) -> Option<u64> {
+    let Caching { ref breakpoints, min_tokens, .. } = before.request.caching;
+    let sent = Some(before.tokens.input()).filter(|&sent| sent >= u64::from(min_tokens));
+    let (readable, least) = match (breakpoints, before.cached()) {
+        (None, _) => (sent?, LEAST_AUTOMATIC_LOSS),
+        // The first write is a cold start, whenever it comes.
+        (Some(_), 0) => (sent.filter(|_| now.cached() == 0)?, LEAST_EXPLICIT_LOSS),
+        (Some(_), cached) => (cached, LEAST_EXPLICIT_LOSS),
+    };
+    readable.min(now.tokens.input()).checked_sub(now.tokens.read).filter(|&lost| lost >= least)
+}
+
+fn explain(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>, ever_hit: bool) -> (Cause, String) {
+    let found = evidence(profile, before, now);
+    let stated = now.exchange.reply.as_ref().and_then(|reply| reply.miss.as_ref()).map(|miss| miss.cause);
+    // Compaction is our finer name for what the provider calls a change of messages.
+    let agrees = |cause: Cause| {
+        stated.is_none_or(|stated| {
+            stated == cause || (stated, cause) == (Cause::MessagesChanged, Cause::Compacted)
+        })
+    };
+    if let Some(found) = found.into_iter().find(|(cause, _)| agrees(*cause)) {
+        return found;
+    }
+    if let Some(cause) = stated {
+        return (cause, "the provider's own diagnosis".to_owned());
+    }
+    let is_explicit = now.request.caching.breakpoints.is_some();
+    if is_explicit && outruns_look_back(profile, before, now) {
+        (Cause::ProviderMiss, format!("more than {LOOK_BACK} blocks since the last breakpoint"))
+    } else if !is_explicit && !ever_hit {
+        (Cause::NeverCached, "the cache never hits".to_owned())
+    } else {
+        (Cause::ProviderMiss, "identical prefix inside its lifetime".to_owned())
+    }
+}
+
+/// Everything that would break the cache, the one that breaks most first.
+fn evidence(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> Vec<(Cause, String)> {
+    let mut found = Vec::new();
+    if before.request.caching.breakpoints.is_some() && before.cached() == 0 {
+        let why =
+            if before.has_no_breakpoint() { "no cache_control was set" } else { "nothing is written to it" };
+        found.push((Cause::NeverCached, format!("the cache never hits: {why}")));
+    }
+    if let (Some(old), Some(new)) = (before.exchange.requested_model(), now.exchange.requested_model())
+        && old != new
+    {
+        found.push((Cause::ModelChanged, format!("{old} to {new}")));
+    }
+    let has_summary = |turn: &Turn<'_>| {
+        profile.contexts[turn.index]
+            .blocks
+            .iter()
+            .copied()
+            .rfind(|&id| profile.run.block(id).kind == PartKind::Summary)
+    };
+    let Difference { tools, system, messages } = difference(profile, before.index, now.index);
+    let was_compacted = before.exchange.purpose() == Purpose::Compaction
+        || has_summary(now).is_some_and(|summary| Some(summary) != has_summary(before));
+    found.extend(
+        messages
+            .as_ref()
+            .filter(|_| was_compacted)
+            .map(|_| (Cause::Compacted, "the history was compacted".to_owned())),
+    );
+    let idle = (now.exchange.began_ms() - before.exchange.began_ms()) as f64 / 1e3;
+    let lifetime = f64::from(before.request.caching.seconds);
+    if idle > lifetime && lifetime > 0.0 {
+        found.push((Cause::Expired, format!("idle for {}", duration(idle))));
+    }
+    found.extend(tools.map(|culprit| (Cause::ToolsChanged, culprit)));
+    found.extend(system.map(|culprit| (Cause::SystemChanged, culprit)));
+    found.extend(
+        changed_setting(before.request, now.request).map(|culprit| (Cause::SettingsChanged, culprit)),
+    );
+    if now.has_no_breakpoint() && !before.has_no_breakpoint() {
+        found.push((Cause::SettingsChanged, "cache_control was removed".to_owned()));
+    }
+    found.extend(messages.map(|culprit| (Cause::MessagesChanged, culprit)));
+    found
+}
+
+fn outruns_look_back(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> bool {
+    let breakpoints = |turn: &Turn<'_>| {
+        turn.request
+            .caching
+            .breakpoints
+            .iter()
+            .flatten()
+            .map(|&at| at as usize + profile.contexts[turn.index].shift)
+            .collect::<Vec<_>>()
+    };
+    let entry = breakpoints(before).into_iter().max().unwrap_or(0);
+    let next = breakpoints(now).into_iter().filter(|&at| at >= entry).min().unwrap_or(entry);
+    let added = profile.contexts[now.index].blocks.get(entry..next).unwrap_or_default();
+    // A run of calls, or of results, counts as one.
+    let kinds: Vec<_> = added.iter().map(|&id| profile.run.block(id).kind).collect();
+    kinds
+        .chunk_by(|one, other| one == other && matches!(one, PartKind::ToolCall | PartKind::ToolResult))
+        .count()
+        >= LOOK_BACK
+}

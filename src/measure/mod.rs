@@ -1,0 +1,59 @@
+//! What a run's records imply: what each request's context was, how large each block is, why the
+//! cache missed and where each value went. docs/method.md explains the methods and their errors.
+
+mod attribution;
+mod cache;
+mod context;
+mod culprit;
+mod lineage;
+mod parts;
+mod sizes;
+mod values;
+
+pub use attribution::{Attribution, BlockShare, PartShare};
+pub use cache::Miss;
+pub use lineage::Repeat;
+pub use parts::Part;
+pub use values::{Channel, Journey, Verdict};
+
+use context::Context;
+use parts::Parts;
+use sizes::Sizes;
+
+use crate::record::{Rates, Run};
+
+/// Each list has one item for each of the run's exchanges.
+pub struct Profile<'a> {
+    run: &'a Run,
+    contexts: Vec<Context<'a>>,
+    /// The exchange that each continues.
+    previous: Vec<Option<usize>>,
+    parts: Parts,
+    sizes: Sizes,
+}
+
+impl<'a> Profile<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let contexts = context::resolve(run);
+        let previous = lineage::predecessors(run, &contexts);
+        let (parts, sizes) = (Parts::of(run, &contexts), Sizes::of(run, &contexts, &previous));
+        Self { run, contexts, previous, parts, sizes }
+    }
+
+    /// `rates` gives the rates of a pass of an exchange, by their indices.
+    pub fn attribution(&self, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
+        attribution::of(self, rates)
+    }
+
+    pub fn misses(&self) -> Vec<Miss> {
+        cache::misses(self)
+    }
+
+    pub fn journeys(&self) -> Vec<Journey> {
+        values::journeys(self)
+    }
+
+    pub fn repeats(&self) -> Vec<Option<Repeat>> {
+        lineage::repeats(self.run, &self.contexts)
+    }
+}

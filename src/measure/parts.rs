@@ -1,0 +1,128 @@
+//! Which thing each block is a piece of, in the terms that a person can act on.
+
+use foldhash::HashMap;
+
+use super::context::Context;
+use crate::record::{Block, BlockId, Label, PartKind, Run};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Part {
+    pub kind: PartKind,
+    pub name: Label,
+}
+
+impl Part {
+    /// The one part of a kind whose blocks have no names.
+    pub(super) fn whole(kind: PartKind) -> Self {
+        let name = match kind {
+            PartKind::Tool | PartKind::McpServer => "tools",
+            PartKind::System => "system prompt",
+            PartKind::Instructions => "instructions",
+            PartKind::Skills => "skills list",
+            PartKind::Reminder => "client reminders",
+            PartKind::File => "attached file",
+            PartKind::ToolResult => "unknown tool",
+            PartKind::Prompt => "prompts",
+            PartKind::Summary => "compaction summary",
+            PartKind::ModelText => "model's earlier text",
+            PartKind::Thinking => "model's earlier thinking",
+            PartKind::ToolCall => "model's earlier tool calls",
+            PartKind::Image => "images and documents",
+            PartKind::Overhead => "provider's overhead",
+            PartKind::Other => "unknown blocks",
+            PartKind::Unmeasured => "unmeasured",
+        };
+        Self { kind, name: name.into() }
+    }
+}
+
+pub(super) struct Parts {
+    pub all: Vec<Part>,
+    /// For each block, its index in `all`. Blocks that no request carried have none.
+    of_block: Vec<u32>,
+    /// For each result, the call that it answers.
+    calls: HashMap<BlockId, BlockId>,
+}
+
+/// The indices of the two parts that no block need stand for.
+pub(super) const OVERHEAD: usize = 0;
+pub(super) const UNMEASURED: usize = 1;
+const NONE: u32 = u32::MAX;
+
+impl Parts {
+    pub fn of(run: &Run, contexts: &[Context<'_>]) -> Self {
+        let all = vec![Part::whole(PartKind::Overhead), Part::whole(PartKind::Unmeasured)];
+        let mut indices: HashMap<Part, u32> = all.iter().cloned().zip(0..).collect();
+        let mut parts = Self { all, of_block: vec![NONE; run.blocks.len()], calls: HashMap::default() };
+        for context in contexts {
+            for (at, &id) in context.blocks.iter().enumerate() {
+                if parts.of_block[id as usize] != NONE {
+                    continue;
+                }
+                let block = run.block(id);
+                if matches!(block.kind, PartKind::ToolResult | PartKind::File) {
+                    // The nearest, since some clients use an id again.
+                    let is_its_call = |call: &Block| {
+                        call.link == block.link
+                            && matches!(call.kind, PartKind::ToolCall | PartKind::Reminder)
+                    };
+                    parts.calls.extend(
+                        context.blocks[..at]
+                            .iter()
+                            .rev()
+                            .find(|&&call| is_its_call(run.block(call)))
+                            .map(|&call| (id, call)),
+                    );
+                }
+                let part = part_of(block, parts.call(run, id));
+                parts.of_block[id as usize] = *indices.entry(part).or_insert_with_key(|part| {
+                    parts.all.push(part.clone());
+                    parts.all.len() as u32 - 1
+                });
+            }
+        }
+        parts
+    }
+
+    pub fn index(&self, block: BlockId) -> usize {
+        self.of_block[block as usize] as usize
+    }
+
+    fn call<'a>(&self, run: &'a Run, result: BlockId) -> Option<&'a Block> {
+        self.calls.get(&result).map(|&call| run.block(call))
+    }
+
+    /// The way by which a block came in: `Read customers.csv`, `prompt`, `CLAUDE.md`.
+    pub fn source(&self, run: &Run, id: BlockId) -> String {
+        let block = run.block(id);
+        let call = self.call(run, id);
+        match (block.kind, call.and_then(|call| call.name.as_ref()), call.and_then(|call| call.file.as_ref()))
+        {
+            (_, Some(tool), Some(file)) => format!("{tool} {file}"),
+            (_, Some(tool), None) => tool.to_string(),
+            (_, None, Some(file)) => format!("@{file}"),
+            (PartKind::Tool, ..) => format!("{} definition", block.name.as_deref().unwrap_or("tool")),
+            (PartKind::McpServer, ..) => format!("{} MCP server", part_of(block, None).name),
+            (PartKind::ToolResult, ..) => "tool result".to_owned(),
+            (PartKind::Prompt, ..) => "prompt".to_owned(),
+            (PartKind::Reminder, ..) => "client reminder".to_owned(),
+            (kind, ..) if kind.is_written_by_model() => "model".to_owned(),
+            _ => part_of(block, None).name.to_string(),
+        }
+    }
+}
+
+fn part_of(block: &Block, call: Option<&Block>) -> Part {
+    let named = |kind, name: &Option<Label>| name.clone().map(|name| Part { kind, name });
+    let part = match block.kind {
+        PartKind::Tool | PartKind::McpServer => {
+            named(PartKind::McpServer, &block.server).or_else(|| named(PartKind::Tool, &block.name))
+        }
+        PartKind::Instructions => named(block.kind, &block.name),
+        PartKind::File | PartKind::ToolResult => call.and_then(|call| {
+            named(PartKind::File, &call.file).or_else(|| named(PartKind::ToolResult, &call.name))
+        }),
+        _ => None,
+    };
+    part.unwrap_or_else(|| Part::whole(block.kind))
+}
