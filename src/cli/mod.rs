@@ -1,8 +1,10 @@
 //! Arguments and output, one file a command. Only this module reads the settings and the environment.
 
+mod completions;
 mod guard;
 mod meter;
 pub mod output;
+mod since;
 mod text;
 
 use std::process::ExitCode;
@@ -27,6 +29,8 @@ enum Command {
     Text(text::Command),
     #[command(flatten)]
     Guard(guard::Command),
+    /// Print a completion script for a shell
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -40,6 +44,7 @@ pub fn main() -> ExitCode {
         Command::Meter(command) => command.run(&environment),
         Command::Text(command) => command.run(&environment),
         Command::Guard(command) => command.run(&environment),
+        Command::Completions(arguments) => completions::run(&arguments),
     }
     .into()
 }

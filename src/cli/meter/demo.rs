@@ -1,0 +1,57 @@
+//! `shim demo`.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::sessions::Report;
+use crate::cli::guard;
+use crate::cli::output::{self, Exit, Level};
+use crate::client::Client;
+use crate::environment::Environment;
+use crate::failure::Result;
+use crate::pricing::Prices;
+use crate::report::{Summary, ValueRow, text};
+
+const NOTICE: &str = "This traffic is made up. It went through the real proxy, and nothing was saved.";
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shim demo\n  shim demo --html demo.html\n  shim demo claude")]
+pub struct Arguments {
+    /// Show instead what this client's hook does to a made-up event
+    client: Option<Client>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the report as one web page
+    #[arg(long, value_name = "FILE", conflicts_with = "client")]
+    html: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    notice: &'a str,
+    #[serde(flatten)]
+    report: &'a Report,
+    values: &'a [ValueRow],
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> Exit {
+    match arguments.client {
+        Some(client) => guard::demo::run(client, arguments.json, environment),
+        None => output::finish("demo", arguments.json, traffic(arguments)),
+    }
+}
+
+fn traffic(arguments: &Arguments) -> Result<Exit> {
+    let report = Report { summary: Summary::of(&crate::demo::run()?, &Prices::built_in()), hooks: None };
+    let mut text =
+        format!("{NOTICE}\n\n{}\n$ shim compare\n{}", report.text(), text::compare(&report.summary));
+    if let Some(path) = &arguments.html {
+        report.write_html(path)?;
+        text += &format!("\n{}", output::status_line(Level::Pass, &format!("Wrote {}.", path.display())));
+    }
+    let document = Document { notice: NOTICE, report: &report, values: &report.summary.values.rows };
+    output::print(&if arguments.json { output::document("demo", "ok", &document) } else { text })?;
+    Ok(Exit::Fine)
+}

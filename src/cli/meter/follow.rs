@@ -1,0 +1,80 @@
+//! `shim report --follow`: a run as it goes on, from a second terminal.
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use super::sessions::Sessions;
+use crate::cli::output::{self, Exit};
+use crate::failure::Result;
+use crate::record::Run;
+
+const POLL: Duration = Duration::from_millis(250);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+/// Follows the named run, or else the newest live one, waiting for one to start. It ends when that run does.
+pub fn run(name: Option<&str>, json: bool, sessions: &Sessions) -> Result<Exit> {
+    let store = &sessions.store;
+    let id = name.map_or_else(|| wait_for_run(sessions), |name| store.find(name))?;
+    let mut shown = (None, String::new());
+    loop {
+        // Asked first, so that the last reading comes after the last write.
+        let is_live = store.is_live(&id) || cfg!(windows);
+        let length = store.metadata(&id).map(|file| file.len());
+        if length != shown.0 || !is_live {
+            let run = store.load(&id)?;
+            let is_over = !is_live || run.end.is_some();
+            let view = view(run, is_over, json, sessions);
+            if view != shown.1 && !show(&view, json)? || is_over {
+                return Ok(Exit::Fine);
+            }
+            shown = (length, view);
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+fn wait_for_run(sessions: &Sessions) -> Result<String> {
+    let store = &sessions.store;
+    let before = store.ids()?;
+    if let Some(live) = before.iter().rev().find(|id| store.is_live(id)) {
+        return Ok(live.clone());
+    }
+    output::eprint("No run is live. Waiting for shim watch to start one; Ctrl-C stops.\n");
+    loop {
+        if let Some(new) = store.ids()?.pop().filter(|id| !before.contains(id)) {
+            return Ok(new);
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+fn view(mut run: Run, is_over: bool, json: bool, sessions: &Sessions) -> String {
+    let all = run.exchanges.len();
+    if !is_over {
+        // A call that is under way is no gap, and a line that is being written is no damage.
+        run.exchanges.retain(|exchange| exchange.reply.is_some() && exchange.request.is_some());
+        run.unreadable_lines = run.unreadable_lines.saturating_sub(1);
+    }
+    let report = sessions.report(&run);
+    match (json, is_over) {
+        (true, _) => output::document("report", if is_over { "ok" } else { "live" }, &report),
+        (false, true) => format!("{}\nThe run has ended.\n", report.text()),
+        (false, false) => format!(
+            "{}\nLive, with {} under way. Ctrl-C stops following.\n",
+            report.text(),
+            all - run.exchanges.len()
+        ),
+    }
+}
+
+/// False once nobody is reading.
+fn show(view: &str, json: bool) -> Result<bool> {
+    let mut stdout = std::io::stdout();
+    if stdout.is_terminal() && !json {
+        output::written(stdout.write_all(CLEAR_SCREEN.as_bytes()))?;
+    }
+    let mut coloured = anstream::stdout();
+    let outcome = coloured.write_all(view.as_bytes()).and_then(|()| coloured.flush());
+    let is_read = outcome.is_ok();
+    output::written(outcome).map(|()| is_read)
+}

@@ -1,0 +1,104 @@
+//! `shim report`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::sessions::{Sessions, nothing_recorded};
+use super::{follow, history};
+use crate::cli::output::{self, Exit, Level};
+use crate::environment::Environment;
+use crate::failure::Result;
+use crate::hook;
+use crate::report::history::By;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  shim report\n  shim report --html run.html\n  shim report --since 7d --by project --csv"
+)]
+pub struct Arguments {
+    /// An id or either end of one, `last` or `last~N` [default: last]
+    session: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Write the report as one web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Keep showing a run while it goes on
+    #[arg(long, conflicts_with = "html")]
+    follow: bool,
+    /// Total the runs since a date, `today`, or a time ago such as 12h, 7d or 2w
+    #[arg(long, value_name = "WHEN", conflicts_with_all = ["session", "html", "follow"])]
+    pub since: Option<String>,
+    /// Total the runs by this [default: day]
+    #[arg(long, conflicts_with_all = ["session", "html", "follow"])]
+    pub by: Option<By>,
+    /// Print the totals as CSV
+    #[arg(long, conflicts_with_all = ["session", "html", "follow", "json"])]
+    pub csv: bool,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
+    let sessions = Sessions::open(environment)?;
+    if arguments.since.is_some() || arguments.by.is_some() || arguments.csv {
+        return history::run(arguments, &sessions);
+    }
+    if arguments.follow {
+        return follow::run(arguments.session.as_deref(), arguments.json, &sessions);
+    }
+    let report = sessions.load(arguments.session.as_deref())?.map(|run| sessions.report(&run));
+    // A conversation that had hooks and was not watched is a session too.
+    let ran_until = report.as_ref().map(|report| {
+        report
+            .summary
+            .seconds
+            .map_or(f64::MAX, |seconds| report.summary.started_at.as_duration().as_secs_f64() + seconds)
+    });
+    let is_newest =
+        |hooks: &hook::Summary| ran_until.is_none_or(|end| hooks.first.as_duration().as_secs_f64() > end);
+    if arguments.session.is_none()
+        && arguments.html.is_none()
+        && let Some(hooks) = sessions.hooks.newest()?.filter(is_newest)
+    {
+        return hooks_alone(&hooks, arguments.json);
+    }
+    let Some(report) = report else {
+        return nothing_recorded(
+            "report",
+            arguments.json,
+            &json!({"session": null, "requests": 0, "exchanges": [], "parts": [], "cache_misses": [], "hooks": null}),
+        );
+    };
+    if let Some(path) = &arguments.html {
+        report.write_html(path)?;
+    }
+    output::print(&match (arguments.json, &arguments.html) {
+        (true, _) => output::document("report", "ok", &report),
+        (false, Some(path)) => output::status_line(Level::Pass, &format!("Wrote {}.", path.display())),
+        (false, None) => {
+            format!("{}\nSession {}\n", report.text(), crate::terminal::printable(&report.summary.session))
+        }
+    })?;
+    Ok(Exit::Fine)
+}
+
+fn hooks_alone(hooks: &hook::Summary, json: bool) -> Result<Exit> {
+    output::print(&if json {
+        let unmeasured =
+            json!({"tokens_by_section": {}, "spend_usd": null, "unpriced_models": [], "priced_on": null});
+        let body = json!({
+            "session": hooks.conversation, "client": hooks.client, "requests": null, "errors": null, "inspection_incomplete": null,
+            "usage_status": "unavailable", "spend_basis": "unknown", "exact": null, "approximate": unmeasured,
+            "exchanges": [], "parts": [], "cache_misses": [], "hooks": hooks,
+        });
+        output::document("report", "ok", &body)
+    } else {
+        format!(
+            "{}, hooks only\n{}\n\nThis conversation was not watched. For tokens and spend, use shim watch.\n",
+            hooks.client.title(),
+            hooks.lines().join("\n")
+        )
+    })?;
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,120 @@
+//! What changed between two runs, by part.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Exact, PartRow, Summary, rounded};
+use crate::record::{Label, PartKind};
+
+#[derive(Serialize)]
+pub struct Diff {
+    pub a: Side,
+    pub b: Side,
+    /// B less A, as is every change here.
+    pub spend_change_usd: Option<f64>,
+    /// Only those that differ, the largest change first.
+    pub parts: Vec<PartChange>,
+}
+
+#[derive(Serialize)]
+pub struct Side {
+    pub session: String,
+    pub client: Label,
+    pub requests: u64,
+    pub exact: Exact,
+    pub spend_usd: Option<f64>,
+    pub spend_complete: bool,
+    pub inspection_incomplete: u64,
+    pub cache_misses: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Added,
+    Removed,
+    Changed,
+}
+
+#[derive(Serialize)]
+pub struct PartChange {
+    pub kind: PartKind,
+    pub name: Label,
+    pub change: Change,
+    pub size_tokens_a: u64,
+    pub size_tokens_b: u64,
+    pub tokens_a: u64,
+    pub tokens_b: u64,
+    pub tokens_change: i64,
+    pub spend_change_usd: Option<f64>,
+}
+
+impl Diff {
+    pub fn between(a: &Summary, b: &Summary) -> Self {
+        let mut pairs: BTreeMap<(PartKind, &Label), [Option<&PartRow>; 2]> = BTreeMap::new();
+        for (side, summary) in [a, b].into_iter().enumerate() {
+            summary
+                .parts
+                .iter()
+                .for_each(|part| pairs.entry((part.kind, &part.name)).or_default()[side] = Some(part));
+        }
+        let change = |((kind, name), pair): ((PartKind, &Label), [Option<&PartRow>; 2])| {
+            let [tokens_a, tokens_b] = pair.map(|part| part.map_or(0, |part| part.tokens));
+            let [size_tokens_a, size_tokens_b] = pair.map(|part| part.map_or(0, |part| part.size_tokens));
+            let [spend_a, spend_b] = pair.map(|part| part.map_or(Some(0.0), |part| part.spend_usd));
+            let change = match pair {
+                [None, _] => Change::Added,
+                [_, None] => Change::Removed,
+                _ => Change::Changed,
+            };
+            let (tokens_change, spend_change_usd) =
+                (tokens_b as i64 - tokens_a as i64, difference(spend_a, spend_b));
+            PartChange {
+                kind,
+                name: name.clone(),
+                change,
+                size_tokens_a,
+                size_tokens_b,
+                tokens_a,
+                tokens_b,
+                tokens_change,
+                spend_change_usd,
+            }
+        };
+        let dollars = |part: &PartChange| part.spend_change_usd.unwrap_or(0.0).abs();
+        let mut parts: Vec<_> = pairs
+            .into_iter()
+            .map(change)
+            .filter(|part| part.tokens_change != 0 || dollars(part) > 0.0)
+            .collect();
+        parts.sort_by(|x, y| {
+            dollars(y).total_cmp(&dollars(x)).then(y.tokens_change.abs().cmp(&x.tokens_change.abs()))
+        });
+        Self {
+            a: Side::of(a),
+            b: Side::of(b),
+            spend_change_usd: difference(a.approximate.spend_usd, b.approximate.spend_usd),
+            parts,
+        }
+    }
+}
+
+fn difference(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    Some(rounded(b? - a?))
+}
+
+impl Side {
+    fn of(summary: &Summary) -> Self {
+        Self {
+            session: summary.session.clone(),
+            client: summary.client.clone(),
+            requests: summary.requests,
+            exact: summary.exact,
+            spend_usd: summary.approximate.spend_usd,
+            spend_complete: summary.approximate.spend_complete,
+            inspection_incomplete: summary.inspection_incomplete,
+            cache_misses: summary.cache_misses.len() as u64,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Reports for a terminal of 80 columns. They carry colour codes, which the writer drops for a
+//! pipe and under `NO_COLOR`. Every name from the wire goes through `terminal::printable`.
+
+mod compare;
+mod diff;
+mod history;
+mod notes;
+mod page;
+mod run;
+
+pub use compare::compare;
+pub use diff::diff;
+pub use history::history;
+pub use notes::warnings;
+pub use page::{Align, Page};
+pub use run::run;
+
+use super::{PartRow, Summary};
+use crate::record::{Basis, Cause, Label, PartKind};
+use crate::terminal::{counted, dollars, duration, grouped};
+
+const UNKNOWN: &str = "unknown";
+
+/// An inferred amount, or a word for why there is none.
+pub fn about(amount: Option<f64>) -> String {
+    amount.map_or_else(|| "unpriced".to_owned(), |amount| format!("~{}", dollars(amount)))
+}
+
+pub fn count(number: Option<u64>) -> String {
+    number.map_or_else(|| UNKNOWN.to_owned(), grouped)
+}
+
+/// Never 0% for something, nor 100% for less than all.
+pub fn percent(share: f64) -> String {
+    match share {
+        ..=0.0 | 1.0.. => format!("{:.0}%", share * 100.0),
+        ..0.005 => "<1%".to_owned(),
+        _ => format!("{:.0}%", (share * 100.0).min(99.0)),
+    }
+}
+
+pub(super) fn part_name(kind: PartKind, name: &Label) -> String {
+    match kind {
+        PartKind::Tool => format!("{name} tool"),
+        PartKind::McpServer => format!("{name} MCP server"),
+        PartKind::ToolResult => format!("{name} results"),
+        _ => name.to_string(),
+    }
+}
+
+pub(super) fn cause_name(cause: Cause) -> &'static str {
+    match cause {
+        Cause::ModelChanged => "model changed",
+        Cause::ToolsChanged => "tools changed",
+        Cause::SystemChanged => "system changed",
+        Cause::MessagesChanged => "messages changed",
+        Cause::SettingsChanged => "settings changed",
+        Cause::Expired => "expired",
+        Cause::Compacted => "compacted",
+        Cause::NeverCached => "never cached",
+        Cause::ProviderMiss => "provider miss",
+    }
+}
+
+impl PartRow {
+    pub(super) fn label(&self) -> String {
+        part_name(self.kind, &self.name)
+    }
+}
+
+impl Summary {
+    /// `14 requests in 6 min 10 s, 2 errors`.
+    pub(super) fn activity(&self) -> String {
+        let time = self.seconds.map(|seconds| format!(" in {}", duration(seconds))).unwrap_or_default();
+        let extras = [(self.errors, "error"), (self.retries, "retry"), (self.duplicates, "duplicate")];
+        let extras = extras
+            .into_iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, noun)| format!(", {}", counted(number, noun)));
+        let cancelled = (self.cancelled > 0).then(|| format!(", {} cancelled", grouped(self.cancelled)));
+        format!("{}{time}{}", counted(self.requests, "request"), extras.chain(cancelled).collect::<String>())
+    }
+
+    /// What the figure for spend does and does not mean.
+    pub(super) fn spend_note(&self) -> String {
+        let basis = match self.spend_basis {
+            Basis::Subscription => "what an API key would cost; you are on a subscription",
+            Basis::Mixed => "what an API key would cost; part was on a subscription",
+            Basis::ApiKey | Basis::Unknown => "at list prices",
+        };
+        match (self.approximate.spend_usd, self.approximate.spend_complete) {
+            (None, _) => String::new(),
+            (_, true) => basis.to_owned(),
+            (_, false) => format!("or more (incomplete), {basis}"),
+        }
+    }
+
+    pub(super) fn spend(&self) -> String {
+        match self.approximate.spend_usd {
+            None if self.approximate.unpriced_models.is_empty() => UNKNOWN.to_owned(),
+            amount => about(amount),
+        }
+    }
+}
