@@ -7,6 +7,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ast::ErrorKind;
 use serde::{Deserialize, Serialize};
 
+use super::{Rule, Severity};
+
 /// Each pattern is one more pass over every text.
 pub const MAX_CUSTOM_PATTERNS: usize = 32;
 /// With `MAX_STATES`, this keeps compiling inside a hook's time.
@@ -71,6 +73,10 @@ impl Custom {
 
     pub fn name(&self) -> &str {
         &self.entry.name
+    }
+
+    pub(super) fn rule(&self) -> Rule<'_> {
+        Rule { id: "custom", vendor: None, severity: Severity::Medium, name: Some(self.name()) }
     }
 
     pub(super) fn score(&self) -> f64 {

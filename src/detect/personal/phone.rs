@@ -1,0 +1,139 @@
+//! Phone numbers: international, Turkish or North American by their shape, and any other after a cue.
+
+use std::ops::RangeInclusive;
+
+use super::Cue;
+use super::card::OTHER_NUMBER;
+use super::number::Number;
+use crate::detect::Finding;
+use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, LETTER, WORD, ahead, behind};
+use crate::detect::rule::General;
+use crate::detect::words::{WordList, follows};
+
+/// From a local number to the longest that E.164 allows.
+const LENGTHS: RangeInclusive<usize> = 7..=15;
+/// With its country code, hardly any number is shorter.
+const MIN_INTERNATIONAL: usize = 10;
+
+pub fn find(number: &Number) -> Option<Finding> {
+    let text = number.text;
+    let groups =
+        (1..=number.shape().len()).rev().find(|&groups| LENGTHS.contains(&number.digits(groups).len()))?;
+    let plus = number.byte_before() == Some(b'+');
+    let groups = if plus { international(number, groups) } else { national(number, groups) }
+        .or_else(|| is_cued(number, groups).then_some(groups))
+        .filter(|&groups| number.can_end(groups))?;
+    let mut span = number.span(groups);
+    span.start -= usize::from(plus);
+    let closes_first = text[span.clone()].iter().find(|byte| matches!(byte, b'(' | b')')) == Some(&b')');
+    span.start -= usize::from(closes_first && text[..span.start].ends_with(b"("));
+    Some(Finding::new(General::Phone, span))
+}
+
+pub fn is_plausible(digits: &[u8]) -> bool {
+    LENGTHS.contains(&digits.len()) && digits.iter().any(|&digit| digit != digits[0])
+}
+
+fn international(number: &Number, groups: usize) -> Option<usize> {
+    let (text, plus) = (number.text, number.start - 1);
+    // These plans have one length, so a number that follows is not taken for a last group.
+    let fixed = match number.digits(groups) {
+        [b'1' | b'7', ..] => Some(11),
+        [b'9', b'0' | b'1', ..] => Some(12),
+        [b'0', ..] => return None,
+        _ => None,
+    };
+    let groups = match fixed {
+        Some(length) => (1..=groups).find(|&groups| number.digits(groups).len() == length)?,
+        None => groups,
+    };
+    let is_sum = const { ALNUM.and(")]+/") }.before(text, plus);
+    let is_decimal = groups == 2 && number.joiner(2) == Some(b'.') && number.shape()[1] != 10;
+    let long_enough = number.digits(groups).len() >= MIN_INTERNATIONAL + usize::from(groups == 1);
+    (long_enough && !is_sum && !is_decimal && !is_date(number)).then_some(groups)
+}
+
+fn national(number: &Number, groups: usize) -> Option<usize> {
+    if matches!(number.byte_before(), Some(b'.' | b'-' | b'/' | b'\\')) {
+        return None;
+    }
+    let american = match number.shape() {
+        [3, 3, 4, ..] => Some(3),
+        [1..=3, 3, 3, 4, ..] if number.joiner(4) == Some(b'-') || number.digits(1) == b"1" => Some(4),
+        _ => None,
+    };
+    american.filter(|&groups| is_american(number, groups)).or(is_turkish(number, groups).then_some(groups))
+}
+
+fn is_american(number: &Number, groups: usize) -> bool {
+    let digits = number.digits(groups);
+    let only_spaces = number.joiner(groups) == Some(b' ');
+    digits[digits.len() - 10] >= b'2' && (!only_spaces || number.stands_alone(groups))
+}
+
+fn is_turkish(number: &Number, groups: usize) -> bool {
+    let (prefix, national) = match number.digits(groups) {
+        digits if digits.len() >= 10 => digits.split_at(digits.len() - 10),
+        _ => return false,
+    };
+    let mobile = matches!(national, [b'5', b'0' | b'3'..=b'6', ..]);
+    let landline = matches!(national, [b'2'..=b'4', b'1'..=b'8', b'2' | b'4' | b'6' | b'8', ..]);
+    let grouped =
+        matches!(number.shape(), [.., 3 | 4, 3, 2, 2] | [.., 3 | 4, 3, 4] | [.., 3 | 4, 7] | [1 | 2, 10]);
+    let shaped = match (prefix, groups) {
+        (b"0", 1) => mobile || landline,
+        (b"90" | b"0090", 1) => mobile,
+        (b"", 1) => mobile && stands_in_prose(number),
+        (b"" | b"0" | b"90" | b"0090", _) => {
+            (mobile || landline) && grouped && number.joiner(groups) != Some(b'.')
+        }
+        _ => false,
+    };
+    shaped && number.stands_alone(groups) && !follows(number.text, number.start, 1, &OTHER_NUMBER)
+}
+
+/// Ten bare digits in code are a constant.
+fn stands_in_prose(number: &Number) -> bool {
+    let before = behind(number.text, number.start, 2);
+    let led = matches!(before, [] | [.., b'\n'])
+        || matches!(before, [word, b' '] if LETTER.has(*word) || *word > 0x7f);
+    led && ahead(number.text, number.span(1).end, 1)
+        .iter()
+        .all(|&byte| const { ByteSet::of(" .\r\n") }.has(byte))
+}
+
+fn is_cued(number: &Number, groups: usize) -> bool {
+    /// These speak of a phone only when the digits are grouped like one.
+    static LOOSE_CUE: WordList = WordList::new("number numara numaram call contact reach dial ara");
+    let digits = number.digits(groups);
+    let is_decimal = groups == 2 && number.joiner(2) == Some(b'.');
+    let dialled =
+        groups >= 2 && digits.len() >= 9 && (digits[0] == b'0' || number.byte_before() == Some(b'('));
+    is_plausible(digits)
+        && !is_decimal
+        && !is_date(number)
+        && (number.cue() == Some(Cue::Phone) || dialled && follows(number.text, number.start, 4, &LOOSE_CUE))
+}
+
+fn is_date(number: &Number) -> bool {
+    let is_year = |digits: &[u8]| digits.starts_with(b"19") || digits.starts_with(b"20");
+    match number.shape() {
+        [4, 2, 2, ..] => is_year(number.digits(1)),
+        [2, 2, 4, ..] => is_year(&number.digits(3)[4..]),
+        _ => false,
+    }
+}
+
+/// `415-555-0132` where the space before it was lost.
+pub fn glued_to_word(text: &[u8], start: usize) -> Option<Finding> {
+    const SHAPE: &[u8] = b"000-000-0000";
+    let written = text.get(start..start + SHAPE.len())?;
+    let fits =
+        written.iter().zip(SHAPE).all(|(&byte, &shape)| byte == shape || shape == b'0' && DIGIT.has(byte));
+    let end = start + SHAPE.len();
+    (fits
+        && written[0] >= b'2'
+        && text[start - 1].is_ascii_lowercase()
+        && !const { WORD.and("-") }.at(text, end))
+    .then(|| Finding::new(General::Phone, start..end))
+}

@@ -1,0 +1,137 @@
+//! Passwords that only their place gives away: after a program's short flag, or in a login call.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex::bytes::Regex;
+
+use super::format::compile;
+use super::judge::{Form, is_credential};
+use super::name::Strength;
+use crate::detect::Finding;
+use crate::detect::bytes::{ByteSet, Cursor, QUOTE, ahead, contains};
+use crate::detect::rule::General;
+use crate::detect::words::Lower;
+
+/// A command is read this far, over continued lines.
+const MAX_COMMAND: usize = 512;
+const ARGUMENTS: &str = r"(?:[^\n|;&]|\\\r?\n)*?";
+const VALUE: &str = r#"("[^"\n]+"|'[^'\n]+'|[^\s"'`;|&-][^\s"'`;|&]*)"#;
+const STRING: &str = r#"(?:"[^"\n]*"|'[^'\n]*')"#;
+
+struct Phrase {
+    /// How the name that starts the phrase ends, in lower case.
+    names: &'static [&'static str],
+    /// A test that spares compiling the pattern for a mere mention.
+    needs: &'static str,
+    /// What follows the name. Its one group is the password.
+    pattern: &'static str,
+    form: Form,
+}
+
+const fn phrase(
+    names: &'static [&'static str],
+    needs: &'static str,
+    pattern: &'static str,
+    form: Form,
+) -> Phrase {
+    Phrase { names, needs, pattern, form }
+}
+
+const PHRASES: [Phrase; 12] = [
+    phrase(
+        &["curl", "curl.exe"],
+        "-u",
+        r#"<args>\s(?:-u|--user)[ =]*["']?[^\s:"']*:([^\s"'`]+)"#,
+        Form::Quoted,
+    ),
+    phrase(&["curl", "curl.exe"], "-u", r#"<args>\s(?:-u|--user)[ =]*["']?([\w-]{16,}):["'\s]"#, Form::Loose),
+    phrase(&["mysql", "mysqldump", "mysqladmin", "mariadb"], " -p", r"<args>\s-p<value>", Form::Quoted),
+    phrase(&["sshpass"], "-p", r"\s+-p\s*<value>", Form::Quoted),
+    phrase(
+        &["login", "mongo", "mongosh", "mongodump", "mongorestore"],
+        " -p ",
+        r" <args>\B-p +<value>",
+        Form::Quoted,
+    ),
+    phrase(&["redis-cli"], " -a ", r"<args>\s-a +<value>", Form::Quoted),
+    phrase(&["sqlcmd"], " -P", r"<args>\s-P *<value>", Form::Quoted),
+    phrase(&["ldapsearch", "ldapadd", "ldapmodify"], " -w", r"<args>\s-w *<value>", Form::Quoted),
+    phrase(&["htpasswd"], " -", r" +-\w*b\w* +(?:[^\s]*[./]\S* +)?\S+ +<value>", Form::Quoted),
+    phrase(
+        &["identified"],
+        " ",
+        r"(?i) +(?:with +\w+ +)?by +(?:password +)?(<string>|\w*\d\w*)",
+        Form::Quoted,
+    ),
+    phrase(&["securestring"], " ", r"(?i) +(?:-\w+ +)*(<string>)", Form::Quoted),
+    phrase(
+        &[
+            "login",
+            "auth",
+            "credential",
+            "credentials",
+            "authenticate",
+            "authentication",
+            "connect",
+            "connection",
+        ],
+        ",",
+        r"\s*=?\s*[(\[]\s*(?:(?:<string>|[\w$.]+)\s*,\s*)?<string>\s*,\s*(<string>)\s*[,)\]]",
+        Form::Loose,
+    ),
+];
+
+pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
+    let mut read_to = [0; PHRASES.len()];
+    for name in names.iter().filter(|name| const { ByteSet::of(" (=") }.at(text, name.end)) {
+        let word = Lower::of(&text[name.clone()]);
+        for (index, phrase) in PHRASES.iter().enumerate() {
+            if name.start < read_to[index] || !phrase.names.iter().any(|end| word.ends_with(end.as_bytes())) {
+                continue;
+            }
+            let rest = ahead(text, name.end, MAX_COMMAND);
+            if !phrase.could_follow(rest) {
+                continue;
+            }
+            match password(index, rest) {
+                Some(span) => {
+                    found.push(Finding::new(General::Command, name.end + span.start..name.end + span.end))
+                }
+                // The same program again before the command's end would only find the same nothing.
+                None if phrase.pattern.contains("<args>") => {
+                    read_to[index] = name.end
+                        + const { ByteSet::of("\n|;&").complement() }.end_within(rest, 0, MAX_COMMAND / 2);
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+impl Phrase {
+    fn could_follow(&self, rest: &[u8]) -> bool {
+        if self.needs != "," {
+            return memchr::memmem::find(rest, self.needs.as_bytes()).is_some();
+        }
+        let mut cursor = Cursor { text: rest, at: 0 };
+        cursor.skip(&const { ByteSet::of(" =") }, 3);
+        let arguments = &rest[..const { ByteSet::of(")").complement() }.end(rest, 0)];
+        cursor.eat_any(&["(", "["]) && QUOTE.count(arguments) >= 4 && contains(arguments, self.needs)
+    }
+}
+
+fn password(index: usize, rest: &[u8]) -> Option<Range<usize>> {
+    static COMPILED: [OnceLock<Regex>; PHRASES.len()] = [const { OnceLock::new() }; PHRASES.len()];
+    let phrase = &PHRASES[index];
+    let regex = COMPILED[index].get_or_init(|| {
+        let pattern =
+            phrase.pattern.replace("<args>", ARGUMENTS).replace("<value>", VALUE).replace("<string>", STRING);
+        compile(&format!("^{pattern}"))
+    });
+    let mut span = regex.captures(rest)?.get(1)?.range();
+    if QUOTE.at(rest, span.start) {
+        span = span.start + 1..span.end - 1;
+    }
+    is_credential(Strength::Password, phrase.form, b"", &rest[span.clone()]).then_some(span)
+}

@@ -1,0 +1,171 @@
+//! Whether a named value is a credential, given how strong its name is and how it was written.
+
+use super::name::{Strength, credential_word};
+use super::randomness::{is_sequence, looks_random};
+use super::stand_in::{has_word_between_slashes, is_location, is_placeholder, is_public, is_reference};
+use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, LETTER, SPACE, TOKEN, WORD};
+use crate::detect::words::{WordList, words_backwards};
+
+/// How sure it is that a value is a literal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// In quotes, or bare where nothing else can stand: `NAME=value`, an XML element.
+    Quoted,
+    /// Bare and alone on its line after a colon: a YAML value, or else a type.
+    Setting,
+    /// It may as well be a variable, a neighbour in a list or the next word of a sentence.
+    Loose,
+}
+
+const MIN_PASSWORD: usize = 5;
+const MIN_SECRET: usize = 8;
+const MIN_TOKEN: usize = 12;
+const MIN_HINTED: usize = 20;
+/// Beyond this, only the characters of a token make one value.
+pub const MAX_TYPED: usize = 200;
+
+const LOWER: ByteSet = ByteSet::of("abcdefghijklmnopqrstuvwxyz");
+const IDENTIFIER: ByteSet = WORD.and(".-:/");
+
+/// Keywords, types, states and defaults: they follow `password:` everywhere, and guard nothing.
+static COMMON: WordList = WordList::new(
+    "true false null none nil undefined empty blank unset default required optional enabled disabled string \
+     boolean number integer object bytes buffer unknown never value values input text field hidden password \
+     passwords passwd pass pwd secret secrets token tokens test tests testing foobar username user login email \
+     invalid incorrect wrong missing expired error failed success valid change reset forgot confirm current \
+     include omit always auto prompt stdin plain plaintext encrypted hashed bcrypt scrypt argon2 argon2id pbkdf2 \
+     sha256 sha512 base64 base32 utf-8 utf-16 oauth2 ed25519 x25519 pkcs12 pkcs11 uint8array string16 uint32 uint64 \
+     varchar function callable callback return await option options config params result response request \
+     localhost anonymous mypassword mypass mysecret somepassword thepassword secure private public masked",
+);
+
+pub fn is_credential(strength: Strength, form: Form, name: &[u8], value: &[u8]) -> bool {
+    let shows_enough = match strength {
+        _ if value.len() < MIN_PASSWORD || value.len() > MAX_TYPED && !is_token(value) => false,
+        Strength::Hint => value.len() >= MIN_HINTED && is_token(value) && is_drawn(value),
+        Strength::Token => value.len() >= MIN_TOKEN && is_drawn(value),
+        Strength::Secret => value.len() >= MIN_SECRET && is_secret(form, name, value),
+        Strength::Password => is_password(form, name, value),
+    };
+    shows_enough && !is_stand_in(value)
+}
+
+pub fn is_stand_in(value: &[u8]) -> bool {
+    COMMON.has(value)
+        || is_placeholder(value)
+        || is_reference(value)
+        || is_location(value)
+        || is_public(value)
+}
+
+/// A short word or number. It may be a password, but cannot be told from its other uses.
+pub fn is_ordinary(value: &[u8]) -> bool {
+    const DISTINCTIVE: usize = 14;
+    let plain = const { LETTER.and("_-") }.all(value) && !looks_random(value) || DIGIT.all(value);
+    plain && value.len() < DISTINCTIVE
+}
+
+fn is_token(value: &[u8]) -> bool {
+    const { TOKEN.and(":|%") }.all(value)
+}
+
+/// Made by a generator: random, and not just a name with some odd abbreviations in it.
+fn is_drawn(value: &[u8]) -> bool {
+    const UNBROKEN: usize = 10;
+    let is_long_number = value.len() >= MIN_HINTED + 4 && DIGIT.all(value);
+    let has_symbols = !is_token(value);
+    let is_unbroken = ALNUM.runs(value, UNBROKEN).next().is_some();
+    let has_digits = DIGIT.count(value) >= 2;
+    let is_pattern = has_symbols && (!has_digits || is_code(value));
+    let convincing =
+        if is_unbroken { has_digits || value.len() >= 16 } else { has_digits && value.len() >= 16 };
+    (is_long_number || convincing && looks_random(value))
+        && value.is_ascii()
+        && !SPACE.any(value)
+        && !is_pattern
+        && !is_sequence(value)
+        && !has_word_between_slashes(value)
+}
+
+/// A regular expression or a scrap of code, in quotes.
+fn is_code(value: &[u8]) -> bool {
+    const MARKS: [&[u8]; 12] =
+        [b"a-z", b"A-Z", b"0-9", b"(?", b"\\d", b"\\w", b"\\s", b"\\x", b"\\u", b"()", b"\\b", b".*"];
+    !is_token(value) && MARKS.iter().any(|mark| memchr::memmem::find(value, mark).is_some())
+}
+
+fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
+    const LONG_WORD: usize = 11;
+    if is_drawn(value) {
+        return true;
+    }
+    if SPACE.any(value) || !value.is_ascii() || is_code(value) || echoes_name(name, value) {
+        return false;
+    }
+    let mixed = LETTER.any(value) && DIGIT.any(value);
+    match form {
+        Form::Loose => mixed && (looks_random(value) || DIGIT.count(value) >= 3) && !value.contains(&b'_'),
+        _ if IDENTIFIER.all(value) && !ALNUM.all(value) => {
+            mixed && (DIGIT.count(value) >= 3 || looks_random(value))
+        }
+        Form::Setting => mixed,
+        Form::Quoted => {
+            mixed || looks_random(value) || value.len() >= LONG_WORD && (LOWER.all(value) || DIGIT.all(value))
+        }
+    }
+}
+
+fn is_password(form: Form, name: &[u8], value: &[u8]) -> bool {
+    if SPACE.any(value) {
+        return form != Form::Loose && is_passphrase(value);
+    }
+    if is_code(value) || echoes_name(name, value) || !ALNUM.any(value) {
+        return false;
+    }
+    let mixed = LETTER.any(value) && DIGIT.any(value);
+    let has_symbol = const { ByteSet::of("!@#$%^&*") }.any(value) && LETTER.any(value);
+    match form {
+        _ if !value.is_ascii() => mixed && form != Form::Loose,
+        Form::Loose => {
+            let is_variable = value.contains(&b'_') && !looks_random(value);
+            value.len() > MIN_PASSWORD && mixed && !is_variable || is_drawn(value)
+        }
+        _ if mixed || has_symbol || DIGIT.all(value) => true,
+        Form::Setting => value.len() > MIN_PASSWORD && const { LOWER.and("-") }.all(value) || is_drawn(value),
+        // One capitalised word is a label, in some language.
+        Form::Quoted => !(value[0].is_ascii_uppercase() && const { LOWER.and(":.") }.all(&value[1..])),
+    }
+}
+
+/// Words with no grammar between them. A sentence about a password has some.
+fn is_passphrase(value: &[u8]) -> bool {
+    static GRAMMAR: WordList = WordList::new(
+        "a an the is are was be been not no of to for in on at by with from or and if as it its this that your \
+         you must should can cannot will may please enter password passwords passphrase required invalid string \
+         str none optional used use when de la le du des el der die das und di da do",
+    );
+    let words = || value.split(|&byte| byte == b' ');
+    let plain = words().count() >= 3 && words().all(|word| word.len() >= 2 && LOWER.all(word));
+    let spiced = words().any(|word| DIGIT.any(word) && LETTER.count(word) >= 3)
+        && const { ALNUM.and(" !@#$&*?") }.all(value);
+    (plain || spiced) && !words().any(|word| GRAMMAR.has(word))
+}
+
+/// Whether `value` is itself a name for a credential: `db_password`, `newPassword`, `password2`.
+fn echoes_name(name: &[u8], value: &[u8]) -> bool {
+    if !IDENTIFIER.all(value) || DIGIT.count(value) > 1 || is_drawn(value) {
+        return false;
+    }
+    let within = |part, whole| {
+        words_backwards(part).all(|word| words_backwards(whole).any(|other| other.eq_ignore_ascii_case(word)))
+    };
+    let is_compound = words_backwards(value).nth(1).is_some();
+    let is_spelt_as_name = !ALNUM.all(value) || value[0].is_ascii_lowercase();
+    let is_constant = value.contains(&b'_') && !LOWER.any(value);
+    within(value, name)
+        || is_constant
+        || words_backwards(name).nth(1).is_some() && within(name, value)
+        || is_compound
+            && is_spelt_as_name
+            && words_backwards(value).any(|word| credential_word(word, None).is_some())
+}

@@ -1,0 +1,81 @@
+//! Credentials: told by a vendor's format, by the name that they are given, or by where they stand.
+
+mod assignment;
+mod command;
+mod format;
+mod header;
+mod judge;
+mod labelled;
+mod literal;
+mod name;
+mod private_key;
+mod randomness;
+mod stand_in;
+mod url;
+
+use std::ops::Range;
+
+pub use format::{Format, cued_formats, formats};
+pub use judge::is_ordinary;
+pub use name::{Strength, strength};
+pub use private_key::key_material;
+pub use url::PROXY_USER;
+
+use super::rule::{General, Source};
+use super::{Finding, Rule};
+use judge::Form;
+
+/// `names` are the spans that `keywords::names` gave.
+pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
+    let first = found.len();
+    let mut read_to = 0;
+    for name in names {
+        assignment::find(text, name, found);
+        // These read on to the end of a line or an object, and need not do so twice.
+        if name.start >= read_to {
+            let header_end = header::find(text, name, found);
+            read_to = header_end.or_else(|| private_key::find_in_jwk(text, name, found)).unwrap_or(read_to);
+        }
+    }
+    command::find(text, names, found);
+    labelled::find(text, found);
+    let proxy_logins = url::find(text, found);
+    let guesses = found.split_off(first).into_iter();
+    found.extend(guesses.filter(|guess| {
+        let next = proxy_logins.partition_point(|login| login.end <= guess.span.start);
+        proxy_logins.get(next).is_none_or(|login| guess.span.start < login.start)
+    }));
+    format::find(text, found);
+    private_key::find(text, found);
+}
+
+/// Judges all of `text` as the value of `name`.
+pub fn under_name(name: &[u8], text: &[u8], found: &mut Vec<Finding>) {
+    let span = literal::without_scheme(text, 0..text.trim_ascii_end().len());
+    if strength(name)
+        .is_some_and(|strength| judge::is_credential(strength, Form::Quoted, name, &text[span.clone()]))
+    {
+        found.push(Finding::new(General::Assignment, span));
+    }
+}
+
+pub fn is_cell_credential(strength: Strength, heading: &[u8], value: &[u8]) -> bool {
+    judge::is_credential(strength, Form::Loose, heading, value)
+}
+
+/// In a .env file a random value is a credential unless its name says otherwise.
+pub fn is_unnamed_credential(name: &[u8], value: &[u8]) -> bool {
+    !name::is_harmless(name) && judge::is_credential(Strength::Hint, Form::Quoted, name, value)
+}
+
+/// The vendor's rule that `text` meets, if any.
+pub fn vendor_rule(text: &[u8]) -> Option<Rule<'static>> {
+    let mut found = Vec::new();
+    find(text, &[], &mut found);
+    match found.iter().map(|finding| finding.rule.0).min_by_key(|source| source.rank())? {
+        Source::Format(index) => Some(formats()[index].rule()),
+        Source::Cued(index) => Some(cued_formats()[index].rule()),
+        Source::General(General::PrivateKey) => Some(General::PrivateKey.rule()),
+        _ => None,
+    }
+}
