@@ -36,6 +36,25 @@ pub struct Conditions {
     pub reason: Option<String>,
 }
 
+impl Conditions {
+    pub fn has_expired(&self) -> bool {
+        self.expires
+            .is_some_and(|last| last < jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date())
+    }
+}
+
+impl std::fmt::Display for Conditions {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts = [
+            self.rule.as_ref().map(|rule| format!("rule {rule}")),
+            self.path.as_ref().map(|path| format!("path {path}")),
+            self.value_hash.as_ref().map(|_| "one value".to_owned()),
+            self.expires.map(|last| format!("until {last}")),
+        ];
+        formatter.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
 /// TOML has dates of its own, and people also quote them.
 fn date<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Date>, D::Error> {
     let written = match toml::Value::deserialize(deserializer)? {
@@ -106,11 +125,8 @@ impl Allowlist {
     }
 
     pub(super) fn add(&mut self, entries: Vec<Entry>, root: &Path, key: Option<HashKey>) {
-        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
-        let (expired, live): (Vec<_>, Vec<_>) = entries
-            .into_iter()
-            .map(|entry| entry.conditions)
-            .partition(|conditions| conditions.expires.is_some_and(|last| last < today));
+        let (expired, live): (Vec<_>, Vec<_>) =
+            entries.into_iter().map(|entry| entry.conditions).partition(Conditions::has_expired);
         self.expired.extend(expired);
         if !live.is_empty() {
             let entries = live.into_iter().map(|conditions| (conditions, Default::default())).collect();

@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
 
 use super::allowlist::Entry;
-use super::keys::{ActionGuardTable, CustomList, Diet, Markers, Mode};
+use super::keys::{ActionGuardTable, CustomList, Diet, Markers, Mode, ScanTable};
 use crate::detect::{Entities, Reveal};
 use crate::failure::{Failure, Result};
 use crate::files;
@@ -29,6 +30,7 @@ pub struct SettingsFile {
     pub mode: BTreeMap<String, Mode>,
     pub allowlist: Vec<Entry>,
     pub action_guard: ActionGuardTable,
+    pub scan: ScanTable,
 }
 
 impl SettingsFile {
@@ -37,7 +39,7 @@ impl SettingsFile {
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        toml::from_str(text).map_err(|error| mistake(text, path, &error))
+        toml::from_str(text).map_err(|error| mistake(text, path, error.span(), error.message()))
     }
 }
 
@@ -58,12 +60,13 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Names the line and its key. The parser's own rendering would quote the line, which may hold a literal.
-fn mistake(text: &str, path: &Path, error: &toml::de::Error) -> Failure {
-    let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
+pub(super) fn mistake(text: &str, path: &Path, span: Option<Range<usize>>, message: &str) -> Failure {
+    let before = &text.as_bytes()[..span.map_or(0, |span| span.start.min(text.len()))];
     let number = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
     let key =
         text.lines().nth(number - 1).and_then(key_of).map(|key| format!(" (`{key}`)")).unwrap_or_default();
-    let why = error.message().trim().replace('\n', "; ").replace("field", "key").replace("variant", "value");
+    let why =
+        message.trim().replace('\n', "; ").replace(" field `", " key `").replace(" variant `", " value `");
     Failure::new(
         "SETTINGS_INVALID",
         format!("{}, line {number}{key}: {why}.", path.display()),

@@ -3,7 +3,7 @@
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 
-use crate::detect::{Custom, MAX_CUSTOM_PATTERNS};
+use crate::detect::{Custom, MAX_CUSTOM_PATTERNS, Severity};
 
 /// What a hook does about a finding, from the mildest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ pub struct ActionGuardTable {
 }
 
 impl ActionGuardTable {
-    pub(super) fn resolved(self) -> ActionGuard {
+    pub fn resolved(self) -> ActionGuard {
         ActionGuard { profile: self.profile.unwrap_or_default(), allow: self.allow, deny: self.deny }
     }
 }
@@ -71,6 +71,39 @@ impl ActionGuard {
     pub(super) fn tighten(&mut self, policy: ActionGuardTable) {
         self.profile = self.profile.max(policy.profile.unwrap_or(Profile::Off));
         self.deny.extend(policy.deny);
+    }
+}
+
+/// `[scan]`: what only path scans read.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScanTable {
+    pub fail_on: Option<FailOn>,
+    /// The key of a project's value hashes. Everyone who scans the project needs it, so it is public.
+    pub hash_seed: Option<String>,
+}
+
+/// The lowest severity that fails a path scan.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    Low,
+    Medium,
+    #[default]
+    High,
+    Critical,
+    Never,
+}
+
+impl FailOn {
+    pub fn is_met_by(self, severity: Severity) -> bool {
+        match self {
+            Self::Low => true,
+            Self::Medium => severity >= Severity::Medium,
+            Self::High => severity >= Severity::High,
+            Self::Critical => severity == Severity::Critical,
+            Self::Never => false,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The user's settings file and a project's policy, read into one typed value.
 
 pub mod allowlist;
+pub mod edit;
 pub mod file;
 pub mod keys;
 
@@ -9,8 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use allowlist::Allowlist;
+use allowlist::HashKey;
 use file::SettingsFile;
-pub use keys::{ActionGuard, Markers, Mode, Profile, Transform};
+pub use keys::{ActionGuard, FailOn, Markers, Mode, Profile, Transform};
 
 use crate::detect::{Custom, Detector, Entities, Finding, Reveal, canonical};
 use crate::environment::Environment;
@@ -34,6 +36,7 @@ pub struct Settings {
     pub mode: BTreeMap<String, Mode>,
     pub allowlist: Allowlist,
     pub action_guard: ActionGuard,
+    pub fail_on: FailOn,
     /// Why the project's policy was left out. The user's settings hold all the same, or a
     /// repository could loosen them by shipping a broken file.
     pub policy_failure: Option<Failure>,
@@ -71,6 +74,17 @@ impl Settings {
         Ok(settings)
     }
 
+    /// For path scans, which the policy at `path` governs: it may also loosen them.
+    pub fn governed_by(mut self, path: &Path) -> Result<Self> {
+        let policy = SettingsFile::read(path)?;
+        self.enabled_entities = policy.enabled_entities.unwrap_or(self.enabled_entities);
+        self.fail_on = policy.scan.fail_on.unwrap_or(self.fail_on);
+        self.add_custom(policy.custom.0);
+        let key = policy.scan.hash_seed.map(|seed| HashKey::new(seed.as_bytes()));
+        self.allowlist.add(policy.allowlist, path.parent().unwrap_or(path), key);
+        Ok(self)
+    }
+
     fn from_file(file: SettingsFile, allowlist: Allowlist) -> Self {
         Self {
             enabled_entities: file.enabled_entities.unwrap_or_default(),
@@ -83,6 +97,7 @@ impl Settings {
             mode: file.mode,
             allowlist,
             action_guard: file.action_guard.resolved(),
+            fail_on: file.scan.fail_on.unwrap_or_default(),
             policy_failure: None,
             policy_mode: BTreeMap::new(),
         }

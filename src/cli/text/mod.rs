@@ -1,13 +1,37 @@
 //! Commands that run the detector on text and files, and its settings.
 
-use super::output::Exit;
+mod config;
+mod init;
+mod keys;
+mod piped;
+mod redact;
+mod scan;
+
+use super::output::{Exit, finish};
 use crate::environment::Environment;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Find secrets and personal data in files, staged changes or stdin
+    Scan(scan::Arguments),
+    /// Copy stdin to stdout with each secret and personal value masked
+    Redact(redact::Arguments),
+    /// List the variables of .env and INI files, never their values
+    Keys(keys::Arguments),
+    /// Show or change what is detected, revealed and allowed
+    Config(Box<config::Arguments>),
+    /// Write a shim.toml policy for this project
+    Init(init::Arguments),
+}
 
 impl Command {
-    pub fn run(self, _environment: &Environment) -> Exit {
-        match self {}
+    pub fn run(self, environment: &Environment) -> Exit {
+        match self {
+            Self::Scan(arguments) => finish("scan", arguments.json, scan::run(&arguments, environment)),
+            Self::Redact(arguments) => finish("redact", arguments.json, redact::run(&arguments, environment)),
+            Self::Keys(arguments) => finish("keys", arguments.json, keys::run(&arguments, environment)),
+            Self::Config(arguments) => finish("config", arguments.json, config::run(&arguments, environment)),
+            Self::Init(arguments) => finish("init", arguments.json, init::run(&arguments, environment)),
+        }
     }
 }

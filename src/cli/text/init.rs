@@ -1,0 +1,53 @@
+//! `shim init`: a project's policy file, with each choice explained in place.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::cli::output::{Exit, Level, document, print, status_line};
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+use crate::settings::allowlist::random_secret;
+use crate::settings::file::SettingsFile;
+use crate::settings::{POLICY_FILE, policy_path};
+
+const TEMPLATE: &str = include_str!("policy.toml");
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shim init && shim scan .")]
+pub struct Arguments {
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
+    let path = policy_for(environment.cwd());
+    let created = match std::fs::File::create_new(&path) {
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
+            SettingsFile::read(&path).map(|_| false)?
+        }
+        opened => opened
+            .and_then(|mut file| file.write_all(TEMPLATE.replace("SEED", &random_secret()).as_bytes()))
+            .map(|()| true)
+            .map_err(|cause| Failure::file("SETTINGS_UNWRITABLE", "write", &path, &cause))?,
+    };
+    let shown = path.strip_prefix(environment.cwd()).unwrap_or(&path).display();
+    print(&match (arguments.json, created) {
+        (true, _) => document("init", "ok", &json!({"path": path.to_string_lossy(), "created": created})),
+        (false, true) => {
+            status_line(Level::Pass, &format!("Wrote {shown}. Commit it, and run `shim scan .`"))
+        }
+        (false, false) => {
+            status_line(Level::Pass, &format!("{shown} is already there, and valid. It was left as it is."))
+        }
+    })?;
+    Ok(Exit::Fine)
+}
+
+/// The policy that governs `folder`, or else where one belongs: at the root of its repository.
+fn policy_for(folder: &Path) -> PathBuf {
+    let root = folder.ancestors().find(|above| above.join(".git").exists());
+    root.and_then(|_| policy_path(folder)).unwrap_or_else(|| root.unwrap_or(folder).join(POLICY_FILE))
+}

@@ -1,0 +1,39 @@
+//! `shim redact`: stdin to stdout, with placeholders for values and every other byte as it was.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use super::piped;
+use crate::cli::output::{Exit, print, written};
+use crate::detect::{Numbering, redact};
+use crate::environment::Environment;
+use crate::failure::Result;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  shim redact < server.log > shareable.log")]
+pub struct Arguments {
+    /// Print the counts as JSON, and no text
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
+    let settings = Settings::load(environment)?;
+    if arguments.json {
+        print(&piped::read(&settings, |_, _| Ok(ControlFlow::Continue(())))?.document("redact"))?;
+        return Ok(Exit::Fine);
+    }
+    let mut numbering = Numbering::default();
+    let mut stdout = io::stdout().lock();
+    piped::read(&settings, |_, window| {
+        let text = &window.text[..window.settled.end];
+        let redacted = redact(text, &window.findings, &settings.reveal, |found, value| {
+            numbering.number(found.entity, value)
+        });
+        let outcome = stdout.write_all(&redacted[window.settled.start..]).and_then(|()| stdout.flush());
+        let flow = if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        written(outcome).map(|()| flow)
+    })?;
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,165 @@
+//! `shim scan`: says where values are, never what they are.
+
+mod listing;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+
+use super::piped;
+use crate::cli::output::{Exit, Level, document, print, status_line};
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+use crate::scan::{Outcome, Scanner, sarif, staged, tree};
+use crate::settings::{FailOn, Settings, policy_path};
+
+/// A scan that is over sooner shows no progress.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shim scan .\n  shim scan --staged\n  git log -p | shim scan")]
+pub struct Arguments {
+    /// Files and folders to scan; with none, stdin is read
+    paths: Vec<PathBuf>,
+    /// Scan git's staged copy of each added or changed file
+    #[arg(long)]
+    staged: bool,
+    /// The lowest severity that exits 1 [default: high for paths, low for stdin]
+    #[arg(long, value_name = "SEVERITY", ignore_case = true)]
+    fail_on: Option<FailOn>,
+    /// Also scan what .gitignore, .ignore and .shimignore list
+    #[arg(long, conflicts_with = "staged")]
+    no_ignore: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+    /// Print SARIF 2.1.0, for code scanning
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
+    let settings = Settings::load(environment)?;
+    if !arguments.staged && arguments.paths.iter().all(|path| path == Path::new("-")) {
+        return scan_stdin(arguments, &settings);
+    }
+    let bar = progress_bar();
+    let scanned = scan_paths(arguments, &settings, environment.cwd(), &|bytes| advance(&bar, bytes));
+    bar.finish_and_clear();
+    let (outcome, warnings) = scanned?;
+    print(&match arguments {
+        Arguments { sarif: true, .. } => sarif::document(&outcome, &warnings),
+        Arguments { json: true, .. } => json(&outcome, &warnings),
+        _ => listing::render(&outcome, &warnings),
+    })?;
+    Ok(match outcome {
+        Outcome { unreadable: 1.., .. } => Exit::Failed,
+        Outcome { failing: 1.., .. } => Exit::Notable,
+        _ => Exit::Fine,
+    })
+}
+
+fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
+    if arguments.sarif {
+        return Err(Failure::new(
+            "OPTIONS_CONFLICT",
+            "SARIF points into files, and stdin is none.",
+            "Name a path, or add --staged.",
+        ));
+    }
+    let fail_on = arguments.fail_on.unwrap_or(FailOn::Low);
+    let mut fails = false;
+    let tally = piped::read(settings, |detector, window| {
+        fails |= window.findings.iter().any(|finding| fail_on.is_met_by(detector.rule(finding).severity));
+        Ok(ControlFlow::Continue(()))
+    })?;
+    let counts: Vec<_> = tally.counts.iter().map(|(entity, count)| format!("{entity}: {count}")).collect();
+    print(&match (arguments.json, counts.is_empty()) {
+        (true, _) => tally.document("scan"),
+        (false, true) => status_line(Level::Pass, "No secrets or personal data found."),
+        (false, false) => {
+            status_line(Level::Warn, &format!("Found {}. `shim redact` masks them.", counts.join(", ")))
+        }
+    })?;
+    Ok(if fails { Exit::Notable } else { Exit::Fine })
+}
+
+/// Scans each path under the policy of its own project. Returns the outcome and the warnings.
+fn scan_paths(
+    arguments: &Arguments,
+    own: &Settings,
+    cwd: &Path,
+    progress: &(dyn Fn(u64) + Sync),
+) -> Result<(Outcome, Vec<String>)> {
+    let repository = arguments.staged.then(|| staged::repository_root(cwd)).transpose()?;
+    let roots = repository.clone().map_or_else(|| distinct(&arguments.paths, cwd), |root| vec![root]);
+    let mut by_policy = BTreeMap::<_, Vec<_>>::new();
+    for path in roots {
+        by_policy.entry(policy_path(&path)).or_default().push(path);
+    }
+    let (mut outcome, mut warnings) = (Outcome::default(), BTreeSet::new());
+    for (policy, paths) in by_policy {
+        let mut settings =
+            policy.map_or_else(|| Ok(own.clone()), |policy| own.clone().governed_by(&policy))?;
+        settings.fail_on = arguments.fail_on.unwrap_or(settings.fail_on);
+        warnings.extend(piped::expiry_warnings(&settings));
+        if !settings.enabled_entities.contains(crate::detect::Entity::Secret) {
+            warnings.insert(
+                "SECRET is turned off, so no key or password was looked for. Add it to enabled_entities."
+                    .into(),
+            );
+        }
+        let scanner = Scanner::new(&settings, cwd, &mut outcome, progress);
+        match &repository {
+            Some(root) => staged::scan(&scanner, root, &arguments.paths)?,
+            None => tree::scan(&scanner, &paths, !arguments.no_ignore),
+        }
+    }
+    outcome.sort();
+    Ok((outcome, warnings.into_iter().collect()))
+}
+
+/// `paths` made absolute, each once.
+fn distinct(paths: &[PathBuf], cwd: &Path) -> Vec<PathBuf> {
+    let absolute = |path: &PathBuf| {
+        let full: PathBuf = cwd.join(path).components().collect();
+        // A policy is looked for above a path, which `..` would lead astray.
+        let climbs = full.components().any(|part| part == Component::ParentDir);
+        climbs.then(|| full.canonicalize().ok()).flatten().unwrap_or(full)
+    };
+    paths.iter().map(absolute).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn json(outcome: &Outcome, warnings: &[String]) -> String {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        #[serde(flatten)]
+        first_error: Option<&'a Failure>,
+        #[serde(flatten)]
+        outcome: &'a Outcome,
+        warnings: &'a [String],
+    }
+    let status = match outcome {
+        Outcome { unreadable: 1.., .. } => "error",
+        _ if outcome.total() > 0 => "findings",
+        _ => "safe",
+    };
+    document("scan", status, &Body { first_error: outcome.errors.first(), outcome, warnings })
+}
+
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} Scanned {decimal_bytes}, at {decimal_bytes_per_sec}");
+    ProgressBar::hidden().with_style(style.expect("the template is valid"))
+}
+
+fn advance(bar: &ProgressBar, bytes: u64) {
+    if bar.is_hidden() && bar.elapsed() > PATIENCE && io::stderr().is_terminal() {
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+    bar.inc(bytes);
+}

@@ -1,0 +1,118 @@
+//! One file of a path scan: its findings with their lines, less those that are excused.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use super::outcome::{Located, Outcome, Skip};
+use super::stream::{Window, Windows};
+use super::suppression::Suppressions;
+use crate::detect::{Detector, Numbering, Reveal, redact};
+use crate::failure::Failure;
+use crate::settings::Settings;
+
+/// Git looks this far for a zero byte to call a file binary.
+const SNIFFED: u64 = 8000;
+
+/// Shared by the threads of one scan.
+pub struct Scanner<'a> {
+    settings: &'a Settings,
+    detector: Detector,
+    cwd: &'a Path,
+    outcome: Mutex<&'a mut Outcome>,
+    /// Told of each stretch of bytes that has been scanned.
+    progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        cwd: &'a Path,
+        outcome: &'a mut Outcome,
+        progress: &'a (dyn Fn(u64) + Sync),
+    ) -> Self {
+        Self { settings, detector: settings.detector(), cwd, outcome: Mutex::new(outcome), progress }
+    }
+
+    pub(super) fn cwd(&self) -> &Path {
+        self.cwd
+    }
+
+    /// Scans `content` as the file at the absolute `path`.
+    pub(super) fn scan(&self, path: &Path, mut content: impl Read) -> io::Result<()> {
+        let mut head = Vec::with_capacity(SNIFFED as usize);
+        content.by_ref().take(SNIFFED).read_to_end(&mut head)?;
+        if head.contains(&0) && encoding_rs::Encoding::for_bom(&head).is_none() {
+            self.skip(Skip::Binary, path);
+            return Ok(());
+        }
+        let mut windows = Windows::new(head.chain(content), &self.detector);
+        let label = OnceLock::new();
+        let mut line = 1;
+        while let Some(window) = windows.advance()? {
+            line = self.record(&window, line, path, &|| label.get_or_init(|| self.label(path)).clone());
+            (self.progress)(window.settled.len() as u64);
+        }
+        self.outcome().files += 1;
+        Ok(())
+    }
+
+    /// Takes the line on which `window` starts, and returns the one on which it ends.
+    fn record(&self, window: &Window, mut line: u64, path: &Path, label: &dyn Fn() -> String) -> u64 {
+        let newlines =
+            |from: usize, to: usize| memchr::memchr_iter(b'\n', &window.text[from..to]).count() as u64;
+        let comments = OnceLock::new();
+        let mut counted_to = window.settled.start;
+        for finding in &window.findings {
+            let (entity, rule, start) = (finding.entity, self.detector.rule(finding), finding.span.start);
+            line += newlines(counted_to, start);
+            counted_to = start;
+            if comments.get_or_init(|| Suppressions::in_text(window.text)).cover(start, entity, rule) {
+                self.outcome().suppressed += 1;
+            } else if self.settings.allows(&self.detector, finding, window.text, Some(path)) {
+                self.outcome().allowed += 1;
+            } else {
+                self.outcome().add(entity, self.settings.fail_on.is_met_by(rule.severity), || Located {
+                    severity: rule.severity,
+                    rule: rule.id,
+                    entity,
+                    vendor: rule.vendor,
+                    name: rule.name.map(str::to_owned),
+                    path: label(),
+                    line,
+                });
+            }
+        }
+        self.outcome().bytes += window.settled.len() as u64;
+        line + newlines(counted_to, window.settled.end)
+    }
+
+    pub(super) fn skip(&self, reason: Skip, path: &Path) {
+        self.outcome().skip(reason, || self.label(path));
+    }
+
+    pub(super) fn unreadable(&self, path: &Path, cause: &io::Error) {
+        self.fail(Failure::file("PATH_UNREADABLE", "read", self.label(path).as_ref(), cause));
+    }
+
+    pub(super) fn fail(&self, failure: Failure) {
+        self.outcome().fail(failure);
+    }
+
+    /// `path` as it is shown: from the current folder, and without any value that its name holds.
+    pub(super) fn label(&self, path: &Path) -> String {
+        let near = path.strip_prefix(self.cwd).unwrap_or(path);
+        let name = if near.as_os_str().is_empty() { ".".into() } else { near.to_string_lossy() };
+        let name = name.replace(std::path::MAIN_SEPARATOR, "/");
+        let mut numbering = Numbering::default();
+        let findings = self.detector.scan(name.as_bytes());
+        let shown = redact(name.as_bytes(), &findings, &Reveal::default(), |found, value| {
+            numbering.number(found.entity, value)
+        });
+        String::from_utf8_lossy(&shown).into_owned()
+    }
+
+    fn outcome(&self) -> MutexGuard<'_, &'a mut Outcome> {
+        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

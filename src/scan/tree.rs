@@ -1,0 +1,121 @@
+//! Walks folders in parallel, and accounts for every entry: scanned, skipped or unreadable.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use ignore::{DirEntry, WalkBuilder, WalkState};
+
+use super::{Scanner, Skip};
+use crate::failure::Failure;
+
+/// Read like `.gitignore`, for what git tracks and a scan should pass over.
+const IGNORE_FILE: &str = ".shimignore";
+const GIT_FOLDER: &str = ".git";
+/// Each thread holds a window and its copies, so this bounds memory on a large machine.
+const MAX_THREADS: usize = 8;
+
+/// Scans the absolute `paths`. A file that is named is scanned whatever the ignore files say.
+pub fn scan(scanner: &Scanner, paths: &[PathBuf], obey_ignore_files: bool) {
+    let mut folders = Vec::new();
+    for path in paths {
+        match path.metadata() {
+            Ok(metadata) if metadata.is_dir() => folders.push(path),
+            Ok(_) => scan_file(scanner, path),
+            Err(cause) => scanner.unreadable(path, &cause),
+        }
+    }
+    for folder in folders {
+        walk(scanner, folder, obey_ignore_files);
+    }
+}
+
+fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool) {
+    let mut builder = WalkBuilder::new(folder);
+    // Hidden files are where credentials live.
+    builder.standard_filters(obey_ignore_files).hidden(false).require_git(in_repository(folder));
+    builder.filter_entry(|entry| entry.file_name() != GIT_FOLDER);
+    builder.threads(std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
+    if obey_ignore_files {
+        builder.add_custom_ignore_filename(IGNORE_FILE);
+    }
+    // The walker passes over ignored entries in silence. They are the ones that a folder holds and it never visits.
+    let unvisited = Mutex::new(HashSet::new());
+    builder.build_parallel().run(|| {
+        Box::new(|entry| {
+            match entry {
+                Ok(entry) => {
+                    let children = children(&entry);
+                    let mut waiting = unvisited.lock().unwrap_or_else(PoisonError::into_inner);
+                    waiting.remove(entry.path());
+                    waiting.extend(children);
+                    drop(waiting);
+                    visit(scanner, &entry);
+                }
+                Err(error) => report(scanner, folder, &error),
+            }
+            WalkState::Continue
+        })
+    });
+    for path in unvisited.into_inner().unwrap_or_else(PoisonError::into_inner) {
+        scanner.skip(Skip::Ignored, &path);
+    }
+}
+
+/// Inside a repository, ignore files above its root do not count. Outside one, `.gitignore` still does.
+fn in_repository(folder: &Path) -> bool {
+    folder.ancestors().any(|folder| folder.join(GIT_FOLDER).exists())
+}
+
+fn children(entry: &DirEntry) -> Vec<PathBuf> {
+    let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+    let listing =
+        is_folder.then(|| fs::read_dir(entry.path()).ok()).flatten().into_iter().flatten().flatten();
+    listing.filter(|child| child.file_name() != GIT_FOLDER).map(|child| child.path()).collect()
+}
+
+fn visit(scanner: &Scanner, entry: &DirEntry) {
+    let path = entry.path();
+    match entry.file_type() {
+        Some(kind) if kind.is_dir() => {}
+        Some(kind) if kind.is_file() => scan_file(scanner, path),
+        Some(kind) if kind.is_symlink() && is_loop(path) => scanner.fail(Failure::new(
+            "SYMLINK_LOOP",
+            format!("{} is a symlink loop.", scanner.label(path)),
+            format!("Remove the link, or list it in {IGNORE_FILE}."),
+        )),
+        Some(kind) if kind.is_symlink() => scanner.skip(Skip::Symlink, path),
+        _ => scanner.skip(Skip::Special, path),
+    }
+}
+
+/// Whether `link` leads back to itself, or to a folder that holds it.
+fn is_loop(link: &Path) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+    match (link.canonicalize(), link.parent().map(Path::canonicalize)) {
+        (Ok(target), Some(Ok(folder))) => folder.starts_with(target),
+        (Err(cause), _) => !matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied),
+        _ => false,
+    }
+}
+
+fn scan_file(scanner: &Scanner, path: &Path) {
+    if let Err(cause) = File::open(path).and_then(|file| scanner.scan(path, file)) {
+        scanner.unreadable(path, &cause);
+    }
+}
+
+/// A line of an ignore file that cannot be parsed ignores nothing, so only I/O errors leave a gap.
+fn report(scanner: &Scanner, path: &Path, error: &ignore::Error) {
+    match error {
+        ignore::Error::WithPath { path, err } => report(scanner, path, err),
+        ignore::Error::WithDepth { err, .. } | ignore::Error::WithLineNumber { err, .. } => {
+            report(scanner, path, err)
+        }
+        ignore::Error::Partial(errors) => errors.iter().for_each(|error| report(scanner, path, error)),
+        ignore::Error::Io(cause) => scanner.unreadable(path, cause),
+        _ => {}
+    }
+}
