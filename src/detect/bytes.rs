@@ -84,6 +84,19 @@ impl ByteSet {
         span.start..self.start_within(text, span.end, span.len())
     }
 
+    /// The runs that lie inside the spans `within`.
+    pub fn runs_in<'a>(
+        &'a self,
+        text: &'a [u8],
+        within: &'a [Range<usize>],
+        shortest: usize,
+    ) -> impl Iterator<Item = Range<usize>> + 'a {
+        within.iter().flat_map(move |outer| {
+            self.runs(&text[outer.clone()], shortest)
+                .map(|run| outer.start + run.start..outer.start + run.end)
+        })
+    }
+
     /// Every whole run of at least `shortest` members. It probes that far ahead and reads backwards,
     /// so most bytes of ordinary text are never looked at.
     pub fn runs<'a>(&'a self, text: &'a [u8], shortest: usize) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -102,6 +115,20 @@ impl ByteSet {
             None
         })
     }
+}
+
+/// The first place from `from` on whose byte passes `test`. Written so that a test made of comparisons
+/// is run on sixteen bytes at once.
+#[inline]
+pub fn next_where(text: &[u8], from: usize, test: impl Fn(u8) -> bool) -> Option<usize> {
+    let (blocks, tail) = text[from..].as_chunks::<16>();
+    for (index, block) in blocks.iter().enumerate() {
+        let passed = u128::from_le_bytes(block.map(|byte| u8::from(test(byte))));
+        if passed != 0 {
+            return Some(from + index * 16 + passed.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(text.len() - tail.len() + tail.iter().position(|&byte| test(byte))?)
 }
 
 /// Up to `limit` bytes before `at`.

@@ -16,9 +16,14 @@ const PADDING: ByteSet = ByteSet::of("=");
 
 /// Adds a finding for each credential that `scan` sees in a stretch of base64 text. Together they cover
 /// the whole stretch, since any part that was left could be the rest of a value.
-pub fn find(text: &[u8], found: &mut Vec<Finding>, scan: impl Fn(&[u8]) -> Vec<Finding>) {
+pub fn find(
+    text: &[u8],
+    opaque: &[Range<usize>],
+    found: &mut Vec<Finding>,
+    scan: impl Fn(&[u8]) -> Vec<Finding>,
+) {
     let mut done = 0;
-    for run in BASE64.runs(text, MIN_LENGTH) {
+    for run in BASE64.runs_in(text, opaque, MIN_LENGTH) {
         if run.start < done || !starts_as_text(&text[run.clone()]) {
             continue;
         }

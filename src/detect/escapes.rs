@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::Finding;
 use super::bytes::{ByteSet, Cursor, DIGIT, HEX, ahead};
 
-const OPENER: ByteSet = ByteSet::of("\\%&\x1b\0");
 /// JSON inside JSON inside JSON writes a quote after seven backslashes.
 const MAX_BACKSLASHES: usize = 15;
 
@@ -108,10 +107,17 @@ impl Plain {
 }
 
 fn escapes(text: &[u8]) -> impl Iterator<Item = Escape> {
+    let printable = memchr::memchr3_iter(b'\\', b'%', b'&', text);
+    let (mut printable, mut control) = (printable.peekable(), memchr::memchr2_iter(0x1b, 0, text).peekable());
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = at + text[at..].iter().position(|&byte| OPENER.has(byte))?;
+            let first_control =
+                control.next_if(|control| printable.peek().is_none_or(|other| control < other));
+            let start = first_control.or_else(|| printable.next())?;
+            if start < at {
+                continue;
+            }
             let mut cursor = Cursor { text, at: start + 1 };
             let meaning = match text[start] {
                 b'\\' => backslash(&mut cursor),
@@ -120,8 +126,8 @@ fn escapes(text: &[u8]) -> impl Iterator<Item = Escape> {
                 0x1b => colour(&mut cursor).then_some(None),
                 _ => is_utf16_padding(text, start).then_some(None),
             };
-            at = if meaning.is_some() { cursor.at } else { start + 1 };
             if let Some(meaning) = meaning {
+                at = cursor.at;
                 return Some(Escape { span: start..at, meaning });
             }
         }

@@ -1,42 +1,119 @@
 //! The one pass that finds names worth a closer look: those that hold `password`, `token` and the like.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use super::bytes::{ByteSet, WORD, ahead};
+use super::placeholder::placeholder_at;
 
-use super::bytes::{ByteSet, WORD};
+/// Parts of the words for credentials, of the commands of `secret::command`, and of the headings of
+/// `table`. Some lack their first letters (`nnect`), so that what they start with is rare in code.
+const KEYWORDS: [&str; 48] = [
+    "sig",
+    "gnature",
+    "_pat",
+    "api",
+    "_pw",
+    "dpw",
+    "tpw",
+    "tel",
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "auth",
+    "cred",
+    "salt",
+    "pepper",
+    "sessi",
+    "cookie",
+    "bearer",
+    "asic",
+    "licen",
+    "mnemonic",
+    "rola",
+    "sifre",
+    "enha",
+    "trasen",
+    "kty",
+    "psk",
+    "curl",
+    "mysql",
+    "riadb",
+    "login",
+    "is-cli",
+    "mongo",
+    "sqlcmd",
+    "ldap",
+    "tified",
+    "urestring",
+    "nnect",
+    "phone",
+    "efon",
+    "gsm",
+    "mobil",
+    "ssn",
+    "ocial",
+    "vkn",
+    "rgi",
+];
+/// The first few count only at the end of a word: `signal` and `_path` are everywhere.
+const ENDINGS: usize = 8;
 
-/// Few enough for the searcher's vector instructions. Credentials come first, then the commands of
-/// `secret::command`, then the headings of `table`.
-const KEYWORDS: &str = "pass pwd _pw pw= secret token key auth cred salt pepper session cookie bearer basic \
-    sig _pat api licen mnemonic parola sifre senha contrase kty \
-    curl mysql maria login redis mongo sqlcmd ldap identified securestring connect \
-    phone tel gsm mobile ssn social vkn vergi";
+/// For each three letters, the number from 1 of the keyword that starts so. With so many short words,
+/// one look-up a byte is faster than a general searcher, and needs no setting up.
+static STARTS: [u8; 1 << 15] = {
+    let mut starts = [0; 1 << 15];
+    let mut index = 0;
+    while index < KEYWORDS.len() {
+        let slot = slot(KEYWORDS[index].as_bytes());
+        assert!(starts[slot] == 0, "two keywords start alike");
+        index += 1;
+        starts[slot] = index as u8;
+    }
+    starts
+};
 
 const NAME: ByteSet = WORD.and(".-");
 const MAX_NAME_SIDE: usize = 64;
 
+/// The first three bytes at five bits each, which is the same for both cases of a letter.
+const fn slot(text: &[u8]) -> usize {
+    ((text[0] & 31) as usize) << 10 | ((text[1] & 31) as usize) << 5 | (text[2] & 31) as usize
+}
+
 /// The span of each name that holds a keyword, in order.
 pub fn names(text: &[u8]) -> Vec<Range<usize>> {
-    static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostFirst)
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .build(KEYWORDS.split_ascii_whitespace())
-            .expect("a short list of words")
-    });
-    // Told to ignore case, the searcher would give up its vector instructions.
-    let lower = text.to_ascii_lowercase();
     let mut names = Vec::new();
     let mut from = 0;
-    while let Some(hit) = SEARCHER.find(&lower[from..]) {
-        let at = from + hit.start();
-        let name = NAME.start_within(text, at, MAX_NAME_SIDE)..NAME.end_within(text, at, MAX_NAME_SIDE);
-        from = name.end;
-        if !NAME.at(text, name.end) {
-            names.push(name);
+    while let Some(at) = next_start(text, from) {
+        from = at + 1;
+        if is_keyword(text, at) {
+            let name = NAME.start_within(text, at, MAX_NAME_SIDE)..NAME.end_within(text, at, MAX_NAME_SIDE);
+            from = name.end;
+            let is_placeholder = name.start > 0 && placeholder_at(text, name.start - 1).is_some();
+            if !NAME.at(text, name.end) && !is_placeholder {
+                names.push(name);
+            }
         }
     }
     names
+}
+
+fn next_start(text: &[u8], mut from: usize) -> Option<usize> {
+    /// Whole blocks are passed over with no branch inside them.
+    const BLOCK: usize = 8;
+    while let Some(block) = text[from..].first_chunk::<{ BLOCK + 2 }>()
+        && (0..BLOCK).fold(0, |any, at| any | STARTS[slot(&block[at..])]) == 0
+    {
+        from += BLOCK;
+    }
+    Some(from + text[from..].windows(3).position(|three| STARTS[slot(three)] != 0)?)
+}
+
+fn is_keyword(text: &[u8], at: usize) -> bool {
+    let index = usize::from(STARTS[slot(&text[at..])]) - 1;
+    let keyword = KEYWORDS[index].as_bytes();
+    ahead(text, at, keyword.len()).eq_ignore_ascii_case(keyword)
+        && (index >= ENDINGS || !text.get(at + keyword.len()).is_some_and(u8::is_ascii_lowercase))
 }

@@ -118,10 +118,11 @@ impl Detector {
         let names = keywords::names(text);
         table::find(text, &names, &mut found);
         if self.entities.iter().any(Entity::is_credential) {
-            secret::find(text, &names, &mut found);
+            let opaque = secret::opaque_runs(text);
+            secret::find(text, &names, &opaque, &mut found);
             self.known.find(text, &mut found);
             if depth < MAX_BASE64_DEPTH {
-                encoded::find(text, &mut found, |plain| {
+                encoded::find(text, &opaque, &mut found, |plain| {
                     self.settle(plain, self.candidates(plain, depth + 1))
                 });
             }

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use foldhash::HashSet;
 
 use super::bytes::{LETTER, line_behind};
+use super::placeholders;
 
 /// No word on any list is longer.
 const MAX_WORD: usize = 32;
@@ -79,7 +80,12 @@ pub fn words_backwards(mut text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
 pub fn words_before(text: &[u8], at: usize) -> impl Iterator<Item = &[u8]> + Clone {
     /// A label stands within a few words of its value.
     const REACH: usize = 64;
-    words_backwards(line_behind(text, at, REACH))
+    words_backwards(after_placeholders(line_behind(text, at, REACH)))
+}
+
+/// `<PHONE_1>` is no label for what follows it, or redacting twice would find more than redacting once.
+pub fn after_placeholders(text: &[u8]) -> &[u8] {
+    &text[placeholders(text).last().map_or(0, |last| last.span.end)..]
 }
 
 /// Whether one of the `nearest` words before `at` is on `list`.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
@@ -19,24 +19,23 @@ const MAX_THREADS: usize = 8;
 
 /// Scans the absolute `paths`. A file that is named is scanned whatever the ignore files say.
 pub fn scan(scanner: &Scanner, paths: &[PathBuf], obey_ignore_files: bool) {
-    let mut folders = Vec::new();
+    // Each is scanned for being named, so a walk that comes upon one passes over it.
+    let named: Arc<HashSet<_>> = Arc::new(paths.iter().cloned().collect());
     for path in paths {
         match path.metadata() {
-            Ok(metadata) if metadata.is_dir() => folders.push(path),
+            Ok(metadata) if metadata.is_dir() => walk(scanner, path, obey_ignore_files, &named),
             Ok(_) => scan_file(scanner, path),
             Err(cause) => scanner.unreadable(path, &cause),
         }
     }
-    for folder in folders {
-        walk(scanner, folder, obey_ignore_files);
-    }
 }
 
-fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool) {
+fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<HashSet<PathBuf>>) {
     let mut builder = WalkBuilder::new(folder);
     // Hidden files are where credentials live.
     builder.standard_filters(obey_ignore_files).hidden(false).require_git(in_repository(folder));
-    builder.filter_entry(|entry| entry.file_name() != GIT_FOLDER);
+    let apart = Arc::clone(named);
+    builder.filter_entry(move |entry| entry.file_name() != GIT_FOLDER && !apart.contains(entry.path()));
     builder.threads(std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
     if obey_ignore_files {
         builder.add_custom_ignore_filename(IGNORE_FILE);
@@ -59,8 +58,8 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool) {
             WalkState::Continue
         })
     });
-    for path in unvisited.into_inner().unwrap_or_else(PoisonError::into_inner) {
-        scanner.skip(Skip::Ignored, &path);
+    for path in unvisited.into_inner().unwrap_or_else(PoisonError::into_inner).difference(named) {
+        scanner.skip(Skip::Ignored, path);
     }
 }
 

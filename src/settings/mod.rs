@@ -14,7 +14,7 @@ use allowlist::HashKey;
 use file::SettingsFile;
 pub use keys::{ActionGuard, FailOn, Markers, Mode, Profile, Transform};
 
-use crate::detect::{Custom, Detector, Entities, Finding, Reveal, canonical};
+use crate::detect::{Custom, Detector, Entities, Entity, Finding, Reveal, canonical};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 
@@ -109,7 +109,10 @@ impl Settings {
             let own = self.entities.entry(tool).or_insert(self.enabled_entities);
             *own = own.union(wanted);
         }
-        let everywhere = policy.enabled_entities.unwrap_or(Entities::NONE);
+        let mut everywhere = policy.enabled_entities.unwrap_or(Entities::NONE);
+        if !policy.custom.0.is_empty() {
+            everywhere = everywhere.with(Entity::Custom);
+        }
         for entities in self.entities.values_mut().chain([&mut self.enabled_entities]) {
             *entities = entities.union(everywhere);
         }

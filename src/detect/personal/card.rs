@@ -24,7 +24,8 @@ pub fn find(number: &Number) -> Option<Finding> {
         *groupings.iter().find(|&&groups| number.can_end(groups) && is_valid(number.digits(groups)))?;
     let is_other = match groups {
         1 => {
-            matches!(number.byte_before(), Some(b'.' | b'-'))
+            is_in_number_table(number)
+                || matches!(number.byte_before(), Some(b'.' | b'-'))
                 || follows(number.text, number.start, 1, &OTHER_NUMBER)
         }
 
@@ -32,6 +33,12 @@ pub fn find(number: &Number) -> Option<Finding> {
     };
     (!is_other || number.cue() == Some(Cue::Card))
         .then(|| Finding::new(General::CreditCard, number.span(groups)))
+}
+
+/// Code lists its constants with a comma and a space, and its 64-bit ones have more digits than most cards.
+fn is_in_number_table(number: &Number) -> bool {
+    let is_listed = matches!(number.text[number.span(1).end..], [b',', b' ', b'0'..=b'9', ..]);
+    number.digits(1).len() > 16 || is_listed && number.byte_before() == Some(b'(')
 }
 
 pub fn is_valid(digits: &[u8]) -> bool {

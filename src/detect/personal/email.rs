@@ -86,8 +86,9 @@ fn names_someone(local: &[u8], domain: &[u8]) -> bool {
     let letters: Vec<u8> = [local, domain].concat().into_iter().filter(u8::is_ascii_alphabetic).collect();
     let letters = letters.to_ascii_lowercase();
     let is_robot = ROBOTS.has(local) || contains(&letters, "noreply") || contains(&letters, "donotreply");
-    let is_stand_in =
-        STAND_INS.has(local) && domain.split(|&byte| byte == b'.').any(|label| STAND_IN_DOMAINS.has(label));
+    let is_stand_in = local.starts_with(b"your")
+        || STAND_INS.has(local)
+            && domain.split(|&byte| byte == b'.').any(|label| STAND_IN_DOMAINS.has(label));
     // SSH names its algorithms like addresses.
     let is_algorithm = matches!(domain, b"openssh.com" | b"libssh.org");
     !is_robot && !is_stand_in && !is_algorithm

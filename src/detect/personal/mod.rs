@@ -8,7 +8,7 @@ mod network;
 mod number;
 mod phone;
 
-use super::bytes::{ALNUM, DIGIT, LETTER};
+use super::bytes::{ALNUM, DIGIT, LETTER, next_where};
 use super::rule::General;
 use super::words::{WordList, words_backwards, words_before};
 use super::{Entities, Entity, Finding};
@@ -65,14 +65,27 @@ pub fn find(text: &[u8], entities: Entities, found: &mut Vec<Finding>) {
         network::find_with_colons(text, found);
     }
     let mut at = 0;
-    while let Some(skipped) = text[at..].iter().position(u8::is_ascii_digit) {
-        let start = at + skipped;
+    let wants_plates = entities.contains(Entity::TrLicensePlate);
+    while let Some(start) = next_where(text, at, |byte| byte.is_ascii_digit()) {
         at = ALNUM.end(text, start);
-        if let Some(finding) = at_digit(text, start, entities) {
+        if (wants_plates || is_long_or_goes_on(text, start, at))
+            && let Some(finding) = at_digit(text, start, entities)
+        {
             at = at.max(finding.span.end);
             found.push(finding);
         }
     }
+}
+
+/// Most numbers in code are short and stand alone, or are hex constants.
+fn is_long_or_goes_on(text: &[u8], start: usize, end: usize) -> bool {
+    let goes_on = match text[end..] {
+        [b' ' | b'-' | b'.', next, ..] => const { ALNUM.and("( ") }.has(next),
+        [b')', next, ..] => const { DIGIT.and(" -.") }.has(next),
+        [b'(' | 0xc2 | b'\n' | b'\r', ..] => true,
+        _ => false,
+    };
+    (goes_on || end - start >= number::MIN_DIGITS) && !text[start..].starts_with(b"0x")
 }
 
 /// The value whose first digit stands at `start`.

@@ -3,9 +3,9 @@
 use super::Cue;
 use super::number::Number;
 use crate::detect::Finding;
-use crate::detect::bytes::{ByteSet, Cursor, DIGIT, WORD};
+use crate::detect::bytes::{ByteSet, Cursor, DIGIT, WORD, behind};
 use crate::detect::rule::General;
-use crate::detect::words::{WordList, follows, words_before};
+use crate::detect::words::{WordList, follows, words_backwards};
 
 pub fn find(number: &Number) -> Option<Finding> {
     let cued = |cue| number.cue() == Some(cue);
@@ -42,8 +42,9 @@ fn is_written_as_ssn(number: &Number) -> bool {
 
 /// One dash could also make a range, which has no leading zero, or a ZIP code, which follows its state.
 fn lost_a_dash(number: &Number) -> bool {
-    let after_state =
-        words_before(number.text, number.start).next().is_some_and(|word| word[0].is_ascii_uppercase());
+    let after_state = words_backwards(behind(number.text, number.start, 12))
+        .next()
+        .is_some_and(|word| word[0].is_ascii_uppercase());
     let starts_word = number.byte_before().is_none_or(|byte| byte.is_ascii_whitespace());
     number.joiner(2) == Some(b'-') && number.digits(1)[0] == b'0' && starts_word && !after_state
 }

@@ -50,10 +50,11 @@ fn is_ipv6(text: &[u8], span: &Range<usize>) -> bool {
     let groups = || written.split(|&byte| byte == b':');
     // A slice (`a[1::2]`), a path (`f64::E`) and a fingerprint have no full group with a digit in it.
     let has_full_group = groups().any(|group| group.len() == 4 && DIGIT.any(group));
+    let is_path = groups().count() == 3 && groups().next().is_some_and(|first| (1..4).contains(&first.len()));
     let is_slice =
         text[..span.start].ends_with(b"[") && const { WORD.and(")]") }.before(text, span.start - 1);
     let is_network = prefix_length(text, span.end).is_some_and(|bits| is_network(address.to_bits(), bits));
-    has_full_group && address.to_bits() > 0xffff && !is_slice && !is_network
+    has_full_group && address.to_bits() > 0xffff && !is_path && !is_slice && !is_network
 }
 
 pub fn ipv4(text: &[u8], start: usize) -> Option<Finding> {
@@ -94,7 +95,7 @@ fn is_network(left_aligned: u128, prefix: u32) -> bool {
 fn is_version(text: &[u8], span: &Range<usize>, address: Ipv4Addr) -> bool {
     static VERSION: WordList = WordList::new(
         "version versions ver v release build section sections sec chapter clause paragraph rfc oid step table \
-         figure firmware kernel",
+         figure doi firmware kernel",
     );
     static NETWORK: WordList = WordList::new(
         "ip ips ipv addr address host hostname server nameserver dns gateway ping ssh inet proxy client remote \
@@ -108,7 +109,7 @@ fn is_version(text: &[u8], span: &Range<usize>, address: Ipv4Addr) -> bool {
     // `Chrome/120.0.0.0`, `name-1.2.3.4` and `name==1.2.3.4`.
     let after_name = matches!(before, [.., name, b'/' | b'-'] if LETTER.has(*name)) || before.ends_with(b"_");
     let pinned = ends_with_any(before, &["==", ">=", "<=", "~=", "^"]);
-    let is_small = address.octets()[0] < 10 && address.octets().iter().all(|&octet| octet < 32);
+    let is_small = matches!(address.octets(), [0..10, 0..32, 0..32, _]);
     let has_port = text[span.end..].starts_with(b":") && DIGIT.at(text, span.end + 1);
     let cue = words_before(text, start).take(3).find(|word| VERSION.has(word) || NETWORK.has(word));
     match cue {

@@ -6,7 +6,7 @@ use super::Cue;
 use crate::detect::bytes::{ByteSet, Cursor, DIGIT, WORD};
 
 /// The shortest number of any entity, a local phone number, and the longest, a card.
-const MIN_DIGITS: usize = 7;
+pub const MIN_DIGITS: usize = 7;
 const MAX_DIGITS: usize = 19;
 /// `+33 1 42 68 53 00` has six.
 const MAX_GROUPS: usize = 7;

@@ -8,7 +8,7 @@ use super::number::Number;
 use crate::detect::Finding;
 use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, LETTER, WORD, ahead, behind};
 use crate::detect::rule::General;
-use crate::detect::words::{WordList, follows};
+use crate::detect::words::{WordList, follows, words_before};
 
 /// From a local number to the longest that E.164 allows.
 const LENGTHS: RangeInclusive<usize> = 7..=15;
@@ -37,15 +37,13 @@ pub fn is_plausible(digits: &[u8]) -> bool {
 fn international(number: &Number, groups: usize) -> Option<usize> {
     let (text, plus) = (number.text, number.start - 1);
     // These plans have one length, so a number that follows is not taken for a last group.
-    let fixed = match number.digits(groups) {
-        [b'1' | b'7', ..] => Some(11),
-        [b'9', b'0' | b'1', ..] => Some(12),
+    let with_length = |length| (1..=groups).find(|&groups| number.digits(groups).len() == length);
+    let groups = match number.digits(groups) {
+        [b'1' | b'7', ..] => with_length(11)?,
+        [b'3', b'3' | b'4', ..] => with_length(11).unwrap_or(groups),
+        [b'4', b'4', ..] | [b'9', b'0' | b'1', ..] => with_length(12).unwrap_or(groups),
         [b'0', ..] => return None,
-        _ => None,
-    };
-    let groups = match fixed {
-        Some(length) => (1..=groups).find(|&groups| number.digits(groups).len() == length)?,
-        None => groups,
+        _ => groups,
     };
     let is_sum = const { ALNUM.and(")]+/") }.before(text, plus);
     let is_decimal = groups == 2 && number.joiner(2) == Some(b'.') && number.shape()[1] != 10;
@@ -68,7 +66,9 @@ fn national(number: &Number, groups: usize) -> Option<usize> {
 fn is_american(number: &Number, groups: usize) -> bool {
     let digits = number.digits(groups);
     let only_spaces = number.joiner(groups) == Some(b' ');
-    digits[digits.len() - 10] >= b'2' && (!only_spaces || number.stands_alone(groups))
+
+    let is_year_in_brackets = number.text[..number.span(groups).end - 4].ends_with(b"(");
+    digits[digits.len() - 10] >= b'2' && !is_year_in_brackets && (!only_spaces || number.stands_alone(groups))
 }
 
 fn is_turkish(number: &Number, groups: usize) -> bool {
@@ -109,16 +109,23 @@ fn is_cued(number: &Number, groups: usize) -> bool {
     let is_decimal = groups == 2 && number.joiner(2) == Some(b'.');
     let dialled =
         groups >= 2 && digits.len() >= 9 && (digits[0] == b'0' || number.byte_before() == Some(b'('));
+    // Bare digits could be anything, so their label has to be close, or they have to be many.
+    let is_labelled = number.cue() == Some(Cue::Phone)
+        && number.byte_before() != Some(b'-')
+        && (groups > 1
+            || digits.len() >= 10
+            || Cue::among(words_before(number.text, number.start).take(2)).is_some());
     is_plausible(digits)
         && !is_decimal
         && !is_date(number)
-        && (number.cue() == Some(Cue::Phone) || dialled && follows(number.text, number.start, 4, &LOOSE_CUE))
+        && (is_labelled || dialled && follows(number.text, number.start, 4, &LOOSE_CUE))
 }
 
 fn is_date(number: &Number) -> bool {
     let is_year = |digits: &[u8]| digits.starts_with(b"19") || digits.starts_with(b"20");
     match number.shape() {
-        [4, 2, 2, ..] => is_year(number.digits(1)),
+        [4, 2, 2, ..] if is_year(number.digits(1)) => true,
+        [4..=6, 2, 2, ..] => number.joiner(3) == Some(b'-') && number.byte_before() == Some(b'+'),
         [2, 2, 4, ..] => is_year(&number.digits(3)[4..]),
         _ => false,
     }

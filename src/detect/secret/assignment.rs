@@ -67,6 +67,10 @@ impl<'a> Name<'a> {
         behind(self.text, self.span.start, 4)
     }
 
+    fn line_before(&self) -> &[u8] {
+        line_behind(self.text, self.span.start, MAX_TYPED)
+    }
+
     fn is_flag(&self) -> bool {
         self.written().starts_with(b"-") && !self.starts_line() || self.written().starts_with(b"--")
     }
@@ -81,7 +85,7 @@ impl<'a> Name<'a> {
 
     /// Indentation, a line number, a diff's sign or grep's `file:3:` may come first.
     fn starts_line(&self) -> bool {
-        let before = line_behind(self.text, self.span.start, MAX_TYPED);
+        let before = self.line_before();
         let lead = before.trim_ascii_end();
         const { DIGIT.and(" \t+-#>|→\u{feff}") }.all(before)
             || lead.ends_with(b":") && DIGIT.before(lead, lead.len() - 1)
@@ -90,6 +94,11 @@ impl<'a> Name<'a> {
     /// `name = value`, `name: value`, `<name>value` and their kin.
     fn assigned(&self) -> Option<Value> {
         let mut cursor = self.after;
+        let opens_tag = const { WORD.and(":") }.start_within(self.text, self.span.start, MAX_TYPE);
+        if self.text[..opens_tag].ends_with(b"<") && cursor.peek() == Some(b' ') {
+            cursor.skip(&const { ByteSet::of("<>/\n").complement() }, MAX_TYPED);
+            return cursor.eat(">").then(|| element(cursor)).flatten();
+        }
         if cursor.eat(">") {
             return element(cursor);
         }
@@ -106,10 +115,15 @@ impl<'a> Name<'a> {
         let is_colon = !cursor.rest().starts_with(b"::")
             && !cursor.rest().starts_with(b":=")
             && cursor.eat_any(&[":", "："]);
-        if !is_colon && !cursor.eat_any(&[":=", "=>", "?=", "=", "<- ", "-> "]) {
+        if !is_colon && !cursor.eat_any(&[":=", "::=", ":::=", "=>", "?=", "=", "<- ", "-> "]) {
             return None;
         }
-        cursor.eat("** ");
+        let in_resource_name =
+            is_colon && self.before().ends_with(b":") && contains(self.line_before(), "arn:");
+        if in_resource_name {
+            return None;
+        }
+        cursor.eat_any(&["** ", " !!str"]);
         let is_tight = !(cursor.blanks() | spaced | is_colon);
         // `a ? "password" : "text"` gives two choices, not a name and a value.
         let is_choice =
@@ -141,10 +155,15 @@ impl<'a> Name<'a> {
         let span = bare(text, cursor.at);
         let value = &text[span.clone()];
         let is_generic_type = text[span.end..].starts_with(b"<") && !text[span.end..].starts_with(b"</");
+        let fills_line = |end| (Cursor { text, at: end }).at_line_end() && self.starts_line();
+        // A generated password in a .env file has brackets and operators anywhere.
+        let line = span.start..const { SPACE.complement() }.end_within(text, span.start, MAX_TYPED);
+        if form == Form::Quoted && literal::is_jumble(&text[line.clone()]) && fills_line(line.end) {
+            return Some((line, form));
+        }
         if value.is_empty() || is_generic_type || literal::is_expression(value) {
             return None;
         }
-        let fills_line = |end| (Cursor { text, at: end }).at_line_end() && self.starts_line();
         if form == Form::Quoted || form == Form::Setting && fills_line(span.end) {
             return Some((span, form));
         }
@@ -178,6 +197,11 @@ impl<'a> Name<'a> {
         let mut cursor = self.after;
         let closes_element = cursor.eat_any(&["</key>", "</name>"]);
         cursor.skip(&FILLER, MAX_TYPED);
+        if self.is_quoted && behind(self.text, self.span.start, 10) == b"variable \"" {
+            let block = &self.text[cursor.at
+                ..const { ByteSet::of("}").complement() }.end_within(self.text, cursor.at, MAX_TYPED)];
+            cursor.at += memchr::memmem::find(block, b"default ").unwrap_or(0);
+        }
         if !(cursor.eat_any(&["value", "default", "parametervalue"])
             || closes_element && cursor.eat("string"))
         {
@@ -212,7 +236,7 @@ impl<'a> Name<'a> {
             return None;
         }
         let has_verb = cursor.eat_any(&["is: ", "is ", "was ", "to "]);
-        let line = line_behind(self.text, self.span.start, MAX_TYPED);
+        let line = self.line_before();
         let is_netrc =
             self.written() == b"password" && contains(line, "machine ") && contains(line, "login ");
         let is_directive = !self.written().iter().any(u8::is_ascii_lowercase) && !has_verb;
@@ -232,7 +256,7 @@ impl<'a> Name<'a> {
 
     /// `"value" == name`.
     fn compared(&self) -> Option<Value> {
-        let line = line_behind(self.text, self.span.start, MAX_TYPED);
+        let line = self.line_before();
         let operator = const { ByteSet::of(" =!") }.start_within(line, line.len(), 6);
         let (&quote, inside) = line[..operator].split_last().filter(|(quote, _)| QUOTE.has(**quote))?;
         if !matches!(line[operator..].trim_ascii(), b"==" | b"===" | b"!=" | b"!==") {

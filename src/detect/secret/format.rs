@@ -6,16 +6,13 @@ use std::sync::{LazyLock, OnceLock};
 use foldhash::HashMap;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::randomness::{could_be_drawn, is_monotonous, reads_as_words};
-use crate::detect::bytes::{ALNUM, BASE64, ByteSet, DIGIT, TOKEN, contains};
+use super::randomness::{is_monotonous, reads_as_words};
+use super::stand_in::has_word_between_slashes;
+use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, contains};
 use crate::detect::rule::Source;
 use crate::detect::words::{Lower, WordList, words_backwards};
 use crate::detect::{Finding, Rule, Severity};
 
-/// Every character that any format has.
-const RUN: ByteSet = TOKEN.and(":|$@%!?&,");
-/// No format is shorter.
-const MIN_LENGTH: usize = 16;
 /// After so many misses in one unbroken run, it is data; trying on would take quadratic time.
 const MAX_MISSES: usize = 24;
 
@@ -87,17 +84,18 @@ impl Format {
             && body.start <= keyword.end
             && !(ALNUM.before(text, span.start) && ALNUM.at(text, span.start))
             && !(ALNUM.at(text, span.end) && ALNUM.before(text, span.end));
-        // A short prefix turns up by chance in a long stretch of base64.
-        let in_data = keyword.len() <= 4
-            && (const { ByteSet::of("+/") }.before(text, span.start)
-                || const { ByteSet::of("+/") }.at(text, span.end))
-            && BASE64.end_within(text, span.end, 64) - BASE64.start_within(text, span.start, 64)
-                >= span.len() + 40
-            && !super::stand_in::has_word_between_slashes(
-                &text[run.start.max(span.start.saturating_sub(64))..span.start],
-            );
-        (is_whole && !in_data && !is_made_up(&text[body])).then_some(span)
+        (is_whole && !lies_in_data(text, &span) && !is_made_up(&text[body])).then_some(span)
     }
+}
+
+/// A prefix turns up by chance after a `/` or a `+` in a long stretch of base64.
+fn lies_in_data(text: &[u8], span: &Range<usize>) -> bool {
+    const DATA: ByteSet = ALNUM.and("+/");
+    const REACH: usize = 64;
+    const MIN_AROUND: usize = 40;
+    let before = &text[DATA.start_within(text, span.start, REACH)..span.start];
+    let after = &text[span.end..DATA.end_within(text, span.end, REACH)];
+    before.len() + after.len() >= MIN_AROUND && !before.is_empty() && !has_word_between_slashes(before)
 }
 
 /// Documentation fills a format with `xxxx`, `EXAMPLE` or words. A checksum is never consulted: a
@@ -201,12 +199,9 @@ impl Index {
     }
 }
 
-pub fn find(text: &[u8], found: &mut Vec<Finding>) {
+pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     static INDEX: LazyLock<Index> = LazyLock::new(Index::new);
-    for mut run in RUN.runs(text, MIN_LENGTH) {
-        if !could_be_drawn(&text[run.clone()]) {
-            continue;
-        }
+    for mut run in opaque.iter().cloned() {
         let (mut at, mut misses) = (run.start, 0);
         while at + 1 < run.end && misses < MAX_MISSES {
             let hit = INDEX.woken(text, at).and_then(|mut woken| {

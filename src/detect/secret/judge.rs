@@ -1,9 +1,9 @@
 //! Whether a named value is a credential, given how strong its name is and how it was written.
 
 use super::name::{Strength, credential_word};
-use super::randomness::{is_sequence, looks_random};
+use super::randomness::{has_shuffled_case, has_word, is_sequence, looks_random};
 use super::stand_in::{has_word_between_slashes, is_location, is_placeholder, is_public, is_reference};
-use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, LETTER, SPACE, TOKEN, WORD};
+use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, HEX, LETTER, SPACE, TOKEN, WORD, starts_with_any};
 use crate::detect::words::{WordList, words_backwards};
 
 /// How sure it is that a value is a literal.
@@ -34,7 +34,7 @@ static COMMON: WordList = WordList::new(
      passwords passwd pass pwd secret secrets token tokens test tests testing foobar username user login email \
      invalid incorrect wrong missing expired error failed success valid change reset forgot confirm current \
      include omit always auto prompt stdin plain plaintext encrypted hashed bcrypt scrypt argon2 argon2id pbkdf2 \
-     sha256 sha512 base64 base32 utf-8 utf-16 oauth2 ed25519 x25519 pkcs12 pkcs11 uint8array string16 uint32 uint64 \
+     sha256 sha512 base64 base32 utf-8 utf-16 latin1 latin-1 oauth2 ed25519 x25519 pkcs12 pkcs11 uint8array string16 uint32 uint64 \
      varchar function callable callback return await option options config params result response request \
      localhost anonymous mypassword mypass mysecret somepassword thepassword secure private public masked",
 );
@@ -42,7 +42,10 @@ static COMMON: WordList = WordList::new(
 pub fn is_credential(strength: Strength, form: Form, name: &[u8], value: &[u8]) -> bool {
     let shows_enough = match strength {
         _ if value.len() < MIN_PASSWORD || value.len() > MAX_TYPED && !is_token(value) => false,
-        Strength::Hint => value.len() >= MIN_HINTED && is_token(value) && is_drawn(value),
+        Strength::Hint => {
+            value.len() >= MIN_HINTED && is_token(value) && is_drawn(value) && !is_identifier(name, value)
+        }
+        _ if form == Form::Quoted && is_noise(value) => return true,
         Strength::Token => value.len() >= MIN_TOKEN && is_drawn(value),
         Strength::Secret => value.len() >= MIN_SECRET && is_secret(form, name, value),
         Strength::Password => is_password(form, name, value),
@@ -69,17 +72,41 @@ fn is_token(value: &[u8]) -> bool {
     const { TOKEN.and(":|%") }.all(value)
 }
 
+/// Under `key` or `session`, a UUID or a number picks something out, and `a=b` is a cookie with its own name.
+fn is_identifier(name: &[u8], value: &[u8]) -> bool {
+    let is_uuid = value.len() == 36 && value[8] == b'-' && const { HEX.and("-") }.all(value);
+    let picks_out = words_backwards(name).next().is_some_and(|last| !last.eq_ignore_ascii_case(b"api"));
+    let is_pair = value[WORD.end(value, 0)..].strip_prefix(b"=").is_some_and(|rest| rest.len() > MIN_TOKEN);
+    is_uuid && picks_out || DIGIT.all(value) || is_pair
+}
+
+/// Drawn from every printable character, spaces too, as the salts of PHP applications are.
+fn is_noise(value: &[u8]) -> bool {
+    let symbols = value.len() - ALNUM.count(value);
+    value.len() >= 48
+        && symbols * 4 > value.len()
+        && SPACE.count(value) * 10 < value.len()
+        && ALNUM.runs(value, 12).next().is_none()
+        && has_shuffled_case(value)
+        && !is_code(value)
+        && looks_random(value)
+}
+
 /// Made by a generator: random, and not just a name with some odd abbreviations in it.
 fn is_drawn(value: &[u8]) -> bool {
     const UNBROKEN: usize = 10;
-    let is_long_number = value.len() >= MIN_HINTED + 4 && DIGIT.all(value);
+    let is_long_number = value.len() >= 16 && DIGIT.all(value);
     let has_symbols = !is_token(value);
     let is_unbroken = ALNUM.runs(value, UNBROKEN).next().is_some();
     let has_digits = DIGIT.count(value) >= 2;
+    let is_shuffled = !has_symbols && value.len() >= MIN_HINTED && has_shuffled_case(value);
     let is_pattern = has_symbols && (!has_digits || is_code(value));
-    let convincing =
-        if is_unbroken { has_digits || value.len() >= 16 } else { has_digits && value.len() >= 16 };
-    (is_long_number || convincing && looks_random(value))
+    let convincing = if is_unbroken {
+        has_digits || value.len() >= 16
+    } else {
+        has_digits && value.len() >= 16 && !has_word(value)
+    };
+    (is_long_number || (convincing || is_shuffled) && looks_random(value))
         && value.is_ascii()
         && !SPACE.any(value)
         && !is_pattern
@@ -87,11 +114,12 @@ fn is_drawn(value: &[u8]) -> bool {
         && !has_word_between_slashes(value)
 }
 
-/// A regular expression or a scrap of code, in quotes.
+/// A regular expression, a validation rule or a scrap of code, in quotes.
 fn is_code(value: &[u8]) -> bool {
     const MARKS: [&[u8]; 12] =
         [b"a-z", b"A-Z", b"0-9", b"(?", b"\\d", b"\\w", b"\\s", b"\\x", b"\\u", b"()", b"\\b", b".*"];
-    !is_token(value) && MARKS.iter().any(|mark| memchr::memmem::find(value, mark).is_some())
+    starts_with_any(value, &["required|", "nullable|", "sometimes|"])
+        || !is_token(value) && MARKS.iter().any(|mark| memchr::memmem::find(value, mark).is_some())
 }
 
 fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
@@ -110,7 +138,12 @@ fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
         }
         Form::Setting => mixed,
         Form::Quoted => {
-            mixed || looks_random(value) || value.len() >= LONG_WORD && (LOWER.all(value) || DIGIT.all(value))
+            let is_shuffled = value.len() >= MIN_HINTED && has_shuffled_case(value);
+            mixed
+                || is_shuffled
+                || looks_random(value)
+                || has_symbol(value)
+                || value.len() >= LONG_WORD && (LOWER.all(value) || DIGIT.all(value))
         }
     }
 }
@@ -123,18 +156,24 @@ fn is_password(form: Form, name: &[u8], value: &[u8]) -> bool {
         return false;
     }
     let mixed = LETTER.any(value) && DIGIT.any(value);
-    let has_symbol = const { ByteSet::of("!@#$%^&*") }.any(value) && LETTER.any(value);
+
     match form {
         _ if !value.is_ascii() => mixed && form != Form::Loose,
         Form::Loose => {
-            let is_variable = value.contains(&b'_') && !looks_random(value);
+            let is_variable = value.contains(&b'_') && !looks_random(value) || value.contains(&b'/');
             value.len() > MIN_PASSWORD && mixed && !is_variable || is_drawn(value)
         }
-        _ if mixed || has_symbol || DIGIT.all(value) => true,
+        _ if mixed || has_symbol(value) || DIGIT.all(value) => true,
+        // `PASS` is also the opposite of `FAIL`.
+        _ if name.eq_ignore_ascii_case(b"pass") => is_drawn(value),
         Form::Setting => value.len() > MIN_PASSWORD && const { LOWER.and("-") }.all(value) || is_drawn(value),
         // One capitalised word is a label, in some language.
         Form::Quoted => !(value[0].is_ascii_uppercase() && const { LOWER.and(":.") }.all(&value[1..])),
     }
+}
+
+fn has_symbol(value: &[u8]) -> bool {
+    const { ByteSet::of("!@#$%^&*") }.any(value) && LETTER.any(value)
 }
 
 /// Words with no grammar between them. A sentence about a password has some.
@@ -146,7 +185,7 @@ fn is_passphrase(value: &[u8]) -> bool {
     );
     let words = || value.split(|&byte| byte == b' ');
     let plain = words().count() >= 3 && words().all(|word| word.len() >= 2 && LOWER.all(word));
-    let spiced = words().any(|word| DIGIT.any(word) && LETTER.count(word) >= 3)
+    let spiced = words().any(|word| DIGIT.any(word) && LETTER.count(word) >= 2)
         && const { ALNUM.and(" !@#$&*?") }.all(value);
     (plain || spiced) && !words().any(|word| GRAMMAR.has(word))
 }

@@ -9,26 +9,26 @@ use super::randomness::{could_be_drawn, looks_random};
 use crate::detect::Finding;
 use crate::detect::bytes::{ALNUM, BASE64, ByteSet, DIGIT, behind, line_behind};
 use crate::detect::rule::{General, Source};
-use crate::detect::words::{WordList, words_backwards, words_before};
+use crate::detect::words::{WordList, after_placeholders, words_backwards, words_before};
 
 const OPAQUE: ByteSet = BASE64.and(".~");
 const MIN_LENGTH: usize = 16;
 /// Longer ones are data: an image, a certificate or an archive.
 const MAX_LENGTH: usize = 1024;
 /// How many words may stand between a token and the word that says what it is.
-const CREDENTIAL_REACH: usize = 4;
+const CREDENTIAL_REACH: usize = 5;
 const VENDOR_REACH: usize = 8;
 
-pub fn find(text: &[u8], found: &mut Vec<Finding>) {
-    for run in OPAQUE.runs(text, MIN_LENGTH).filter(|run| run.len() <= MAX_LENGTH) {
+pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
+    for run in OPAQUE.runs_in(text, opaque, MIN_LENGTH).filter(|run| run.len() <= MAX_LENGTH) {
         let mut span = const { ByteSet::of(".") }.trim_end(text, run);
         let token = &text[span.clone()];
         if !could_be_drawn(token) || !looks_random(token) {
             continue;
         }
         let padded = const { ByteSet::of("=") }.end_within(text, span.end, 2);
-        // `name=value`: the run was the name.
-        if padded > span.end && ALNUM.at(text, padded) {
+        // In `name=value` and `name(…)` the run was a name.
+        if padded > span.end && ALNUM.at(text, padded) || text.get(padded) == Some(&b'(') {
             continue;
         }
         span.end = padded;
@@ -40,7 +40,7 @@ pub fn find(text: &[u8], found: &mut Vec<Finding>) {
 
 fn source(text: &[u8], span: &Range<usize>) -> Option<Source> {
     let token = &text[span.clone()];
-    let label = label(text, span.start);
+    let label = after_placeholders(label(text, span.start));
     let is_named_otherwise = words_backwards(label).next().is_some_and(is_attribute);
     let source = match cued_by(words_backwards(label).take(VENDOR_REACH), token) {
         _ if is_aws_partner(text, span) => cued_by([&b"aws"[..]].into_iter(), token).map(Source::Cued)?,
@@ -75,20 +75,25 @@ fn says_digest(label: &[u8]) -> bool {
 }
 
 fn says_credential(label: &[u8]) -> bool {
-    // A comma, a semicolon or a closing bracket ends what a word can speak for, unless it comes straight after.
+    /// "The token parser in …" is followed by a commit.
+    static PLACES: WordList = WordList::new("in at by from of for on see since");
     let mut words = words_backwards(label);
     for distance in 0..CREDENTIAL_REACH {
-        let Some(word) =
-            words.next().filter(|word| !DIGESTS.has(word) && (distance > 0 || !is_attribute(word)))
+        let Some(word) = words
+            .next()
+            .filter(|word| !DIGESTS.has(word) && (distance > 0 || !(is_attribute(word) || PLACES.has(word))))
         else {
             break;
         };
         let between = &label[word.as_ptr_range().end.addr() - label.as_ptr().addr()..];
+        // A comma or a closing bracket ends what a word speaks for, unless it comes straight after.
         if distance > 0 && const { ByteSet::of(",;)]") }.any(between) {
             break;
         }
         match credential_word(word, words.clone().next()) {
-            Some(strength) if strength > Strength::Hint => return true,
+            Some(strength) if strength > Strength::Hint => {
+                return !words.take(2).any(|word| word.eq_ignore_ascii_case(b"public"));
+            }
             None if is_key_or_token(word) => break,
             _ => {}
         }

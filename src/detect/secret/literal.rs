@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::judge::MAX_TYPED;
-use super::randomness::looks_random;
+use super::randomness::{has_word, looks_random};
 use crate::detect::bytes::{
     ALNUM, ByteSet, Cursor, DIGIT, LETTER, QUOTE, SPACE, TOKEN, WORD, ahead, starts_with_any,
 };
@@ -29,8 +29,8 @@ pub fn quoted(mut cursor: Cursor) -> Option<Range<usize>> {
             Some(&byte) if byte == quote => {
                 // In `"password: " + name + "!"` the quote that seemed to open a string closed one.
                 let is_between_strings = const { ByteSet::of(" ,;)]}+.%") }.at(text, start)
-                    && end > token_end
-                    || text[start..end].starts_with(b"+") && text[start..end].ends_with(b"+");
+                    && const { ByteSet::of(" ,([{+.:?|&") }.before(text, end)
+                    || const { ByteSet::of(" ,;)") }.at(text, start) && text[..end].ends_with(b"=");
                 return (!is_between_strings && !ALNUM.at(text, end + 1)).then_some(start..end);
             }
             // Output that was cut short loses the closing quote.
@@ -98,6 +98,18 @@ pub fn is_expression(value: &[u8]) -> bool {
     let is_call = const { ByteSet::of("([") }.any(rest) && (head.len() < 4 || !is_scrambled(head));
     let is_typed = || head.len() >= 4 && is_scrambled(head) || ends_like_password(value);
     is_access && (is_call || !(has_key_in_it() || is_typed()))
+}
+
+/// Whether a value has digits, both cases and the symbols of a password generator, and no word to start it.
+pub fn is_jumble(value: &[u8]) -> bool {
+    let head = &value[..WORD.end(value, 0)];
+    const { ByteSet::of("!@#$%^&*") }.any(value)
+        && !QUOTE.any(value)
+        && !value.contains(&b'\\')
+        && DIGIT.any(value)
+        && value.iter().any(u8::is_ascii_lowercase)
+        && looks_random(value)
+        && !has_word(head)
 }
 
 /// `Winter.2024!`: no name in any language starts with a digit.

@@ -21,12 +21,21 @@ pub use name::{Strength, strength};
 pub use private_key::key_material;
 pub use url::PROXY_USER;
 
+use super::bytes::{ByteSet, TOKEN};
 use super::rule::{General, Source};
 use super::{Finding, Rule};
 use judge::Form;
 
-/// `names` are the spans that `keywords::names` gave.
-pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
+/// The long stretches without a space that a machine may have drawn. Whatever is found by its shape lies in one.
+pub fn opaque_runs(text: &[u8]) -> Vec<Range<usize>> {
+    /// Every character that any format has, and the length of the shortest.
+    const RUN: ByteSet = TOKEN.and(":|$@%!?&,");
+    const MIN_LENGTH: usize = 16;
+    RUN.runs(text, MIN_LENGTH).filter(|run| randomness::could_be_drawn(&text[run.clone()])).collect()
+}
+
+/// `names` come from `keywords::names`, and `opaque` from [`opaque_runs`].
+pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     let first = found.len();
     let mut read_to = 0;
     for name in names {
@@ -38,15 +47,15 @@ pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
         }
     }
     command::find(text, names, found);
-    labelled::find(text, found);
+    labelled::find(text, opaque, found);
     let proxy_logins = url::find(text, found);
     let guesses = found.split_off(first).into_iter();
     found.extend(guesses.filter(|guess| {
         let next = proxy_logins.partition_point(|login| login.end <= guess.span.start);
         proxy_logins.get(next).is_none_or(|login| guess.span.start < login.start)
     }));
-    format::find(text, found);
-    private_key::find(text, found);
+    format::find(text, opaque, found);
+    private_key::find(text, opaque, found);
 }
 
 /// Judges all of `text` as the value of `name`.
@@ -71,7 +80,7 @@ pub fn is_unnamed_credential(name: &[u8], value: &[u8]) -> bool {
 /// The vendor's rule that `text` meets, if any.
 pub fn vendor_rule(text: &[u8]) -> Option<Rule<'static>> {
     let mut found = Vec::new();
-    find(text, &[], &mut found);
+    find(text, &[], &opaque_runs(text), &mut found);
     match found.iter().map(|finding| finding.rule.0).min_by_key(|source| source.rank())? {
         Source::Format(index) => Some(formats()[index].rule()),
         Source::Cued(index) => Some(cued_formats()[index].rule()),

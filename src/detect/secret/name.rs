@@ -35,7 +35,8 @@ static HARMLESS: WordList = WordList::new(
     "public pub publishable site cache foreign sort partition row object idempotency dedup dedupe lookup index \
      map hash query routing translation storage registry host gpg pgp verify verification verifying page next \
      prev continuation pagination sync cursor csrf xsrf authenticity cancellation lock change client_request \
-     websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique",
+     websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
+         natural sequence bucket schema recv ",
 );
 /// Before `key` or `token`, these say that it is one.
 static SECRET_KINDS: WordList = WordList::new(
@@ -55,6 +56,11 @@ pub fn strength(name: &[u8]) -> Option<Strength> {
     let mut ceiling = Strength::Password;
     while let Some(word) = words.next() {
         if let Some(strength) = credential_word(word, words.clone().next()) {
+            if strength < Strength::Secret
+                && words.clone().take(2).any(|word| word.eq_ignore_ascii_case(b"public"))
+            {
+                return None;
+            }
             let is_wording = strength >= Strength::Secret && words.take(4).any(|word| WORDING.has(word));
             return Some(strength.min(if is_wording { Strength::Token.min(ceiling) } else { ceiling }));
         }
@@ -79,21 +85,21 @@ pub fn is_attribute(word: &[u8]) -> bool {
 }
 
 pub fn is_key_or_token(word: &[u8]) -> bool {
-    ends_with_any(&Lower::of(word), &["key", "token"])
+    ends_with_any(&Lower::of(word), &["key", "keys", "token"])
 }
 
 /// What one word says, given the word before it.
 pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength> {
     static PASSWORDS: WordList = WordList::new(
         "passphrase passcode passwort parola sifre senha contrasena dbpass userpass adminpass rootpass requirepass \
-         storepass keypass sshpass bindpw rootpw masterauth mnemonic",
+         storepass keypass sshpass bindpw rootpw masterauth mnemonic psk",
     );
     static LOGINS: WordList = WordList::new(
         "db database user admin root smtp mail email ftp ssh sql mysql pg postgres redis mongo rabbitmq ldap proxy \
          auth login wifi default store",
     );
     static TOKENS: WordList = WordList::new(
-        "auth authorization credential credentials creds salt pepper pat bearer psk passwords secrets",
+        "auth authorization credential credentials creds salt pepper pat bearer passwords secrets",
     );
     static HINTS: WordList = WordList::new(
         "keys apikeys tokens api session sessionid jsessionid phpsessid cookie license licence authentication",
@@ -117,7 +123,9 @@ pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength>
         }
         // A compiler has passes too.
         b"pass" | b"pw" if previous.is_none_or(|login| LOGINS.has(login)) => Some(Strength::Password),
+
         b"pass" | b"pw" => Some(Strength::Secret),
+        b"keys" if previous.is_some_and(|qualifier| HARMLESS.has(qualifier)) => None,
         word if word.ends_with(b"secret") => Some(Strength::Secret),
         word if TOKENS.has(word) => Some(Strength::Token),
         word => HINTS.has(word).then_some(Strength::Hint),

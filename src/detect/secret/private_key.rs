@@ -21,7 +21,7 @@ const MAX_HEADERS: usize = 256;
 const DASHES: ByteSet = ByteSet::of("- ");
 const LABEL: ByteSet = ByteSet::of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ");
 
-pub fn find(text: &[u8], found: &mut Vec<Finding>) {
+pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     static MARKER: LazyLock<Finder> = LazyLock::new(|| Finder::new("PRIVATE KEY"));
     let first = found.len();
     let mut done = 0;
@@ -37,7 +37,7 @@ pub fn find(text: &[u8], found: &mut Vec<Finding>) {
     }
     let armoured = first..found.len();
     let mut done = 0;
-    for run in const { ALNUM.and("+/") }.runs(text, 40) {
+    for run in const { ALNUM.and("+/") }.runs_in(text, opaque, 40) {
         if run.start >= done && (starts_key(&text[run.clone()]) || follows_putty_header(text, run.start)) {
             let known = &found[armoured.clone()];
             let next = known.get(known.partition_point(|key| key.span.end <= run.start));
@@ -124,7 +124,7 @@ fn starts_key(run: &[u8]) -> bool {
     const WHOLE: [&str; 6] =
         ["b3BlbnNzaC1rZXktdjE", "MHcCAQEEI", "MHQCAQEEI", "MIGHAgEAMBMG", "MIGkAgEBBD", "MC4CAQAwBQYDK2V"];
     starts_with_any(run, &WHOLE)
-        || run.starts_with(b"MII") && starts_with_any(&run[5..], &["IBAAK", "IBADANBgkq"])
+        || run.starts_with(b"MII") && starts_with_any(&run[6..], &["IBAAJ", "IBAAK", "IBADANBgkq"])
 }
 
 fn follows_putty_header(text: &[u8], start: usize) -> bool {

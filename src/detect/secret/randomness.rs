@@ -109,12 +109,22 @@ fn has_random_part(value: &[u8]) -> bool {
 
 /// A quick test that nearly every long name fails, and nearly no drawn value.
 pub fn could_be_drawn(value: &[u8]) -> bool {
-    const LONGER_THAN_WORDS: usize = 16;
-    let capitals = value.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-    let is_mixed = capitals * 4 > value.len() && value.iter().any(u8::is_ascii_lowercase);
-    is_mixed
-        || DIGIT.any(value)
+    const LONGER_THAN_WORDS: usize = 14;
+    DIGIT.any(value)
+        || has_shuffled_case(value)
         || ALNUM.runs(value, LONGER_THAN_WORDS).any(|part| !reads_as_words(&value[part]))
+}
+
+/// Whether a part between separators is a word of five letters or more.
+pub fn has_word(value: &[u8]) -> bool {
+    let is_word = |part: &[u8]| part.len() >= 5 && LETTER.all(part) && oddness(part) == 0;
+    value.split(|&byte| !ALNUM.has(byte)).any(is_word)
+}
+
+/// Whether there are more capitals than camel case has, and as many small letters.
+pub fn has_shuffled_case(value: &[u8]) -> bool {
+    let share = |is: fn(&u8) -> bool| value.iter().filter(|byte| is(byte)).count() * 100 / value.len().max(1);
+    share(u8::is_ascii_uppercase) > 22 && share(u8::is_ascii_lowercase) > 15
 }
 
 pub fn reads_as_words(value: &[u8]) -> bool {

@@ -37,7 +37,9 @@ pub fn find(text: &[u8], found: &mut Vec<Finding>) -> Vec<Range<usize>> {
     for colon in SLASHES.find_iter(text) {
         let Some(login) = login(text, colon + "://".len()) else { continue };
         let scheme = &text[const { ALNUM.and("+:") }.start_within(text, colon, MAX_SCHEME)..colon];
-        if is_own_proxy(text, &login) {
+        if text[login.end..].starts_with(b"@sha256:") {
+            // An image's tag and digest.
+        } else if is_own_proxy(text, &login) {
             own.push(login);
         } else {
             found.extend(judge(text, login, b':', words_backwards(scheme).any(|word| DATABASES.has(word))));

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::piped;
 use crate::cli::output::{Exit, Level, document, print, status_line};
+use crate::detect::Entity;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::scan::{Outcome, Scanner, sarif, staged, tree};
@@ -108,7 +109,7 @@ fn scan_paths(
             policy.map_or_else(|| Ok(own.clone()), |policy| own.clone().governed_by(&policy))?;
         settings.fail_on = arguments.fail_on.unwrap_or(settings.fail_on);
         warnings.extend(piped::expiry_warnings(&settings));
-        if !settings.enabled_entities.contains(crate::detect::Entity::Secret) {
+        if !settings.enabled_entities.contains(Entity::Secret) {
             warnings.insert(
                 "SECRET is turned off, so no key or password was looked for. Add it to enabled_entities."
                     .into(),
