@@ -37,6 +37,12 @@ impl<'a> Run<'a> {
         self
     }
 
+    /// Writes a file, such as the agent's settings, into the sandbox.
+    pub fn file(self, name: &str, content: &str) -> Self {
+        self.sandbox.write(name, content);
+        self
+    }
+
     /// Uses a made-up subscription in place of a made-up key.
     pub fn signed_in(self) -> Self {
         Self { is_signed_in: true, ..self }

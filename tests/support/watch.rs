@@ -3,19 +3,22 @@
 #![allow(dead_code, reason = "each test crate uses its own share")]
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::mock::{Client, Mock, Usage};
+use crate::mock::{Client, Mock, PATIENCE, Usage};
 use crate::sandbox::{SHIM, Sandbox};
 
 const READY: &str = "the child is ready";
 
 pub struct Watch {
     shim: Child,
+    stderr: JoinHandle<String>,
     report_file: PathBuf,
     /// The child's environment.
     pub variables: HashMap<String, String>,
@@ -42,6 +45,20 @@ pub fn watch_command(sandbox: &Sandbox) -> (Command, PathBuf) {
 
 pub fn read_report(file: &Path) -> Value {
     std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !has_happened() {
+        assert!(Instant::now() < deadline, "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    entries.map(ignore::DirEntry::into_path).filter(|path| path.is_file()).collect()
 }
 
 /// Holds a report's exact counts against what the mock billed.
@@ -90,7 +107,9 @@ impl Watch {
         else {
             panic!("the child got no proxy: {:?}", shim.wait_with_output());
         };
-        Self { client: Client::through(proxy, Path::new(ca_file)), shim, report_file, variables }
+        let stderr = shim.stderr.take().unwrap();
+        let stderr = std::thread::spawn(|| std::io::read_to_string(stderr).unwrap());
+        Self { stderr, client: Client::through(proxy, Path::new(ca_file)), shim, report_file, variables }
     }
 
     pub fn id(&self) -> u32 {
@@ -100,8 +119,14 @@ impl Watch {
     /// Lets the child end, and waits for the report.
     pub fn finish(mut self) -> Watched {
         drop(self.shim.stdin.take());
-        let mut stderr = String::new();
-        self.shim.stderr.take().unwrap().read_to_string(&mut stderr).unwrap();
+        self.wait()
+    }
+
+    /// Waits for a run that something else ends.
+    pub fn wait(mut self) -> Watched {
+        eventually("shim ends", || self.shim.try_wait().unwrap().is_some());
+        drop(self.shim.stdin.take());
+        let stderr = self.stderr.join().unwrap();
         Watched { code: self.shim.wait().unwrap().code(), stderr, report: read_report(&self.report_file) }
     }
 

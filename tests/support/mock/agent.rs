@@ -65,6 +65,8 @@ impl Agent {
     /// Gives `command`, whose environment the caller has emptied, a made-up key and the mock as its only way out.
     pub fn aim(self, command: &mut Command, mock: &Mock, home: &Path) {
         command.envs(mock.environment()).env("TERM", "xterm-256color");
+        // Cloud SDKs would otherwise ask the machine's metadata service for credentials, past any proxy.
+        command.env("AWS_EC2_METADATA_DISABLED", "true").env("METADATA_SERVER_DETECTION", "none");
         match self {
             Self::Claude => command
                 .env("ANTHROPIC_API_KEY", Self::KEY)
