@@ -1,0 +1,155 @@
+//! Headless Claude Code under watch.
+
+use serde_json::{Value, json};
+
+use crate::agents::Run;
+use crate::fakes;
+use crate::mock::{Agent, Call, DONE, Mock, Turn, mcp_server};
+use crate::sandbox::Sandbox;
+use crate::watch::{assert_exact, files_under};
+
+const SUBTASKS: [&str; 4] = ["Audit the north", "Audit the south", "Audit the east", "Audit the west"];
+
+/// The model reads a file, starts four subagents at once, each of which reads it too, and runs a command.
+fn busy_mock(sandbox: &Sandbox) -> Mock {
+    let file = sandbox.write("deploy.txt", format!("token {}\n", fakes::github_token(1)));
+    Mock::steps(move |prompt| {
+        let read = Turn::thinking("The file first.").and(Turn::read(prompt, &file));
+        if SUBTASKS.iter().any(|task| prompt.user_said(task)) {
+            return vec![read];
+        }
+        let delegate = |task| {
+            Turn::call("Agent", json!({ "description": "Audit", "prompt": task, "run_in_background": false }))
+        };
+        vec![
+            read,
+            SUBTASKS.map(delegate).into_iter().reduce(Turn::and).unwrap(),
+            Turn::shell(prompt, "echo marzipan"),
+        ]
+    })
+}
+
+#[test]
+fn tokens_equal_the_mocks_and_spend_equals_the_clients_own() {
+    for basis in ["api-key", "subscription"] {
+        let sandbox = Sandbox::new();
+        let mock = busy_mock(&sandbox);
+        let run = Run::new(Agent::Claude, &sandbox, &mock).args(&["--output-format", "json"]);
+        let (ran, report) = if basis == "api-key" { run } else { run.signed_in() }.watched("Audit zanzibar");
+        let result = ran.json();
+        assert_eq!(result["result"], DONE);
+        assert_eq!(mock.calls().len(), 4 + 2 * SUBTASKS.len());
+
+        assert_eq!(
+            [&report["requests"], &report["errors"], &report["inspection_incomplete"]],
+            [mock.calls().len(), 0, 0]
+        );
+        assert_exact(&report, mock.billed());
+        assert_eq!(report["spend_basis"], basis);
+        assert_eq!(report["cache_misses"], json!([]));
+        let [ours, theirs] = [&report["approximate"]["spend_usd"], &result["total_cost_usd"]]
+            .map(|spend| spend.as_f64().unwrap());
+        assert!(theirs > 0.0 && (ours - theirs).abs() < 1e-6, "{ours} against {theirs}");
+
+        let stored = files_under(&sandbox.path("~/.local/state/shim"));
+        assert!(!stored.is_empty());
+        for content in stored.iter().map(|file| std::fs::read_to_string(file).unwrap()) {
+            assert!(
+                [&fakes::github_token(1), Agent::KEY, "zanzibar", "marzipan"]
+                    .iter()
+                    .all(|text| !content.contains(text))
+            );
+        }
+    }
+}
+
+#[test]
+fn the_first_request_is_the_same_as_without_shim() {
+    /// Leaves out what differs between any two runs: ids, and the billing line that holds one.
+    fn comparable(call: &Call) -> Value {
+        let headers = call.prompt.request.head.headers().into_iter();
+        let headers: Vec<_> = headers
+            .map(|(name, value)| (name, if name.to_lowercase().ends_with("-id") { "" } else { value }))
+            .collect();
+        let mut body = call.prompt.json.clone();
+        body["system"][0].take();
+        body["metadata"].take();
+        json!([call.prompt.request.head.target(), headers, body])
+    }
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    sandbox.write("CLAUDE.md", "Keep answers short.");
+    let run = Run::new(Agent::Claude, &sandbox, &mock);
+    run.prompt("hi");
+    assert_eq!(run.watched("hi").1["requests"], 1);
+    let [direct, watched] = &mock.calls()[..] else { panic!("{} calls", mock.calls().len()) };
+    assert_eq!(comparable(watched), comparable(direct));
+}
+
+#[test]
+fn the_agents_own_curl_is_measured_and_its_environment_is_no_finding() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "ask.json",
+        json!({ "model": "claude-haiku-4-5", "messages": [{ "role": "user", "content": "hi" }] }).to_string(),
+    );
+    let commands = ["curl -sS -d @ask.json https://api.anthropic.com/v1/messages", "env | grep -i proxy"];
+    let mock = Mock::steps(move |prompt| commands.map(|command| Turn::shell(prompt, command)).into());
+    let (_, report) = Run::new(Agent::Claude, &sandbox, &mock).watched("Look around");
+    assert!(mock.received("HTTPS_PROXY=http://shim:"));
+    assert_eq!(report["exchanges"][1]["model"], "claude-haiku-4-5");
+    assert_exact(&report, mock.billed());
+    assert_eq!(sandbox.shim(&["compare", "--json"]).json()["values"], json!([]));
+}
+
+#[test]
+fn a_proxy_and_a_ca_in_the_settings_are_chained_to() {
+    for file in ["~/.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"] {
+        let (sandbox, in_environment, in_settings) =
+            (Sandbox::new(), Mock::builder().start(), Mock::builder().start());
+        let settings = json!({ "env": { "HTTPS_PROXY": in_settings.proxy_url(), "NODE_EXTRA_CA_CERTS": in_settings.ca_file() } });
+        let (ran, report) = Run::new(Agent::Claude, &sandbox, &in_environment)
+            .file(file, &settings.to_string())
+            .watched("hi");
+        assert!(ran.stdout.contains(DONE), "{file}: {ran:?}");
+        assert_eq!([in_settings.calls().len(), in_environment.calls().len()], [1, 0], "{file}");
+        assert_exact(&report, in_settings.billed());
+        assert_eq!(sandbox.read(file), settings.to_string());
+    }
+}
+
+#[test]
+fn a_base_url_in_the_settings_is_measured() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let settings = json!({ "env": { "ANTHROPIC_BASE_URL": "https://llm.corp.example" } }).to_string();
+    let (_, report) =
+        Run::new(Agent::Claude, &sandbox, &mock).file("~/.claude/settings.json", &settings).watched("hi");
+    assert_eq!(mock.calls()[0].prompt.request.host, "llm.corp.example");
+    assert_exact(&report, mock.billed());
+}
+
+#[test]
+fn the_users_own_settings_flag_still_applies() {
+    for is_inline in [true, false] {
+        let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+        let settings =
+            json!({ "model": "claude-sonnet-5-6", "env": { "https_proxy": mock.proxy_url() } }).to_string();
+        let run = Run::new(Agent::Claude, &sandbox, &mock).file("mine.json", &settings);
+        let (_, report) =
+            run.args(&["--settings", if is_inline { &settings } else { "mine.json" }]).watched("hi");
+        assert_eq!(report["exchanges"][0]["model"], "claude-sonnet-5-6", "{report:#}");
+    }
+}
+
+#[test]
+fn a_diff_of_runs_without_and_with_an_mcp_server_names_the_server() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::steps(|prompt| vec![Turn::shell(prompt, "true")]));
+    let run = || Run::new(Agent::Claude, &sandbox, &mock).env("ENABLE_TOOL_SEARCH", "false");
+    let config = json!({ "mcpServers": { "tickets": mcp_server(30) } }).to_string();
+    let reports = [run(), run().args(&["--mcp-config", &config])].map(|run| run.watched("hi").1);
+    assert!(reports.iter().all(|report| report["cache_misses"] == json!([])));
+
+    let [before, after] = reports.each_ref().map(|report| report["session"].as_str().unwrap());
+    let diff = sandbox.shim(&["diff", before, after]);
+    assert!(diff.stdout.contains("tickets"), "{diff:?}");
+    assert!(reports[1]["findings"].to_string().contains("tickets"), "{:#}", reports[1]["findings"]);
+}

@@ -1,0 +1,155 @@
+//! Each agent, by each of its routes, reads a file under watch with no flag and no edit to its settings.
+
+use serde_json::json;
+
+use crate::agents::Run;
+use crate::fakes;
+use crate::mock::{Agent, DONE, Mock, Turn, Upgrades};
+use crate::sandbox::Sandbox;
+use crate::watch::assert_exact;
+
+/// Gives the mock back, so that a test can check which route was taken.
+#[track_caller]
+fn assert_watched(
+    agent: Agent,
+    upgrades: Upgrades,
+    route: impl for<'a> FnOnce(Run<'a>, &Mock) -> Run<'a>,
+) -> Mock {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write("customers.csv", format!("name,iban\nHarbour Books,{}\n", fakes::iban(1)));
+    let read = move |prompt: &_| Turn::step(prompt, || vec![Turn::read(prompt, &file)]);
+    let mock = Mock::builder().upgrades(upgrades).model(read).start();
+    let (ran, report) = route(Run::new(agent, &sandbox, &mock), &mock).watched("Check the customers");
+    assert!(ran.code == 0 && ran.stdout.contains(DONE), "{ran:?}");
+
+    assert_eq!(report["client"], agent.name());
+    assert_eq!(
+        [&report["requests"], &report["errors"], &report["inspection_incomplete"]],
+        [mock.calls().len(), 0, 0],
+        "{report:#}"
+    );
+    assert_exact(&report, mock.billed());
+    assert_eq!(report["cache_misses"], json!([]));
+    let sections = &report["approximate"]["tokens_by_section"];
+    assert!(
+        ["tools", "system", "messages"].iter().all(|name| sections[name].as_u64() > Some(0)),
+        "{sections}"
+    );
+    assert_eq!(sections["unmeasured"], 0);
+
+    let values = sandbox.shim(&["compare", "--json"]).json()["values"].clone();
+    assert_eq!((values.as_array().unwrap().len(), &values[0]["entity"]), (1, &json!("IBAN")), "{values:#}");
+    // Codex reads by a shell command, and a command is never stored.
+    let source = if agent == Agent::Codex { "exec" } else { "customers.csv" };
+    assert!(values[0]["source"].as_str().unwrap().contains(source), "{values:#}");
+    mock
+}
+
+#[track_caller]
+fn assert_route(mock: &Mock, host: &str, path_end: &str, is_websocket: bool) {
+    let request = mock.calls().pop().unwrap().prompt.request.clone();
+    assert_eq!((request.host.as_str(), request.is_websocket_message), (host, is_websocket));
+    assert!(request.path().ends_with(path_end), "{}", request.path());
+}
+
+#[test]
+fn claude_code_with_gzipped_requests() {
+    let mock = assert_watched(Agent::Claude, Upgrades::Refused, |run, _| {
+        run.env("CLAUDE_CODE_GZIP_REQUEST_BODIES", "1")
+    });
+    assert_eq!(mock.calls()[0].prompt.request.head.header("content-encoding"), Some("gzip"));
+}
+
+#[test]
+fn claude_code_through_a_gateway_on_loopback() {
+    let mock = assert_watched(Agent::Claude, Upgrades::Refused, |run, mock| {
+        run.env("ANTHROPIC_BASE_URL", &mock.gateway_url("http"))
+    });
+    assert_route(&mock, "127.0.0.1", "/v1/messages", false);
+}
+
+#[test]
+fn claude_code_through_bedrock() {
+    let mock = assert_watched(Agent::Claude, Upgrades::Refused, |run, _| {
+        let run = run.env("CLAUDE_CODE_USE_BEDROCK", "1").env("AWS_REGION", "us-east-1");
+        run.env("AWS_ACCESS_KEY_ID", "made-up").env("AWS_SECRET_ACCESS_KEY", "made-up")
+    });
+    assert_route(&mock, "bedrock-runtime.us-east-1.amazonaws.com", "/invoke-with-response-stream", false);
+}
+
+#[test]
+fn codex_over_websocket() {
+    assert_route(
+        &assert_watched(Agent::Codex, Upgrades::Compressed, |run, _| run),
+        "api.openai.com",
+        "/responses",
+        true,
+    );
+}
+
+#[test]
+fn codex_signed_in_over_http_with_zstd() {
+    let mock = assert_watched(Agent::Codex, Upgrades::Refused, |run, _| run.signed_in());
+    assert_route(&mock, "chatgpt.com", "/responses", false);
+    assert_eq!(mock.calls()[0].prompt.request.head.header("content-encoding"), Some("zstd"));
+}
+
+#[test]
+fn codex_with_a_base_url_in_its_settings() {
+    let mock = assert_watched(Agent::Codex, Upgrades::Compressed, |run, _| {
+        run.file("~/.codex/config.toml", "openai_base_url = \"https://llm.corp.example/v1\"\n")
+    });
+    assert_route(&mock, "llm.corp.example", "/responses", true);
+}
+
+#[test]
+fn gemini_cli_with_a_key() {
+    let mock = assert_watched(Agent::Gemini, Upgrades::Refused, |run, _| run);
+    assert_route(&mock, "generativelanguage.googleapis.com", ":streamGenerateContent", false);
+}
+
+#[test]
+fn gemini_cli_signed_in() {
+    let mock = assert_watched(Agent::Gemini, Upgrades::Refused, |run, _| run.signed_in());
+    assert_route(&mock, "cloudcode-pa.googleapis.com", ":streamGenerateContent", false);
+}
+
+#[test]
+fn copilot_cli_with_claude() {
+    let mock = assert_watched(Agent::Copilot, Upgrades::Refused, |run, _| run);
+    assert_route(&mock, "api.individual.githubcopilot.com", "/v1/messages", false);
+}
+
+#[test]
+fn copilot_cli_over_websocket() {
+    let mock = assert_watched(Agent::Copilot, Upgrades::Plain, |run, _| run.args(&["--model", "gpt-5.4"]));
+    assert_route(&mock, "api.individual.githubcopilot.com", "/responses", true);
+}
+
+#[test]
+fn copilot_cli_with_a_local_model() {
+    let mock = assert_watched(Agent::Copilot, Upgrades::Refused, |run, mock| {
+        run.env("COPILOT_PROVIDER_BASE_URL", &(mock.gateway_url("http") + "/v1"))
+            .env("COPILOT_MODEL", "gpt-4.1")
+            .env("COPILOT_OFFLINE", "true")
+    });
+    assert_route(&mock, "127.0.0.1", "/chat/completions", false);
+}
+
+#[test]
+fn opencode_with_anthropic() {
+    assert_route(
+        &assert_watched(Agent::OpenCode, Upgrades::Refused, |run, _| run),
+        "api.anthropic.com",
+        "/v1/messages",
+        false,
+    );
+}
+
+#[test]
+fn opencode_with_openai() {
+    let mock = assert_watched(Agent::OpenCode, Upgrades::Refused, |run, _| {
+        run.env("OPENAI_API_KEY", Agent::KEY).args(&["--model", "openai/gpt-5.6-terra"])
+    });
+    assert_route(&mock, "api.openai.com", "/responses", false);
+}

@@ -1,0 +1,113 @@
+//! The agents' own terminal interfaces under watch: typing, Ctrl-C and resizing work as they do without it.
+
+use serde_json::{Value, json};
+
+use crate::agents::Run;
+use crate::mock::{Agent, DONE, Ending, Gate, Mock, Turn};
+use crate::sandbox::{SHIM, Sandbox};
+use crate::tmux::Terminal;
+use crate::watch::{assert_exact, eventually};
+
+const ENDED: &str = "ended with";
+
+fn start<'a>(agent: Agent, sandbox: &'a Sandbox, run: &Run, is_watched: bool) -> Terminal<'a> {
+    let terminal = Terminal::open(sandbox, |shell| {
+        run.aim(shell);
+        shell.env("SHIM", SHIM).env("AGENT", agent.program()).env("ENDED", ENDED);
+    });
+    terminal.run(&format!(
+        r#"{} "$AGENT"; echo "$ENDED $?""#,
+        if is_watched { r#""$SHIM" watch --"# } else { "" }
+    ));
+    terminal
+}
+
+#[track_caller]
+fn quit(terminal: &Terminal) {
+    terminal.repeat_until(ENDED, || terminal.press("C-c"));
+    terminal.wait_for(&format!("{ENDED} 0"));
+}
+
+fn stored_report(sandbox: &Sandbox) -> Value {
+    sandbox.shim(&["report", "--json"]).json()
+}
+
+/// The same steps with and without shim, so that the run without it shows what to expect.
+fn drive_claude(is_watched: bool) {
+    let (sandbox, hung_up) = (Sandbox::new(), Gate::default());
+    let stall = Ending::Stall(hung_up.clone());
+    let mock = Mock::start(move |prompt| {
+        if prompt.is_side_request() || !prompt.user_said("endless") || prompt.user_said("again") {
+            return Turn::text(if prompt.user_said("again") { "Back again." } else { DONE });
+        }
+        let stall = stall.clone();
+        Turn::text("Once upon a time\n".repeat(20)).delivered(|reply| reply.ended_after(12, stall))
+    });
+    let first_run_answered = json!({
+        "hasCompletedOnboarding": true,
+        "customApiKeyResponses": { "approved": [Agent::KEY[Agent::KEY.len() - 20..]] },
+        "projects": { sandbox.project().to_str().unwrap(): { "hasTrustDialogAccepted": true } },
+    });
+    let run =
+        Run::new(Agent::Claude, &sandbox, &mock).file("~/.claude.json", &first_run_answered.to_string());
+    let terminal = start(Agent::Claude, &sandbox, &run, is_watched);
+
+    // The rule above the prompt is as wide as the client believes the terminal to be.
+    terminal.wait_for(&"─".repeat(100));
+    terminal.submit("hello there");
+    terminal.wait_for(DONE);
+    terminal.resize(130);
+    terminal.wait_for(&"─".repeat(130));
+
+    terminal.submit("tell an endless tale");
+    terminal.wait_for("Once upon a time");
+    terminal.press("C-c");
+    hung_up.wait();
+    terminal.wait_for("Interrupted");
+    terminal.submit("start again");
+    terminal.wait_for("Back again.");
+    quit(&terminal);
+
+    if is_watched {
+        terminal.wait_for(&format!("{} requests", mock.calls().len()));
+        let report = stored_report(&sandbox);
+        assert_eq!(report["exact"]["input_tokens"], mock.billed().input());
+        assert_eq!([&report["usage_status"], &report["cache_misses"]], [&json!("partial"), &json!([])]);
+    }
+}
+
+#[test]
+fn claude_code_without_shim() {
+    drive_claude(false);
+}
+
+#[test]
+fn claude_code_under_watch() {
+    drive_claude(true);
+}
+
+#[test]
+fn codex_is_measured_on_each_launch_and_leaves_no_daemon() {
+    let sandbox = Sandbox::new();
+    let trusted = format!("[projects.{:?}]\ntrust_level = \"trusted\"\n", sandbox.project());
+    for _launch in 0..2 {
+        let mock = Mock::builder().start();
+        let run = Run::new(Agent::Codex, &sandbox, &mock).signed_in().file("~/.codex/config.toml", &trusted);
+        let terminal = start(Agent::Codex, &sandbox, &run, true);
+        terminal.wait_for(" default · ");
+        terminal.submit("hello there");
+        terminal.wait_for(DONE);
+        quit(&terminal);
+        assert_exact(&stored_report(&sandbox), mock.billed());
+        drop(terminal);
+        eventually("no process of the run is left", || !has_process_in(&sandbox));
+    }
+}
+
+/// Whether any process works in the sandbox.
+fn has_process_in(sandbox: &Sandbox) -> bool {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    processes
+        .filter_map(|process| process.path().join("cwd").read_link().ok())
+        .any(|cwd| cwd.starts_with(sandbox.root()))
+}

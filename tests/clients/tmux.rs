@@ -1,0 +1,79 @@
+//! A terminal for interactive tests: a tmux server of the test's own, with a shell in it.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::mock::PATIENCE;
+use crate::sandbox::Sandbox;
+
+pub struct Terminal<'a>(&'a Sandbox);
+
+impl<'a> Terminal<'a> {
+    /// `prepare` sets the variables that the shell gets.
+    pub fn open(sandbox: &'a Sandbox, prepare: impl FnOnce(&mut Command)) -> Self {
+        let terminal = Self(sandbox);
+        let mut server = terminal.tmux();
+        prepare(&mut server);
+        server.args(["new-session", "-d", "-x", "100", "-y", "50", "sh", "-i"]);
+        assert!(server.status().expect("tmux must be installed").success());
+        terminal
+    }
+
+    fn tmux(&self) -> Command {
+        let mut command = self.0.command("tmux");
+        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.0.root().join("tmux"));
+        command
+    }
+
+    fn ask(&self, arguments: &[&str]) -> String {
+        String::from_utf8(self.tmux().args(arguments).output().unwrap().stdout).unwrap()
+    }
+
+    /// A key by its tmux name, such as `C-c`.
+    pub fn press(&self, key: &str) {
+        self.ask(&["send-keys", key]);
+    }
+
+    pub fn run(&self, command_line: &str) {
+        self.ask(&["send-keys", "-l", command_line]);
+        self.press("Enter");
+    }
+
+    /// Types into an agent's prompt, and submits.
+    pub fn submit(&self, text: &str) {
+        self.ask(&["send-keys", "-l", text]);
+        self.wait_for(text);
+        // Both agents take an Enter that follows fast typing for part of a paste.
+        std::thread::sleep(Duration::from_millis(700));
+        self.press("Enter");
+    }
+
+    pub fn resize(&self, columns: usize) {
+        self.ask(&["resize-window", "-x", &columns.to_string()]);
+    }
+
+    pub fn screen(&self) -> String {
+        self.ask(&["capture-pane", "-p"])
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, text: &str) {
+        self.repeat_until(text, || {});
+    }
+
+    #[track_caller]
+    pub fn repeat_until(&self, text: &str, action: impl Fn()) {
+        let deadline = Instant::now() + PATIENCE;
+        while !self.screen().contains(text) {
+            assert!(Instant::now() < deadline, "no {text:?} in:\n{}", self.screen());
+            action();
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        self.ask(&["kill-server"]);
+    }
+}

@@ -1,0 +1,26 @@
+//! Many agents at once.
+
+use crate::conversation::{Conversation, obedient_mock};
+use crate::fakes;
+use crate::measured::measure;
+use crate::samples::prose;
+use crate::watch::assert_exact;
+
+#[test]
+fn sixteen_agents_with_500_kb_requests_are_all_inspected() {
+    let mock = obedient_mock();
+    let run = measure(&mock, |client| {
+        std::thread::scope(|scope| {
+            for seed in 0..16 {
+                scope.spawn(move || {
+                    let prompt = format!("{} {}", prose(100 + seed, 500_000), fakes::iban(seed));
+                    Conversation::new(&prompt).work(client, 3);
+                });
+            }
+        });
+    });
+    run.assert_counts(48, 0, 0);
+    assert_exact(&run.report, mock.billed());
+    assert_eq!(run.section("unmeasured"), 0);
+    assert_eq!(run.values().iter().map(|value| &value["times_sent"]).collect::<Vec<_>>(), [3; 16]);
+}

@@ -1,0 +1,165 @@
+//! The child keeps its streams, signals and exit code, and the report survives whatever ends it.
+
+use std::os::unix::process::CommandExt;
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use crate::conversation::{Conversation, obedient_mock};
+use crate::fakes;
+use crate::mock::{Client, Ending, Gate, Mock, Part};
+use crate::samples::*;
+use crate::sandbox::{SHIM, Sandbox, run};
+use crate::watch::{Watch, assert_exact, eventually, watch_command};
+
+/// A watch in a process group of its own, as a shell starts a job. Its child runs `first` first.
+fn job(sandbox: &Sandbox, mock: &Mock, first: &str) -> (Watch, Pid) {
+    let (mut command, report_file) = watch_command(sandbox);
+    command.envs(mock.environment()).process_group(0).args(["--", "sh", "-c", &Watch::script(first)]);
+    let watch = Watch::spawn(&mut command, report_file);
+    let pid = Pid::from_raw(watch.id() as i32).unwrap();
+    (watch, pid)
+}
+
+#[test]
+fn stdin_and_stdout_are_the_childs_alone() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let script = format!("curl -sS -o /dev/null -d '{}' {MESSAGES}; cat", ask("hi"));
+    for options in [&[][..], &["--json"]] {
+        let mut command = sandbox.command(SHIM);
+        command.envs(mock.environment()).arg("watch").args(options).args(["--", "sh", "-c", &script]);
+        let ran = run(&mut command, br#"{"result":1}"#);
+        assert_eq!(ran.stdout, r#"{"result":1}"#);
+        assert!(ran.stderr.contains("request"), "{ran:?}");
+    }
+}
+
+#[test]
+fn the_exit_code_is_the_childs() {
+    for (script, code) in [("true", 0), ("exit 7", 7), ("kill -TERM $$", 143), ("kill -KILL $$", 137)] {
+        assert_eq!(Sandbox::new().shim(&["watch", "--", "sh", "-c", script]).code, code, "{script}");
+    }
+}
+
+#[test]
+fn a_missing_program_and_a_run_without_traffic_are_explained() {
+    let sandbox = Sandbox::new();
+    let missing = sandbox.shim(&["watch", "--", "no-such-agent"]);
+    assert!(missing.code == 2 && missing.stderr.contains("no-such-agent"), "{missing:?}");
+    let idle = sandbox.shim(&["watch", "--", "true"]);
+    assert!(idle.stdout.is_empty() && idle.stderr.contains("--host"), "{idle:?}");
+}
+
+#[test]
+fn ctrl_c_in_mid_stream_still_gives_the_report() {
+    let stalled = plain_stream().ended_after(1, Ending::Stall(Gate::default()));
+    let mock = Mock::builder()
+        .raw(move |request| request.text().contains("endless").then(|| stalled.clone()))
+        .start();
+    let sandbox = Sandbox::new();
+    let (watch, group) = job(&sandbox, &mock, "");
+    watch.client.post(MESSAGES, &ask("hi"));
+    let mut open = watch.client.open(MESSAGES);
+    open.begin(&[], ask("endless").to_string().as_bytes());
+    open.head();
+    open.chunk().unwrap();
+
+    kill_process_group(group, Signal::INT).unwrap();
+    let watched = watch.finish();
+    assert_eq!(watched.code, Some(130), "{watched:?}");
+    for report in [watched.report, sandbox.shim(&["report", "--json"]).json()] {
+        assert_eq!(report["exact"]["input_tokens"], mock.billed().input() + 700, "{report:#}");
+        assert_eq!(report["exchanges"][1]["usage_status"], "partial");
+    }
+}
+
+#[test]
+fn a_child_that_handles_ctrl_c_gets_it_once_and_goes_on() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    // The signal ends one `read`, so the handler does the waiting from then on.
+    let (watch, group) = job(&sandbox, &mock, "trap 'echo caught >>signals; read -r _; exit 0' INT");
+    kill_process_group(group, Signal::INT).unwrap();
+    eventually("the child catches the signal", || sandbox.path("signals").exists());
+    assert_eq!(watch.client.post(MESSAGES, &ask("hi")).status(), 200);
+    assert_exact(&watch.report(), mock.billed());
+    assert_eq!(sandbox.read("signals"), "caught\n");
+}
+
+#[test]
+fn an_interrupt_for_shim_alone_is_not_passed_on() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let (watch, shim) = job(&sandbox, &mock, "");
+    for signal in [Signal::INT, Signal::QUIT] {
+        kill_process(shim, signal).unwrap();
+        assert_eq!(watch.client.post(MESSAGES, &ask("hi")).status(), 200);
+    }
+    assert_exact(&watch.report(), mock.billed());
+}
+
+#[test]
+fn term_and_hup_are_passed_on() {
+    for (signal, code) in [(Signal::TERM, 143), (Signal::HUP, 129)] {
+        let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+        let (watch, shim) = job(&sandbox, &mock, "");
+        watch.client.post(MESSAGES, &ask("hi"));
+        kill_process(shim, signal).unwrap();
+        let watched = watch.wait();
+        assert_eq!(watched.code, Some(code));
+        assert_exact(&watched.report, mock.billed());
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_token_is_in_no_command_line() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let (watch, _) = job(&sandbox, &mock, "export CHILD=$$");
+    let (_, token) = watch.client.credentials.as_ref().unwrap().split_once(':').unwrap();
+    for pid in [&watch.id().to_string(), &watch.variables["CHILD"]] {
+        assert!(!std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap().contains(token));
+    }
+    watch.report();
+}
+
+#[test]
+fn each_gate_trips_on_its_own_cause_only() {
+    let secret: fn(&Client) = |client| Conversation::new(&fakes::github_token(1)).finish(client);
+    let round_trip: fn(&Client) =
+        |client| Conversation::new(&fakes::iban(1)).send(client, &[Part::Text(fakes::iban(1))]);
+    let cache_miss: fn(&Client) = |client| {
+        let mut agent = Conversation::new("Tidy the ledger");
+        agent.work(client, 2);
+        agent.tools.reverse();
+        agent.finish(client);
+    };
+    let incomplete: fn(&Client) = |client| drop(client.open(MESSAGES).post_bytes(&[], b"{"));
+    let healthy: fn(&Client) = |client| Conversation::new("Tidy the ledger").work(client, 2);
+    for (gate, cause) in [
+        ("secret", secret),
+        ("round-trip", round_trip),
+        ("cache-miss", cache_miss),
+        ("incomplete", incomplete),
+    ] {
+        for (traffic, code) in [(cause, 3), (healthy, 0)] {
+            let (sandbox, mock) = (Sandbox::new(), obedient_mock());
+            let watch =
+                Watch::start_with(&sandbox, |shim| shim.envs(mock.environment()).args(["--fail-on", gate]));
+            traffic(&watch.client);
+            let watched = watch.finish();
+            assert_eq!(watched.code, Some(code), "{gate}: {}", watched.stderr);
+            assert_eq!(watched.stderr.contains(gate), code == 3, "{gate}: {}", watched.stderr);
+        }
+    }
+}
+
+#[test]
+fn a_spending_limit_ends_the_child_once_it_is_passed_or_cannot_be_kept() {
+    for (model, reason) in [(CLAUDE, "0.50"), ("claude-quartet-9", "claude-quartet-9")] {
+        let reply = message(model, serde_json::json!({ "input_tokens": 150_000, "output_tokens": 1 }));
+        let (sandbox, mock) = (Sandbox::new(), Mock::raw(move |_| reply.clone()));
+        let watch =
+            Watch::start_with(&sandbox, |shim| shim.envs(mock.environment()).args(["--max-spend", "0.50"]));
+        watch.client.post(MESSAGES, &ask("hi"));
+        let watched = watch.wait();
+        assert!(watched.code == Some(3) && watched.stderr.contains(reason), "{watched:?}");
+    }
+}
