@@ -49,7 +49,7 @@ fn a_request_over_8_mb() {
 
 #[test]
 fn a_decompression_bomb_in_a_request() {
-    assert_gap(&forwarded(&[("Content-Encoding", "gzip")], &bomb()), "8 MB");
+    assert_gap(&forwarded(&[("Content-Encoding", "gzip")], &bomb()), "decompressed");
 }
 
 #[test]

@@ -153,7 +153,7 @@ fn an_upstream_that_fails_gives_a_502_with_the_cause() {
     reserved.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
     let failures = [
         (open.proxy_url(), "certificate"),
-        (locked.gateway_url("http"), "407"),
+        (locked.gateway_url("http"), "credentials"),
         (format!("http://{}", reserved.local_addr().unwrap()), "refused"),
     ];
     for (proxy, cause) in failures {

@@ -166,13 +166,13 @@ fn two_runs_at_once_keep_their_own_records() {
 fn a_home_that_cannot_be_written_is_reported_and_the_run_goes_on() {
     let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
     // Modes do not stop root, but nobody can make a folder inside a file.
-    let home = sandbox.write("home-is-a-file", "");
-    let watch = Watch::start_with(&sandbox, |shim| shim.envs(mock.environment()).env("HOME", &home));
+    sandbox.write("~/.local", "");
+    let watch = Watch::start(&sandbox, &mock);
     post(&watch, 2);
     let watched = watch.finish();
     assert_eq!(watched.code, Some(0));
     assert_exact(&watched.report, mock.billed());
-    assert!((watched.report.to_string() + &watched.stderr).contains("home-is-a-file"), "{watched:?}");
+    assert!((watched.report.to_string() + &watched.stderr).contains(".local/state"), "{watched:?}");
 }
 
 #[cfg(target_os = "linux")]
