@@ -12,8 +12,16 @@ pub trait Tap: Send + Sync {
     fn unmeasured(&self, host: &str) -> Exchange;
     /// A connection is tunnelled blind.
     fn tunnel(&self, host: &str) -> Duplex;
-    /// A client would not finish TLS with the certificate that we made for `host`.
-    fn certificate_refused(&self, host: &str);
+    /// A client was shown our certificate for `host`, and sent no request.
+    fn certificate_refused(&self, host: &str, refusal: Refusal);
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refusal {
+    /// It hung up, as Node does on a certificate that it doubts, and as any client does with a spare connection.
+    Silent,
+    /// It said so, with a TLS alert.
+    Stated,
 }
 
 pub struct Exchange {

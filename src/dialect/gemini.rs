@@ -122,7 +122,14 @@ pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
     }
     reply.finished = reply.stop_reason.is_some();
     // The last counts are taken whole, since they move both ways in mid-stream.
-    reply.usage = usage(event.get("usageMetadata")).or(reply.usage.take());
+    let block = event.get("usageMetadata");
+    let has_counts = ["promptTokenCount", "candidatesTokenCount", "totalTokenCount"]
+        .iter()
+        .any(|key| block.get(key).is_present());
+    // A blocked prompt's block has no counts, and there that means none were billed.
+    if has_counts || block.is_present() && event.get("promptFeedback").get("blockReason").is_present() {
+        reply.usage = Some(usage(block));
+    }
     if let Some(usage) = &mut reply.usage {
         (usage.partial, usage.web_searches) = (!reply.finished, searches);
     }
@@ -144,19 +151,16 @@ fn output(candidate: u64, part: Value<'_>, reply: &mut Reply) {
     }
 }
 
-fn usage(block: Value<'_>) -> Option<Usage> {
-    ["promptTokenCount", "candidatesTokenCount", "totalTokenCount"]
-        .into_iter()
-        .find(|key| block.get(key).is_present())?;
+fn usage(block: Value<'_>) -> Usage {
     let (read, from_tools) =
         (count(block.get("cachedContentTokenCount")), count(block.get("toolUsePromptTokenCount")));
     let fresh = count(block.get("promptTokenCount")).saturating_sub(read) + from_tools;
     let output = count(block.get("candidatesTokenCount")) + count(block.get("thoughtsTokenCount"));
     let tier = block.get("serviceTier").or(block.get("trafficType")).str().to_ascii_lowercase();
     let tier = ["priority", "flex"].into_iter().find(|name| tier.contains(name));
-    Some(Usage {
+    Usage {
         summed: from_tools > 0,
         tier: tier.map(Into::into),
         ..Usage::of(Tokens { fresh, read, output, ..Tokens::default() })
-    })
+    }
 }

@@ -48,6 +48,14 @@ pub(super) struct Listed {
     pub has_values: bool,
     /// It holds values that there was no room to count.
     pub overflowed: bool,
+    /// A reply brought it before the tokenizer had loaded. Its entry is written again if it comes back.
+    is_rough: bool,
+}
+
+impl Listed {
+    fn is_as_good(&self, as_rough: bool) -> bool {
+        !self.is_rough || as_rough
+    }
 }
 
 /// A value on its way to an id.
@@ -106,16 +114,8 @@ impl Catalog {
     /// Weighs and scans `draft`, unless the same block has been seen.
     pub(super) fn list(&self, draft: &Draft<'_>, effort: Effort) -> Listed {
         let text = draft.content.text();
-        // A reply that beat the tokenizer has a rough weight, which a later request must not inherit.
-        let identity = (
-            draft.section,
-            draft.kind,
-            &draft.name,
-            &draft.file,
-            draft.link,
-            draft.seal,
-            tokenizer::is_loaded(),
-        );
+
+        let identity = (draft.section, draft.kind, &draft.name, &draft.file, draft.link, draft.seal);
         let key = self.key(identity, text.as_bytes());
         let file = draft.file.as_ref().map(|file| Arc::new(self.setup.project.join(file)));
         let (known, origin) = {
@@ -125,7 +125,8 @@ impl Catalog {
             }
             (tables.blocks.get(key), draft.link.and_then(|link| tables.files.get(link)))
         };
-        if let Some(listed) = known {
+        let is_rough = !tokenizer::is_loaded();
+        if let Some(listed) = known.filter(|known| known.is_as_good(is_rough)) {
             return listed;
         }
         let is_named_by_path = draft.kind == PartKind::Instructions;
@@ -155,7 +156,7 @@ impl Catalog {
             sizing,
             ..Block::default()
         };
-        self.enter(key, block, &found)
+        self.enter(key, block, &found, is_rough)
     }
 
     fn find(&self, content: &Content<'_>, origin: Option<&Path>) -> Vec<Found> {
@@ -175,21 +176,23 @@ impl Catalog {
     }
 
     /// Entries are written under the lock, so each stands before any that refers to it.
-    fn enter(&self, key: u128, mut block: Block, found: &[Found]) -> Listed {
+    fn enter(&self, key: u128, mut block: Block, found: &[Found], is_rough: bool) -> Listed {
         let tables = &mut *lock(&self.tables);
-        if let Some(listed) = tables.blocks.get(key) {
+        let known = tables.blocks.get(key);
+        if let Some(listed) = known.filter(|known| known.is_as_good(is_rough)) {
             return listed;
         }
         block.values = found.iter().filter_map(|found| self.value_id(tables, found)).collect();
         let listed = Listed {
-            id: tables.next_block,
+            id: known.map_or(tables.next_block, |known| known.id),
+            is_rough,
             has_values: !found.is_empty(),
             overflowed: block.values.len() < found.len(),
         };
         block.values.sort_unstable();
         block.values.dedup();
         self.record(Entry::Block(Block { id: listed.id, ..block }));
-        tables.next_block += 1;
+        tables.next_block += u32::from(known.is_none());
         tables.blocks.insert(key, listed);
         listed
     }

@@ -15,11 +15,11 @@ use jiff::Timestamp;
 use super::budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET, Slot};
 use super::replies::{Event, Happening, Head, Side};
 use super::requests::{Job, Queue};
-use super::traffic::Tally;
+use super::traffic::{Tally, Trust};
 use crate::client::identity::{self, header};
 use crate::dialect::{Dialect, Endpoint, quota};
 use crate::record::{Call, Gap};
-use crate::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Tap};
+use crate::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal, Tap};
 use crate::wire::encoding::Encoding;
 
 pub(super) struct Intake {
@@ -56,6 +56,7 @@ impl Intake {
 
 impl Tap for Intake {
     fn request(&self, host: &str, head: &request::Parts) -> Exchange {
+        self.tally.note_trust(host, Trust::Given);
         let Some(Endpoint { dialect, model, purpose }) =
             Endpoint::of(head.uri.path(), head.headers.contains_key("anthropic-version"))
         else {
@@ -100,8 +101,8 @@ impl Tap for Intake {
         self.tally.tunnel(host)
     }
 
-    fn certificate_refused(&self, host: &str) {
-        self.tally.certificate_refused(host);
+    fn certificate_refused(&self, host: &str, refusal: Refusal) {
+        self.tally.note_trust(host, Trust::Refused(refusal));
     }
 }
 

@@ -1,13 +1,13 @@
 //! Counts of what is not a model call, by host. Its bytes are never read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use hyper::http::response;
 
 use super::lock;
 use crate::record::{Label, Traffic};
-use crate::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow};
+use crate::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal};
 
 /// A crawler started by the agent could reach any number of hosts. Past this they share one row.
 const MAX_HOSTS: usize = 500;
@@ -16,7 +16,14 @@ const THE_REST: &str = "(more hosts)";
 #[derive(Default)]
 pub(super) struct Tally {
     hosts: Mutex<BTreeMap<String, Arc<Mutex<Traffic>>>>,
-    refusals: Mutex<BTreeSet<String>>,
+    trust: Mutex<BTreeMap<String, Trust>>,
+}
+
+/// What clients made of our certificate for a host.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trust {
+    Given,
+    Refused(Refusal),
 }
 
 impl Tally {
@@ -32,10 +39,15 @@ impl Tally {
         Duplex { sent: Counter::sent(&row), received: Counter::received(&row) }
     }
 
-    pub fn certificate_refused(&self, host: &str) {
-        let mut refusals = lock(&self.refusals);
-        if refusals.len() < MAX_HOSTS {
-            refusals.insert(host.to_owned());
+    /// Silence counts as a refusal only if no client ever did trust us for that host.
+    pub fn note_trust(&self, host: &str, news: Trust) {
+        let trust = &mut *lock(&self.trust);
+        let has_room = trust.len() < MAX_HOSTS;
+        match (trust.get_mut(host), news) {
+            (Some(known @ Trust::Refused(Refusal::Silent)), _)
+            | (Some(known), Trust::Refused(Refusal::Stated)) => *known = news,
+            (None, _) if has_room => drop(trust.insert(host.to_owned(), news)),
+            _ => {}
         }
     }
 
@@ -45,7 +57,14 @@ impl Tally {
             .map(|(host, row)| Traffic { host: label(host), ..lock(row).clone() })
             .collect();
         traffic.sort_by_key(|row| std::cmp::Reverse(row.bytes_sent + row.bytes_received));
-        (traffic, lock(&self.refusals).iter().map(|host| label(host)).collect())
+        (
+            traffic,
+            lock(&self.trust)
+                .iter()
+                .filter(|(_, trust)| **trust != Trust::Given)
+                .map(|(host, _)| label(host))
+                .collect(),
+        )
     }
 
     fn row(&self, host: &str) -> Arc<Mutex<Traffic>> {

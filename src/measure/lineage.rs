@@ -30,7 +30,8 @@ struct Search<'a> {
     marks: Vec<u32>,
     /// For each block, the billed requests whose dialogue ends with it.
     ends_with: Vec<Vec<usize>>,
-    continued: Vec<bool>,
+    /// For each request, the last billed one that continued it.
+    next: Vec<Option<usize>>,
 }
 
 pub(super) fn predecessors(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<usize>> {
@@ -40,7 +41,7 @@ pub(super) fn predecessors(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<us
         contexts,
         marks: vec![0; blocks],
         ends_with: vec![Vec::new(); blocks],
-        continued: vec![false; contexts.len()],
+        next: vec![None; contexts.len()],
     };
     (0..contexts.len()).map(|index| search.visit(index)).collect()
 }
@@ -60,7 +61,7 @@ impl Search<'_> {
         if self.run.exchanges[index].usage().is_some() {
             let tail = context.blocks.iter().rev().find(|&&id| self.run.block(id).kind.is_dialogue());
             tail.into_iter().for_each(|&id| self.ends_with[id as usize].push(index));
-            found.into_iter().for_each(|earlier| self.continued[earlier] = true);
+            found.into_iter().for_each(|earlier| self.next[earlier] = Some(index));
         }
         found
     }
@@ -104,7 +105,23 @@ impl Search<'_> {
                 best = Some((earlier, shared));
             }
         }
-        best.map(|(earlier, _)| earlier)
+        best.map(|(earlier, _)| {
+            self.next[earlier].filter(|&next| self.has_edited_result(next, index)).unwrap_or(earlier)
+        })
+    }
+
+    /// Whether `index` holds the call whose result ends `earlier`, with another result.
+    fn has_edited_result(&self, earlier: usize, index: usize) -> bool {
+        let mut blocks = self.contexts[earlier].blocks.iter().rev().map(|&id| (id, self.run.block(id)));
+        let result = blocks
+            .find(|(_, block)| block.kind.is_dialogue())
+            .filter(|(id, block)| block.kind == PartKind::ToolResult && !self.carries(index, *id));
+        let call = result.and_then(|(_, result)| {
+            blocks.find(|(_, block)| block.kind == PartKind::ToolCall && block.link == result.link)
+        });
+        call.is_some_and(|(id, _)| self.carries(index, id))
+            && self.is_same_agent(earlier, index)
+            && self.could_read(earlier, index)
     }
 
     /// The history was rewritten, up to its last block: the same agent's open end is the nearest thing.
@@ -116,7 +133,7 @@ impl Search<'_> {
             let other = &self.run.exchanges[earlier];
             let is_same_work =
                 other.purpose() == exchange.purpose() || other.purpose() == Purpose::Compaction;
-            !self.continued[earlier]
+            self.next[earlier].is_none()
                 && other.usage().is_some()
                 && is_same_work
                 && self.is_same_agent(earlier, index)
@@ -125,11 +142,18 @@ impl Search<'_> {
         let mut open_ends = (index.saturating_sub(MAX_SEARCHED)..index).rev().filter(is_open_end);
         let is_compaction = |earlier: usize| self.run.exchanges[earlier].purpose() == Purpose::Compaction;
         open_ends.find(|&earlier| {
-            let is_alike = || {
-                exchange.call.conversation.is_some()
-                    || self.is_mostly_in(earlier, index, |kind| !kind.is_dialogue())
-            };
-            (has_history || has_new_summary || is_compaction(earlier)) && is_alike()
+            let has_id = exchange.call.conversation.is_some();
+            if has_new_summary || is_compaction(earlier) {
+                return has_id || self.is_mostly_in(earlier, index, |kind| !kind.is_dialogue());
+            }
+            // Without an id, two conversations may share all but their dialogue.
+            let answer = self.run.exchanges[earlier].reply.iter().flat_map(|reply| &reply.blocks);
+            let mut said = answer
+                .chain(self.contexts[earlier].blocks.iter())
+                .filter(|&&id| self.run.block(id).kind.is_dialogue());
+            has_history
+                && (has_id
+                    || said.any(|&id| self.carries(index, id)) && self.is_mostly_in(earlier, index, |_| true))
         })
     }
 

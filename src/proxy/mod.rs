@@ -24,6 +24,7 @@ use ring::digest::{Digest, SHA256, digest};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 
 pub use authority::Authority;
 pub use dial::Chain;
@@ -33,7 +34,7 @@ use pool::Pool;
 pub use trust::{Certificates, client_config, read_certificates, to_pem};
 
 use crate::hosts::Hosts;
-use crate::tap::Tap;
+use crate::tap::{Refusal, Tap};
 
 /// The first byte of a TLS handshake record.
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -171,14 +172,27 @@ impl Proxy {
         let mut client = BufReader::with_capacity(READ_BUFFER, TokioIo::new(client.await.ok()?));
         // Node's undici tunnels plain HTTP through CONNECT too.
         target.tls = *client.fill_buf().await.ok()?.first()? == TLS_HANDSHAKE;
-        let client: Box<dyn Io> = if target.tls {
-            let accepted = TlsAcceptor::from(self.authority.server(&target.host).ok()?).accept(client).await;
-            Box::new(accepted.inspect_err(|_| self.tap.certificate_refused(&target.host)).ok()?)
-        } else {
-            Box::new(client)
-        };
+        let client: Box<dyn Io> =
+            if target.tls { Box::new(self.secure(client, &target.host).await?) } else { Box::new(client) };
         serve(client, move |request| self.clone().forward(target.clone(), request)).await;
         Some(())
+    }
+
+    /// Accepts TLS as `host`, and waits for the first byte inside it.
+    async fn secure<T: Io>(&self, client: T, host: &str) -> Option<TlsStream<T>> {
+        let acceptor = TlsAcceptor::from(self.authority.server(host).ok()?);
+        let opened = async {
+            let mut stream = acceptor.accept(client).await?;
+            if stream.fill_buf().await?.is_empty() {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            } else {
+                Ok(stream)
+            }
+        };
+        let refusal = |error: &io::Error| {
+            if error.kind() == io::ErrorKind::InvalidData { Refusal::Stated } else { Refusal::Silent }
+        };
+        opened.await.inspect_err(|error| self.tap.certificate_refused(host, refusal(error))).ok()
     }
 }
 

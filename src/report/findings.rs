@@ -132,7 +132,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 ("it had expired", "Compact before a break, or ask for the longer cache lifetime.")
             }
             Cause::NeverCached => {
-                ("nothing is cached", "Turn on prompt caching, and check that your gateway passes it on.")
+                ("nothing was cached", "Turn on prompt caching, and check that your gateway passes it on.")
             }
             Cause::ProviderMiss => (
                 "the provider did not find it",
@@ -142,7 +142,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
         let times = if misses.len() == 1 { "once".to_owned() } else { counted(misses.len() as u64, "time") };
         Some(Finding {
             rule_id: Rule::CacheMiss,
-            title: if never_hits || worst.cause == Cause::NeverCached {
+            title: if never_hits {
                 format!("The cache never hits: {because}.")
             } else {
                 format!("The cache missed {times} because {because}.")

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Text, table};
 use crate::record::PartKind;
-use crate::report::text::{about, percent};
+use crate::report::text::percent;
 use crate::report::{PartRow, Summary};
 use crate::terminal::grouped;
 
@@ -54,7 +54,11 @@ pub(super) fn draw(summary: &Summary) -> String {
         worth,
         view: None,
     }));
-    let map = Map { is_priced, whole: summary.parts.iter().map(worth).sum::<f64>() + output.unwrap_or(0.0) };
+    let map = Map {
+        summary,
+        is_priced,
+        whole: summary.parts.iter().map(worth).sum::<f64>() + output.unwrap_or(0.0),
+    };
     let mut views = String::new();
     for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
         top.push(Tile {
@@ -71,39 +75,40 @@ pub(super) fn draw(summary: &Summary) -> String {
         views += &format!(
             r#"<div class="view" id="parts-{view}" tabindex="-1"><p class="trail">{trail}</p>{}{}</div>"#,
             map.draw(tiles),
-            rows(&parts)
+            rows(summary, &parts)
         );
     }
     if views.is_empty() {
         return views;
     }
-    let all = rows(&summary.parts.iter().collect::<Vec<_>>());
+    let all = rows(summary, &summary.parts.iter().collect::<Vec<_>>());
     format!(
         r#"{views}<div class="view top" id="parts" tabindex="-1"><p class="trail">All parts <span>· choose a group to zoom in</span></p>{}{all}</div>"#,
         map.draw(top)
     )
 }
 
-fn rows(parts: &[&PartRow]) -> String {
+fn rows(summary: &Summary, parts: &[&PartRow]) -> String {
     let cells = |part: &&PartRow| {
         vec![
             part.label(),
             format!("~{}", grouped(part.size_tokens)),
             grouped(part.requests),
             format!("~{}", grouped(part.tokens)),
-            about(part.spend_usd),
+            summary.about(part.spend_usd),
         ]
     };
     table(&["Part", "#Size", "#Requests", "#Tokens", "#Spend"], parts.iter().map(cells))
 }
 
-struct Map {
+struct Map<'a> {
+    summary: &'a Summary,
     /// Tiles are sized by dollars, or else by tokens.
     is_priced: bool,
     whole: f64,
 }
 
-impl Map {
+impl Map<'_> {
     fn draw(&self, mut tiles: Vec<Tile>) -> String {
         tiles.retain(|tile| tile.worth > 0.0);
         tiles.sort_by(|a, b| b.worth.total_cmp(&a.worth));
@@ -143,12 +148,12 @@ impl Map {
 
     fn tile(&self, tile: &Tile, place: &str) -> String {
         let amount = if self.is_priced {
-            about(Some(tile.worth))
+            self.summary.about(Some(tile.worth))
         } else {
             format!("~{} tokens", grouped(tile.worth as u64))
         };
         let (name, share) = (Text(&tile.name), percent(tile.worth / self.whole));
-        let share = Text(&share);
+        let (amount, share) = (Text(&amount), Text(&share));
         let (element, link) =
             tile.view.map_or(("div", String::new()), |view| ("a", format!(r##" href="#parts-{view}""##)));
         let class = tile.class;

@@ -6,7 +6,7 @@ mod chart;
 
 use std::fmt::{self, Display};
 
-use super::text::{about, cause_name, count, percent, warnings};
+use super::text::{cause_name, count, percent, warnings};
 use super::{Spender, Summary};
 use crate::measure::Verdict;
 use crate::terminal::{counted, duration, grouped, printable, size};
@@ -47,7 +47,7 @@ pub fn page(summary: &Summary, hooks: &[String]) -> String {
         section("Sensitive values", &values(summary)),
         section(
             "Who spent it",
-            &(spenders("Model", &summary.by_model) + &spenders("Agent", &summary.by_agent)),
+            &(spenders(summary, "Model", &summary.by_model) + &spenders(summary, "Agent", &summary.by_agent)),
         ),
         section("Hooks", &hooks.iter().map(|line| format!("<pre>{}</pre>", Text(line))).collect::<String>()),
         section("Other traffic", &traffic(summary)),
@@ -148,7 +148,8 @@ fn figures(summary: &Summary) -> String {
     ];
     let figures = figures.map(|(name, figure, note, class)| {
         format!(
-            r#"<div><dt>{name}</dt><dd class="figure">{figure}</dd><dd class="note{class}">{note}</dd></div>"#
+            r#"<div><dt>{name}</dt><dd class="figure">{}</dd><dd class="note{class}">{note}</dd></div>"#,
+            Text(&figure)
         )
     });
     format!(r#"<dl class="figures">{}</dl>"#, figures.concat())
@@ -157,7 +158,7 @@ fn figures(summary: &Summary) -> String {
 fn findings(summary: &Summary) -> String {
     let items = summary.findings.iter().map(|finding| {
         let [title, evidence, step] = [&finding.title, &finding.evidence, &finding.step].map(|text| Text(text));
-        format!(r#"<span class="amount">{}</span><div><strong>{title}</strong><p>{evidence}</p><p class="step">{step}</p></div>"#, about(finding.spend_usd))
+        format!(r#"<span class="amount">{}</span><div><strong>{title}</strong><p>{evidence}</p><p class="step">{step}</p></div>"#, Text(&summary.about(finding.spend_usd)))
     });
     list("findings", items)
 }
@@ -169,7 +170,7 @@ fn misses(summary: &Summary) -> String {
             cause_name(miss.cause).to_owned(),
             miss.culprit.clone(),
             grouped(miss.tokens),
-            about(miss.spend_usd),
+            summary.about(miss.spend_usd),
         ]
     });
     table(&["Cache miss", "Cause", "Culprit", "#Tokens", "#Extra spend"], rows)
@@ -211,7 +212,7 @@ fn wait(milliseconds: Option<u32>) -> String {
     milliseconds.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default()
 }
 
-fn spenders(heading: &str, spenders: &[Spender]) -> String {
+fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> String {
     let rows = spenders.iter().map(|one| {
         vec![
             one.name.clone(),
@@ -219,7 +220,7 @@ fn spenders(heading: &str, spenders: &[Spender]) -> String {
             count(one.input_tokens),
             count(one.output_tokens),
             wait(one.first_token_ms),
-            about(one.spend_usd),
+            summary.about(one.spend_usd),
         ]
     });
     table(&[heading, "#Requests", "#Input", "#Output", "#First token", "#Spend"], rows)
@@ -258,7 +259,10 @@ fn requests(summary: &Summary) -> String {
         names
             .into_iter()
             .chain(counts.map(count))
-            .chain([wait(row.first_token_ms), row.usage.map(|_| about(row.spend_usd)).unwrap_or_default()])
+            .chain([
+                wait(row.first_token_ms),
+                row.usage.map(|_| summary.about(row.spend_usd)).unwrap_or_default(),
+            ])
             .collect()
     });
     table(

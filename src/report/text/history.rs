@@ -47,7 +47,7 @@ pub fn history(history: &History) -> String {
     ));
     if !history.total.unpriced_models.is_empty() {
         page.warn(&format!(
-            "Spend is incomplete: {} is unpriced. Add it to prices.toml beside your settings.",
+            "Spend is incomplete. Unpriced: {}. Add them to prices.toml beside your settings.",
             history.total.unpriced_models.join(", ")
         ));
     }

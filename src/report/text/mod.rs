@@ -69,6 +69,21 @@ impl PartRow {
 }
 
 impl Summary {
+    /// An amount for a column of them: all have the places that suit the run's total.
+    pub(super) fn about(&self, amount: Option<f64>) -> String {
+        let places = match self.approximate.spend_usd.unwrap_or(0.0) {
+            ..0.1 => 4,
+            total if total < 1.0 => 3,
+            _ => 2,
+        };
+        let least = 0.1_f64.powi(places as i32);
+        match amount {
+            Some(amount) if amount > 0.0 && amount < least / 2.0 => format!("<${least:.places$}"),
+            Some(amount) if amount < 1_000.0 => format!("~${amount:.places$}"),
+            _ => about(amount),
+        }
+    }
+
     /// `14 requests in 6 min 10 s, 2 errors`.
     pub(super) fn activity(&self) -> String {
         let time = self.seconds.map(|seconds| format!(" in {}", duration(seconds))).unwrap_or_default();
@@ -98,7 +113,7 @@ impl Summary {
     pub(super) fn spend(&self) -> String {
         match self.approximate.spend_usd {
             None if self.approximate.unpriced_models.is_empty() => UNKNOWN.to_owned(),
-            amount => about(amount),
+            amount => self.about(amount),
         }
     }
 }

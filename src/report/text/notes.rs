@@ -40,7 +40,7 @@ pub fn warnings(summary: &Summary) -> Vec<String> {
     if !approximate.unpriced_models.is_empty() {
         let models = approximate.unpriced_models.join(", ");
         warnings.push(format!(
-            "Spend is incomplete: {models} is unpriced. Add [[model]] with ids, input and output to {}.",
+            "Spend is incomplete. Unpriced: {models}. Add a [[model]] with ids, input and output to {}.",
             summary.prices_file
         ));
     }

@@ -5,8 +5,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Align::{Bar, Left, Right};
 use super::page::{BOLD, DIM, Page, RED, bar};
-use super::{about, cause_name, count, notes, percent};
-use crate::record::Quota;
+use super::{cause_name, count, notes, percent};
+use crate::record::{Purpose, Quota};
 use crate::report::{Spender, Summary, sum_known};
 use crate::terminal::{clipped, counted, duration, grouped, size, wrapped};
 
@@ -28,7 +28,10 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
         sections(&mut page, summary);
         parts(&mut page, summary);
         misses(&mut page, summary);
-        spenders(&mut page, summary);
+        spenders(&mut page, summary, "By model", &summary.by_model);
+        if summary.by_agent.iter().any(|agent| agent.purpose != Some(Purpose::Main)) {
+            spenders(&mut page, summary, "By agent", &summary.by_agent);
+        }
         values(&mut page, summary);
     }
     if !hooks.is_empty() {
@@ -91,12 +94,13 @@ fn quota(quota: &Quota) -> String {
 }
 
 fn findings(page: &mut Page, summary: &Summary) {
-    let Some(width) = summary.findings.iter().map(|finding| about(finding.spend_usd).len()).max() else {
+    let Some(width) = summary.findings.iter().map(|finding| summary.about(finding.spend_usd).len()).max()
+    else {
         return;
     };
     page.heading("What to do");
     for finding in &summary.findings {
-        let lead = format!("  {:>width$}  ", about(finding.spend_usd));
+        let lead = format!("  {:>width$}  ", summary.about(finding.spend_usd));
         page.paragraph(BOLD, &lead, &format!("{} {} {}", finding.title, finding.evidence, finding.step));
     }
 }
@@ -130,13 +134,19 @@ fn parts(page: &mut Page, summary: &Summary) {
             about_count(part.size_tokens),
             grouped(part.requests),
             about_count(part.tokens),
-            about(part.spend_usd),
+            summary.about(part.spend_usd),
         ]
     });
     let (tokens, spend) =
         (rest.iter().map(|part| part.tokens).sum(), sum_known(rest.iter().map(|part| part.spend_usd)));
     let rest = (!rest.is_empty()).then(|| {
-        vec![format!("{} more", rest.len()), String::new(), String::new(), about_count(tokens), about(spend)]
+        vec![
+            format!("{} more", rest.len()),
+            String::new(),
+            String::new(),
+            about_count(tokens),
+            summary.about(spend),
+        ]
     });
     page.table(
         &[("Input by part", Left), ("size", Right), ("requests", Right), ("tokens", Right), ("spend", Right)],
@@ -157,7 +167,7 @@ fn misses(page: &mut Page, summary: &Summary) {
         let text = format!(
             "{} tokens, {}, {}: {}",
             grouped(miss.tokens),
-            about(miss.spend_usd),
+            summary.about(miss.spend_usd),
             cause_name(miss.cause),
             miss.culprit
         );
@@ -167,15 +177,16 @@ fn misses(page: &mut Page, summary: &Summary) {
         page.note(&format!(
             "and {} more, {}",
             rest.len(),
-            about(sum_known(rest.iter().map(|miss| miss.spend_usd)))
+            summary.about(sum_known(rest.iter().map(|miss| miss.spend_usd)))
         ));
     }
 }
 
-fn spenders(page: &mut Page, summary: &Summary) {
+fn spenders(page: &mut Page, summary: &Summary, heading: &str, spenders: &[Spender]) {
     let row = |spender: &Spender| {
         let wait = spender.first_token_ms.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default();
-        let spend = if spender.input_tokens.is_some() { about(spender.spend_usd) } else { count(None) };
+        let spend =
+            if spender.input_tokens.is_some() { summary.about(spender.spend_usd) } else { count(None) };
         vec![
             spender.name.clone(),
             grouped(spender.requests),
@@ -185,28 +196,22 @@ fn spenders(page: &mut Page, summary: &Summary) {
             spend,
         ]
     };
-    // One agent alone says nothing that its model's row does not.
-    let agents = Some(&summary.by_agent).filter(|agents| agents.len() > 1);
-    let mut rows = Vec::new();
-    for list in [&summary.by_model].into_iter().chain(agents) {
-        let (shown, rest) = list.split_at(if list.len() > SPENDERS + 1 { SPENDERS } else { list.len() });
-        rows.extend(shown.iter().map(row));
-        if !rest.is_empty() {
-            let sum = |field: fn(&Spender) -> Option<u64>| {
-                count(rest.iter().filter_map(field).reduce(|sum, tokens| sum + tokens))
-            };
-            let spend = about(sum_known(rest.iter().map(|spender| spender.spend_usd)));
-            rows.push(vec![
-                format!("{} more", rest.len()),
-                sum(|one| Some(one.requests)),
-                sum(|one| one.input_tokens),
-                sum(|one| one.output_tokens),
-                String::new(),
-                spend,
-            ]);
-        }
-    }
-    let heading = if agents.is_some() { "By model, then by agent" } else { "By model" };
+    let (shown, rest) =
+        spenders.split_at(if spenders.len() > SPENDERS + 1 { SPENDERS } else { spenders.len() });
+    let sum = |field: fn(&Spender) -> Option<u64>| {
+        count(rest.iter().filter_map(field).reduce(|sum, tokens| sum + tokens))
+    };
+    let spend = summary.about(sum_known(rest.iter().map(|spender| spender.spend_usd)));
+    let rest = (!rest.is_empty()).then(|| {
+        vec![
+            format!("{} more", rest.len()),
+            sum(|one| Some(one.requests)),
+            sum(|one| one.input_tokens),
+            sum(|one| one.output_tokens),
+            String::new(),
+            spend,
+        ]
+    });
     page.table(
         &[
             (heading, Left),
@@ -216,7 +221,7 @@ fn spenders(page: &mut Page, summary: &Summary) {
             ("first token", Right),
             ("spend", Right),
         ],
-        rows,
+        shown.iter().map(row).chain(rest),
     );
 }
 

@@ -1,0 +1,80 @@
+use serde_json::{Value, json};
+
+use crate::commands::{MESSAGES, asking};
+use crate::fakes;
+use crate::mock::{Mock, Turn};
+use crate::sandbox::Sandbox;
+use crate::watch::{Watch, Watched};
+
+const MODEL: &str = "claude-opus-5-5";
+
+fn gated(options: &[&str], mock: &Mock, requests: &[Value]) -> Watched {
+    let sandbox = Sandbox::new();
+    let watch = Watch::start_with(&sandbox, |shim| shim.envs(mock.environment()).args(options));
+    requests.iter().for_each(|request| drop(watch.client.post(MESSAGES, request)));
+    watch.finish()
+}
+
+fn tripped(watched: &Watched) -> Vec<&str> {
+    let gates: Vec<_> = watched.report["gates"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|trip| trip["gate"].as_str().unwrap())
+        .collect();
+    assert_eq!(watched.code, Some(if gates.is_empty() { 0 } else { 3 }));
+    assert!(gates.iter().all(|gate| watched.stderr.contains(gate)), "{}", watched.stderr);
+    gates
+}
+
+#[test]
+fn each_gate_trips_on_its_own_event_alone() {
+    let iban = fakes::iban(1);
+    let echo = iban.clone();
+    let mock =
+        Mock::start(move |prompt| Turn::text(if prompt.user_said("account") { &echo } else { "hello" }));
+    let all = ["--fail-on", "secret,round-trip", "--fail-on", "cache-miss,incomplete"];
+    let cached = |system: &str, turns: &[&str]| {
+        let messages: Vec<_> = turns
+            .iter()
+            .zip(["user", "assistant"].iter().cycle())
+            .map(|(text, role)| json!({"role": role, "content": text}))
+            .collect();
+        json!({"model": MODEL, "system": system.repeat(2_000), "messages": messages, "cache_control": {"type": "ephemeral"}})
+    };
+    for (requests, expected) in [
+        (vec![asking(MODEL, "hi")], &[][..]),
+        (vec![asking(MODEL, &fakes::github_token(1))], &["secret"]),
+        (vec![asking(MODEL, &format!("account {iban}"))], &["round-trip"]),
+        (vec![cached("one ", &["hi"]), cached("two ", &["hi", "hello", "more"])], &["cache-miss"]),
+        (vec![json!({"model": MODEL, "prompt": "an older API"})], &["incomplete"]),
+    ] {
+        assert_eq!(tripped(&gated(&all, &mock, &requests)), expected);
+    }
+}
+
+#[test]
+fn a_limit_that_is_not_passed_changes_nothing() {
+    let mock = Mock::start(|_| Turn::text("hello"));
+    assert!(tripped(&gated(&["--max-spend", "$1"], &mock, &[asking(MODEL, "hi")])).is_empty());
+}
+
+#[test]
+fn passing_the_limit_or_an_unpriced_model_ends_a_child_that_would_have_gone_on() {
+    let mock = Mock::start(|_| Turn::text("hello"));
+    for (limit, model, reason) in
+        [("0.000001", MODEL, "past the limit"), ("100", "claude-unheard-of", "has no price")]
+    {
+        let sandbox = Sandbox::new();
+        let (mut command, report_file) = crate::watch::watch_command(&sandbox);
+        let script = Watch::script("") + "; exec sleep 600";
+        let watch = Watch::spawn(
+            command.envs(mock.environment()).args(["--max-spend", limit, "--", "sh", "-c", &script]),
+            report_file,
+        );
+        watch.client.post(MESSAGES, &asking(model, "hi"));
+        let watched = watch.finish();
+        assert_eq!((tripped(&watched), &watched.report["signal"]), (vec!["max-spend"], &json!(15)));
+        assert!(watched.report["gates"][0]["reason"].as_str().unwrap().contains(reason));
+    }
+}

@@ -1,0 +1,108 @@
+//! Stored runs of any size and date, written straight to a store.
+#![allow(dead_code, reason = "each test crate uses its own share")]
+
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use shim_cli::client::Client;
+use shim_cli::record::{
+    Block, Caching, Call, End, Entry, PartKind, Reply, Request, Section, Span, Start, Tokens, Usage,
+};
+use shim_cli::store::{Journal, Store};
+
+const TOOLS: u32 = 20;
+/// A call, its result and a line of text.
+const BLOCKS_A_TURN: u32 = 3;
+const WEIGHT: u32 = 100;
+
+/// One healthy conversation, a turn every ten seconds.
+pub struct StoredRun<'a> {
+    pub start: &'a str,
+    pub project: &'a str,
+    pub model: &'a str,
+    pub requests: u32,
+}
+
+impl Default for StoredRun<'_> {
+    fn default() -> Self {
+        Self { start: "2026-12-30T12:00:00Z", project: "~/shop", model: "claude-opus-5-5", requests: 2 }
+    }
+}
+
+impl StoredRun<'_> {
+    /// Gives the run's id.
+    pub fn write(&self, home: &Path) -> String {
+        let at: Timestamp = self.start.parse().unwrap();
+        let id = Store::new_id(at);
+        let journal = Journal::create(&Store::new(&home.join(".local/state/shim")), id.clone());
+        journal.append(&Entry::Start(Start {
+            at,
+            client: Some(Client::Claude),
+            program: "claude".into(),
+            project: self.project.into(),
+        }));
+        let mut before = 0;
+        for number in 1..=self.requests {
+            let blocks = TOOLS + number * BLOCKS_A_TURN;
+            journal.append(&Entry::Call(Call {
+                number,
+                at: at + SignedDuration::from_secs(10) * number as i32,
+                ..Call::default()
+            }));
+            (before..blocks).for_each(|id| journal.append(&Entry::Block(block(id))));
+            journal.append(&Entry::Request(Request {
+                number,
+                base: Some(number - 1).filter(|&base| base > 0),
+                blocks: vec![Span::Kept(0, before), Span::New(before, blocks - before)],
+                top: TOOLS,
+                model: Some(self.model.into()),
+                caching: Caching { breakpoints: Some(vec![blocks]), seconds: 300, min_tokens: 1024 },
+                ..Request::default()
+            }));
+            let tokens = Tokens {
+                read: u64::from(before * WEIGHT),
+                written: u64::from((blocks - before) * WEIGHT),
+                output: 50,
+                ..Tokens::default()
+            };
+            journal.append(&Entry::Reply(Reply {
+                number,
+                status: Some(200),
+                usage: Some(Usage::of(tokens)),
+                ..Reply::default()
+            }));
+            before = blocks;
+        }
+        journal.append(&Entry::End(End {
+            seconds: 10.0 * f64::from(self.requests),
+            exit_code: Some(0),
+            ..End::default()
+        }));
+        assert!(journal.is_saved());
+        id
+    }
+}
+
+fn block(id: u32) -> Block {
+    let plain = Block { id, section: Section::Messages, weight: WEIGHT, ..Block::default() };
+    let Some(step) = id.checked_sub(TOOLS) else {
+        return Block {
+            section: Section::Tools,
+            kind: PartKind::Tool,
+            name: Some(format!("tool{id}").into()),
+            ..plain
+        };
+    };
+    let (turn, link) = (step / BLOCKS_A_TURN, Some(u64::from(step / BLOCKS_A_TURN)));
+    match step % BLOCKS_A_TURN {
+        0 => Block { kind: PartKind::ModelText, ..plain },
+        1 => Block {
+            kind: PartKind::ToolCall,
+            name: Some("Read".into()),
+            file: Some(format!("src/{turn}.rs").into()),
+            link,
+            ..plain
+        },
+        _ => Block { kind: PartKind::ToolResult, link, ..plain },
+    }
+}
