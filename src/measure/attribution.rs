@@ -115,8 +115,7 @@ fn divide_prompt(
     };
     let input = tokens.input();
     let total: u64 = context.blocks.iter().map(|&id| u64::from(sizes[id as usize])).sum();
-    let unseen =
-        if context.has_unseen_start || context.blocks.is_empty() { input.saturating_sub(total) } else { 0 };
+    let unseen = if context.has_unseen_start { input.saturating_sub(total) } else { 0 };
     if unseen > 0 {
         let (size, dollars) = advance(unseen);
         ledger.add(UNMEASURED, Section::Unmeasured, size, dollars);
