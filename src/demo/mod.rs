@@ -50,7 +50,7 @@ pub fn run() -> Result<Run> {
     };
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
     let recording =
-        Recording { setup, program: "Demo agent".to_owned(), journal: journal.clone(), limit: None };
+        Recording { setup, program: "Made-up agent".to_owned(), journal: journal.clone(), limit: None };
     let exit = session.serve_script(Upstream { chain, roots: vec![provider_ca] }, recording, move || {
         converse(address, &token, ca)
     })?;

@@ -148,7 +148,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 format!("The cache missed {times} because {because}.")
             },
             evidence: format!(
-                "Request {} paid again for {} tokens: {}.",
+                "Request {} lost {} tokens: {}.",
                 worst.request,
                 grouped(worst.tokens),
                 worst.culprit.trim_start_matches("the cache never hits: ")

@@ -58,7 +58,20 @@ impl ValueRow {
                     words.strip_prefix(&vendor.to_lowercase()).map(str::trim).filter(|kind| !kind.is_empty());
                 kind.map_or_else(|| format!("{vendor} credential"), |kind| format!("{vendor} {kind}"))
             }
-            (None, None) => self.rule.replace(['-', '_'], " "),
+            (None, None) => match self.entity {
+                Entity::Secret | Entity::Custom => return self.rule.replace(['-', '_'], " "),
+                Entity::DbUri => "database login",
+                Entity::Email => "e-mail address",
+                Entity::Phone => "phone number",
+                Entity::CreditCard => "card number",
+                Entity::Iban => "bank account",
+                Entity::IpAddress => "IP address",
+                Entity::MacAddress => "MAC address",
+                Entity::UsSsn | Entity::TrNationalId => "national id",
+                Entity::TrVkn => "tax number",
+                Entity::TrLicensePlate => "licence plate",
+            }
+            .to_owned(),
         }
     }
 }

@@ -136,7 +136,11 @@ fn figures(summary: &Summary) -> String {
         (
             "Output tokens",
             count(summary.exact.output_tokens),
-            format!("{} cut off", counted(summary.cut_off, "reply")),
+            if summary.cut_off > 0 {
+                format!("{} cut off", counted(summary.cut_off, "reply"))
+            } else {
+                "reasoning included".to_owned()
+            },
             "",
         ),
         (

@@ -41,12 +41,9 @@ pub fn compare(summary: &Summary) -> String {
         page.paragraph(Style::new(), "", &format!("{values} in {requests}: {trips} sent and came back, {sent} only sent, {made} written first by the model."));
         rows.sort_by_key(|row| row.rank());
         let cells = |row: &&ValueRow| {
-            let what = Some(row.what())
-                .filter(|_| row.entity.is_credential() || row.name.is_some())
-                .unwrap_or_default();
             vec![
                 row.id.clone(),
-                what,
+                row.what(),
                 row.source.clone(),
                 row.first_request.to_string(),
                 grouped(row.times_sent),

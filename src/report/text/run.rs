@@ -101,7 +101,10 @@ fn findings(page: &mut Page, summary: &Summary) {
     page.heading("What to do");
     for finding in &summary.findings {
         let lead = format!("  {:>width$}  ", summary.about(finding.spend_usd));
-        page.paragraph(BOLD, &lead, &format!("{} {} {}", finding.title, finding.evidence, finding.step));
+        let indent = " ".repeat(lead.len());
+        page.paragraph(BOLD, &lead, &finding.title);
+        page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&finding.evidence, indent.len())));
+        page.paragraph(Style::new(), &indent, &finding.step);
     }
 }
 
