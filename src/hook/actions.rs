@@ -100,7 +100,7 @@ impl<'a> Guard<'a> {
             let allowed = listed(&self.rules.allow, &line);
             all_allowed &= allowed;
             let of_files = step.effects().into_iter().filter_map(|effect| self.of_file(&effect, true));
-            let found = of_files.filter(|_| !copies_a_template(step)).chain(self.of_step(step, script));
+            let found = of_files.filter(|_| !is_housekeeping(step)).chain(self.of_step(step, script));
             risks.extend(found.filter(|risk| !allowed || *risk == Risk::Denied));
         }
         if script.opaque && !all_allowed && self.rules.profile == Profile::Strict {
@@ -138,7 +138,7 @@ impl<'a> Guard<'a> {
         let in_home =
             HOME_SECRETS.split_ascii_whitespace().map(|secret| self.environment.home().join(secret));
         let mut places = in_home.chain(SYSTEM_SECRETS.split(' ').map(PathBuf::from));
-        !is_public && (holds_credentials(path) || places.any(|place| path.starts_with(place)))
+        !is_public && (is_named_for_credentials(path) || places.any(|place| path.starts_with(place)))
     }
 
     fn of_step(&self, step: &Step, script: &Script) -> Option<Risk> {
@@ -201,7 +201,7 @@ fn is_dotenv(path: &Path) -> bool {
 }
 
 /// Whether a file's name says that it holds credentials.
-pub fn holds_credentials(path: &Path) -> bool {
+pub fn is_named_for_credentials(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let is_key = among(&extension, "key p12 pfx jks keystore ppk tfstate")
@@ -211,9 +211,11 @@ pub fn holds_credentials(path: &Path) -> bool {
     is_dotenv(path) || (is_key || is_known) && !is_template(&name)
 }
 
-/// `cp .env.example .env` is how a project is set up.
-fn copies_a_template(step: &Step) -> bool {
-    step.is("cp") && step.operands().count() == 2 && step.operands().next().is_some_and(is_template)
+/// Setting a credential file up, as `cp .env.example .env` does, shows nothing of it. Nor does shim.
+fn is_housekeeping(step: &Step) -> bool {
+    let copies_a_template =
+        step.is("cp") && step.operands().count() == 2 && step.operands().next().is_some_and(is_template);
+    step.writes.is_empty() && (copies_a_template || step.is("chmod chown touch shim"))
 }
 
 fn changes_database(step: &Step) -> bool {
@@ -332,14 +334,14 @@ fn installs_package(step: &Step) -> bool {
             rest.split_first().is_some_and(|(verb, rest)| verb == "install" && names_one(rest))
         }
         "composer" => verb == "require",
+        "poetry" | "pdm" | "bundle" => verb == "add",
         "dotnet" => step.has("package") && verb == "add" || verb == "tool" && step.has("install"),
         "go" => among(verb, "get install") && names_one(rest),
         "pacman" => step.has("-S -Sy -Syu"),
         _ => {
-            let manager = step.is(
-                "pip pip3 pipx uv poetry pipenv pdm conda mamba micromamba cargo gem bundle brew apt apt-get \
-                 dnf yum zypper apk snap choco winget scoop",
-            );
+            let manager = step
+                .is("pip pip3 pipx uv pipenv conda mamba micromamba cargo gem brew apt apt-get \
+                 dnf yum zypper apk snap choco winget scoop");
             manager && among(verb, "install add") && names_one(rest)
         }
     }

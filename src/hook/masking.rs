@@ -122,8 +122,13 @@ impl Masking<'_> {
         // A credential that a person let through to the model is still kept from other hosts.
         let is_exempt = !is_typed && (!entity.is_credential() || policy.direction == Direction::Inbound);
         let is_echo = treatment.action == Action::ModelOutput && pass.values.is_known(hash);
-        if is_exempt && pass.values.was_typed(hash) || is_echo || pass.stops && !hides {
+        if is_exempt && pass.values.was_typed(hash) || is_echo {
             return None;
+        }
+        // Of all that is refused, only a prompt gets a redacted copy. That goes to disk, so it keeps no value.
+        let is_copied = pass.stops && self.policy.direction == Direction::UserPrompt;
+        if pass.stops && !hides {
+            return is_copied.then(|| pass.values.number(entity, hash));
         }
         if is_typed && !hides {
             pass.values.note_typed(hash);
@@ -145,10 +150,7 @@ impl Masking<'_> {
             };
             counts.add(entity);
         }
-        // Of all that is refused, only a prompt gets a redacted copy.
-        let is_numbered =
-            treatment.action == Action::Mask || hides && self.policy.direction == Direction::UserPrompt;
-        is_numbered.then(|| pass.values.number(entity, hash))
+        (treatment.action == Action::Mask || is_copied).then(|| pass.values.number(entity, hash))
     }
 }
 

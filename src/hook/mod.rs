@@ -27,7 +27,7 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-pub use actions::holds_credentials;
+pub use actions::is_named_for_credentials;
 use judge::Judge;
 use skeleton::Skeleton;
 pub use state::{Action, Records};

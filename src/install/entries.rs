@@ -141,7 +141,7 @@ impl HookFile {
             return self.existed.then(|| self.json.text());
         }
         self.close(&["hooks"], receipt.empty.get(""));
-        if receipt.versioned && self.root().get("hooks").is_none() {
+        if receipt.versioned {
             self.json.remove(&["version"]);
         }
         let has_comments =

@@ -48,6 +48,7 @@ pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sha
             Client::value_variants().iter().map(|client| Layout::new(*client, scope, cwd, environment))
         {
             own.extend(layout.own_place());
+            own.extend(layout.own_files("").into_iter().map(|(path, _)| path));
             if scope == Scope::User && matches!(layout.client, Client::Claude | Client::Codex) {
                 own.push(layout.folder.join("plugins/cache/shim"));
             }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Object, as_text, tool};
 use crate::hook::event::{Answer, Change, Event, Moment, Origin, Remedy};
 use crate::hook::tool::Kind;
-use crate::json::{Document, Value};
+use crate::json::Value;
 
 /// Most of its events name the project only this way.
 pub fn workspace(root: Value<'_>) -> Cow<'_, str> {
@@ -34,7 +34,7 @@ pub fn moment<'a>(name: &str, root: Value<'a>) -> Option<Moment<'a>> {
 pub fn answer(event: &Event, answer: Answer) -> Object {
     let object = Object::default();
     // The output comes as JSON inside a string, and goes back as JSON.
-    let replaced = |text: &str| match Document::parse(text.as_bytes()) {
+    let replaced = |text: &str| match serde_json::from_str::<serde::de::IgnoredAny>(text) {
         Ok(_) => Object::default().raw("updated_mcp_tool_output", text),
         Err(_) => {
             let blocks = serde_json::json!({ "content": [{ "type": "text", "text": text }] });

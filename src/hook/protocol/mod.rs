@@ -15,7 +15,7 @@ use super::tool::Tool;
 use crate::client::Client;
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::json::{Document, Kind, Value};
+use crate::json::{Document, Value};
 
 /// The event, unless it is one that shim has no part in.
 pub fn read<'a>(client: Client, root: Value<'a>, environment: &Environment) -> Result<Option<Event<'a>>> {
@@ -83,9 +83,22 @@ fn refusal(event: &Event, reason: &str) -> Object {
 /// A rewritten result as plain text, with what the model is told of it.
 fn as_text(json: &str, note: Option<&str>) -> String {
     let document = Document::parse(json.as_bytes());
-    let string = document.as_ref().ok().map(Document::root).filter(|root| root.kind() == Kind::String);
-    let text = string.map_or(Cow::Borrowed(json), Value::str);
+    let root = document.as_ref().map(Document::root).unwrap_or_default();
+    let blocks: Vec<_> = root.get("content").or(root).items().map(block_text).collect();
+    let text = match root.text() {
+        Some(text) => text,
+        None if blocks.is_empty() => json.into(),
+        None => blocks.join("\n").into(),
+    };
     note.map_or_else(|| text.to_string(), |note| format!("{text}\n\n{note}"))
+}
+
+/// A picture cannot go where only text can, and as base64 it would cost a fortune in tokens.
+fn block_text(block: Value<'_>) -> Cow<'_, str> {
+    let is_media =
+        block.get("data").or(block.get("inlineData")).or(block.get("resource").get("blob")).is_present();
+    let other = || if is_media { "(media left out)".into() } else { String::from_utf8_lossy(block.raw()) };
+    block.get("text").text().unwrap_or_else(other)
 }
 
 /// A JSON object that takes in JSON as it is: parsing it again would change numbers and lose equal keys.

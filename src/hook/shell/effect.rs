@@ -79,12 +79,25 @@ impl Step {
             "grep" | "rg" if self.has_letter("qlLc") => Vec::new(),
             _ if self.is(INERT) || self.is(DELEGATES) || self.is("find shim") => Vec::new(),
             _ if self.is(VIEWERS) => each(Access::Show, 0),
-            _ if self.is(FILTERS) => each(Access::Show, 1),
+            _ if self.is(FILTERS) => self.filtered().map(|path| (Access::Show, path.clone())).collect(),
             _ if self.is(REMOVERS) => each(Access::Remove, 0),
             _ if self.is(WRITERS) => each(Access::Write, 0),
             _ if self.is(COPIERS) => self.named_by_copy(),
             _ => self.args.iter().filter_map(|arg| argument_of_unknown(arg)).collect(),
         }
+    }
+
+    /// The operands after the pattern, leaving out the values of options.
+    fn filtered(&self) -> impl Iterator<Item = &String> {
+        let valued = if self.is("jq yq sed") {
+            "--indent"
+        } else {
+            "-A -B -C -m -g -t --glob --type --include --exclude"
+        };
+        let is_operand = move |(at, arg): &(usize, &String)| {
+            !arg.starts_with('-') && (*at == 0 || !among(&self.args[at - 1], valued))
+        };
+        self.args.iter().enumerate().filter(is_operand).map(|(_, arg)| arg).skip(1)
     }
 
     fn named_by_git(&self) -> Vec<(Access, String)> {

@@ -221,8 +221,10 @@ fn read_or_empty(path: &Path) -> Result<Vec<u8>> {
     }
 }
 
+/// It also begins with a line break, which closes a line that a crash left torn.
 fn line(value: &impl serde::Serialize) -> Vec<u8> {
-    let mut bytes = serde_json::to_vec(value).expect("a stored line has string keys");
+    let mut bytes = vec![b'\n'];
+    serde_json::to_writer(&mut bytes, value).expect("a stored line has string keys");
     bytes.push(b'\n');
     bytes
 }

@@ -145,8 +145,7 @@ impl Values {
         if self.added.entries.is_empty() && self.added.taken.is_empty() {
             return Ok(());
         }
-        // The first line break closes a line that a crash left torn.
-        let bytes = [b"\n", &line(&self.added)[..]].concat();
+        let bytes = line(&self.added);
         if self.file.metadata().map_or(0, |file| file.len() as usize) + bytes.len() > MAX_BYTES {
             return Err(Failure::new(
                 "TOO_MANY_VALUES",

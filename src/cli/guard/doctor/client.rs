@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::super::target::{Program, shown};
-use super::{Check, trial};
+use super::{Check, holds_a_credential, trial};
 use crate::cli::output::{Exit, Level, document, print};
 use crate::client::Client;
 use crate::detect::Entity;
@@ -22,6 +22,7 @@ pub fn run(client: Client, json: bool, environment: &Environment) -> Result<Exit
     let mut doctor = Doctor { client, environment, checks: Vec::new(), has_module: false };
     doctor.hooks();
     doctor.settings();
+    doctor.instructions();
     let Doctor { checks, has_module, .. } = doctor;
     let failed = checks.iter().any(|check| check.level == Level::Fail);
     let covers = Door::ALL.map(|door| (door, door.cover(client, has_module || failed)));
@@ -221,6 +222,33 @@ impl Doctor<'_> {
                 Level::Warn,
                 format!("This Claude Code may ignore shim's plugin module. Update it to {known} or later."),
             );
+        }
+    }
+
+    /// Where no hook sees instruction files, they can at least be looked at now.
+    fn instructions(&mut self) {
+        let names: &[_] = match self.client {
+            Client::Claude | Client::OpenCode => &[],
+            Client::Codex | Client::Cursor => &["AGENTS.md"],
+            Client::Gemini => &["GEMINI.md"],
+            Client::Copilot | Client::VsCode => {
+                &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"]
+            }
+        };
+        let cwd = self.environment.cwd();
+        let top = install::repository_root(cwd).unwrap_or(cwd);
+        let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
+        for file in folders
+            .flat_map(|folder| names.iter().map(|name| folder.join(name)))
+            .filter(|file| file.is_file())
+        {
+            if holds_a_credential(&file) {
+                let detail = format!(
+                    "{} holds a credential, and no hook can keep it from the model. Take it out.",
+                    shown(&file, self.environment)
+                );
+                self.note("instructions", Level::Warn, detail);
+            }
         }
     }
 

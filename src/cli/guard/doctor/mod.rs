@@ -4,12 +4,18 @@ pub mod client;
 mod project;
 mod trial;
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use crate::cli::output::{Exit, Level, status_line};
 use crate::client::Client;
+use crate::detect::{Detector, Entities};
 use crate::environment::Environment;
 use crate::failure::Result;
+
+/// Credential files and instruction files are small.
+const MAX_READ_BYTES: u64 = 1 << 20;
 
 /// Check a client's hooks, or with no client, this repository's credential files
 #[derive(clap::Args)]
@@ -58,4 +64,10 @@ fn level_name<S: serde::Serializer>(level: &Level, serializer: S) -> std::result
         Level::Warn => "warn",
         Level::Fail => "fail",
     })
+}
+
+fn holds_a_credential(path: &Path) -> bool {
+    let is_readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_READ_BYTES);
+    let text = is_readable.then(|| crate::files::read_text(path).ok()).flatten().unwrap_or_default();
+    !Detector::new(Entities::CREDENTIALS).scan(text.as_bytes()).is_empty()
 }

@@ -4,19 +4,17 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::Check;
+use super::{Check, holds_a_credential};
 use crate::cli::output::{Exit, Level, document, print};
-use crate::detect::{Detector, Entities};
+
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::hook::holds_credentials;
+use crate::hook::is_named_for_credentials;
 use crate::install::git::Repository;
 
 /// Files that hold a credential only sometimes, so their content decides.
 const SOMETIMES: [&str; 5] = [".npmrc", ".pypirc", ".envrc", "credentials", "secrets"];
 const SOMETIMES_EXTENSIONS: [&str; 4] = ["pem", "key", "tfvars", "kubeconfig"];
-/// Credential files are small.
-const MAX_READ_BYTES: u64 = 1 << 20;
 
 pub fn run(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
     let repository = Repository::around(environment.cwd())?;
@@ -72,12 +70,7 @@ fn is_credential_file(path: &Path, is_tracked: bool) -> bool {
     let sometimes = SOMETIMES.iter().any(|known| stem == *known && is_settings)
         || SOMETIMES_EXTENSIONS.iter().any(|known| extension == *known);
     if !(sometimes || is_tracked && name.contains(".env")) {
-        return holds_credentials(path);
+        return is_named_for_credentials(path);
     }
-    let is_readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_READ_BYTES);
-    let finds_one = || {
-        let text = crate::files::read_text(path).unwrap_or_default();
-        !Detector::new(Entities::CREDENTIALS).scan(text.as_bytes()).is_empty()
-    };
-    (sometimes || holds_credentials(path)) && is_readable && finds_one()
+    (sometimes || is_named_for_credentials(path)) && holds_a_credential(path)
 }

@@ -1,0 +1,137 @@
+//! The pre-commit hook, the workflow, the skill and `shim doctor`, in real git repositories.
+
+use serde_json::json;
+
+use crate::fakes;
+use crate::sandbox::{SHIM, Sandbox, run};
+
+const HOOK: &str = ".git/hooks/pre-commit";
+
+fn repository() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init", "-q"]);
+    sandbox
+}
+
+/// Stages `content`, leaves a clean working copy, and says whether the commit went through.
+fn commits(sandbox: &Sandbox, folder: &str, content: &str) -> bool {
+    let file = format!("{folder}/app.conf");
+    sandbox.write(&file, content);
+    sandbox.git(&["-C", folder, "add", "app.conf"]);
+    sandbox.write(&file, "clean");
+    let ran = sandbox.git(&["-C", folder, "commit", "-m", "Change"]);
+    assert!(ran.code == 0 || ran.stderr.contains("app.conf:1"), "{ran:?}");
+    ran.code == 0
+}
+
+fn secret() -> String {
+    format!("TOKEN={}", fakes::github_token(1))
+}
+
+fn write_hook(sandbox: &Sandbox, name: &str, text: &str) {
+    shim_cli::files::make_executable(&sandbox.write(name, text)).unwrap();
+}
+
+#[test]
+fn a_staged_secret_stops_a_commit_and_a_clean_one_passes() {
+    let sandbox = repository();
+    sandbox.install(&["git"]);
+    assert_eq!(sandbox.shim(&["status", "git"]).code, 0);
+    assert!(!commits(&sandbox, ".", &secret()) && commits(&sandbox, ".", "PORT=1"));
+    sandbox.shim(&["revert", "git", "--yes"]);
+    assert!(!sandbox.path(HOOK).exists() && commits(&sandbox, ".", &secret()));
+}
+
+#[test]
+fn an_existing_hook_still_runs_and_comes_back_as_it_was() {
+    // The second is no shell script by its first line, so it is set aside.
+    for existing in [
+        "#!/bin/sh\nbasename \"$0\" > ran\nexit 0\n",
+        "#!/usr/bin/awk -f\nBEGIN { print \"pre-commit\" > \"ran\" }\n",
+    ] {
+        let sandbox = repository();
+        write_hook(&sandbox, HOOK, existing);
+        sandbox.install(&["git"]);
+        sandbox.install(&["git"]);
+        assert!(!commits(&sandbox, ".", &secret()) && commits(&sandbox, ".", "PORT=1"));
+        assert_eq!(sandbox.read("ran"), "pre-commit\n");
+        sandbox.shim(&["revert", "git", "--yes"]);
+        assert_eq!(sandbox.read(HOOK), existing);
+        assert!(!sandbox.path(&format!("{HOOK}.before-shim")).exists());
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_hook_that_was_switched_off_stays_off() {
+    let sandbox = repository();
+    sandbox.write(HOOK, "#!/bin/sh\nexit 1\n");
+    sandbox.install(&["git"]);
+    assert!(!commits(&sandbox, ".", &secret()) && commits(&sandbox, ".", "PORT=1"));
+}
+
+#[test]
+fn the_hooks_path_and_worktrees_are_honoured() {
+    let sandbox = repository();
+    sandbox.git(&["config", "core.hooksPath", ".githooks"]);
+    sandbox.install(&["git"]);
+    assert!(sandbox.path(".githooks/pre-commit").exists() && !commits(&sandbox, ".", &secret()));
+
+    let sandbox = repository();
+    assert!(commits(&sandbox, ".", "PORT=1"));
+    sandbox.git(&["worktree", "add", "../second"]);
+    run(sandbox.command(SHIM).args(["install", "git", "--yes"]).current_dir(sandbox.path("../second")), b"");
+    assert!(sandbox.path(HOOK).exists() && !commits(&sandbox, "../second", &secret()));
+}
+
+#[test]
+fn outside_a_repository_there_is_a_clear_error() {
+    for command in [&["install", "git"][..], &["install", "github"], &["doctor"]] {
+        let ran = Sandbox::new().shim(&[command, &["--json"]].concat());
+        assert_eq!((ran.code, &ran.json()["code"]), (2, &json!("NOT_A_REPOSITORY")));
+    }
+}
+
+#[test]
+fn the_workflow_and_the_skill_come_and_go_but_an_edit_is_never_lost() {
+    for (target, file) in
+        [("github", ".github/workflows/shim.yml"), ("skill", "~/.agents/skills/shim/SKILL.md")]
+    {
+        let sandbox = repository();
+        sandbox.install(&[target]);
+        let written = sandbox.read(file);
+        assert!(written.contains("shim scan") && sandbox.shim(&["status", target]).code == 0);
+        sandbox.write(file, written.replace("shim scan", "shim scan --json"));
+        for command in ["install", "revert"] {
+            assert_eq!(sandbox.shim(&[command, target, "--yes", "--json"]).json()["code"], "FILE_EDITED");
+        }
+        sandbox.write(file, written.replace('\n', "\r\n"));
+        assert_eq!(sandbox.shim(&["revert", target, "--yes"]).code, 0);
+        assert!(!sandbox.path(file).parent().unwrap().exists());
+    }
+}
+
+#[test]
+fn doctor_finds_credential_files_and_fix_ignores_them() {
+    let sandbox = repository();
+    sandbox.write(".gitignore", "target\r\n.env.local");
+    sandbox.write(".env", secret());
+    sandbox.write(".env.test", "PORT=1");
+    sandbox.git(&["add", "."]);
+    sandbox.write("deploy [old]/server.pem", fakes::private_key(1));
+    for harmless in [".env.local", ".env.example", "ca.pem", ".npmrc", "api/.env.production"] {
+        sandbox.write(harmless, "PORT=1");
+    }
+    let found = sandbox.shim(&["doctor", "--json"]);
+    assert_eq!((found.code, &found.json()["tracked"]), (1, &json!([".env"])));
+    assert_eq!(found.json()["unignored"], json!(["api/.env.production", "deploy [old]/server.pem"]));
+    for _ in 0..2 {
+        assert_eq!(sandbox.shim(&["doctor", "--fix", "--json"]).json()["unignored"], json!([]));
+        assert_eq!(
+            sandbox.read(".gitignore"),
+            "target\r\n.env.local\r\n/.env\r\n/api/.env.production\r\n/deploy\\ \\[old]/server.pem\r\n"
+        );
+    }
+    sandbox.git(&["rm", "--cached", ".env"]);
+    assert_eq!(sandbox.shim(&["doctor"]).code, 0);
+}
