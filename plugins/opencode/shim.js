@@ -26,7 +26,10 @@ const TIMEOUT_MS = 30_000;
 /** @type {(event: object) => Promise<Answer>} */
 const run = (event) =>
   new Promise((resolve) => {
-    const child = spawn(SHIM, ["hook", "opencode"], { stdio: ["pipe", "pipe", "ignore"], timeout: TIMEOUT_MS });
+    const child = spawn(SHIM, ["hook", "opencode"], {
+      stdio: ["pipe", "pipe", "ignore"],
+      timeout: TIMEOUT_MS,
+    });
     const fail = () => resolve({ refusal: UNREACHABLE });
     let printed = "";
     child.stdout.setEncoding("utf8").on("data", (chunk) => {
@@ -78,7 +81,9 @@ export const Shim = async ({ directory, client }) => {
    * @type {(kind: string, session: string, slots: Slot[], about: object, repeats?: boolean) => Promise<string | undefined>}
    */
   const mask = async (kind, session, slots, about, repeats = false) => {
-    const filled = slots.flatMap(([holder, key]) => (typeof holder?.[key] === "string" ? [{ holder, key }] : []));
+    const filled = slots.flatMap(([holder, key]) =>
+      typeof holder?.[key] === "string" ? [{ holder, key }] : [],
+    );
     if (filled.length === 0) return undefined;
     const texts = filled.map(({ holder, key }) => holder[key]);
     const memo = repeats ? JSON.stringify([session, texts]) : "";
@@ -101,15 +106,21 @@ export const Shim = async ({ directory, client }) => {
     /** @type {(input: { sessionID: string }, output: { parts: Part[] }) => Promise<void>} */
     "chat.message": async ({ sessionID }, { parts }) => {
       /** @type {(synthetic: boolean) => Slot[]} */
-      const slots = (synthetic) => parts.filter((part) => !part.synthetic !== synthetic).map((part) => [part, "text"]);
+      const slots = (synthetic) =>
+        parts.filter((part) => !part.synthetic !== synthetic).map((part) => [part, "text"]);
       const kind = parents.has(sessionID) ? "other" : "prompt";
-      const refusal = await mask(kind, sessionID, slots(false), { stands_for: "chat.message", source: "subagent" });
+      const refusal = await mask(kind, sessionID, slots(false), {
+        stands_for: "chat.message",
+        source: "subagent",
+      });
       if (refusal) {
         tell(refusal);
         throw new Error(refusal);
       }
       const files = parts.filter((part) => part.type === "file");
-      await mask("file", sessionID, slots(true), { source: files.length === 1 ? files[0]?.filename : "@file" });
+      await mask("file", sessionID, slots(true), {
+        source: files.length === 1 ? files[0]?.filename : "@file",
+      });
     },
 
     /** @type {(call: Call, output: { args: object }) => Promise<void>} */
@@ -135,7 +146,12 @@ export const Shim = async ({ directory, client }) => {
       for (const { state, callID, tool, sessionID } of messages.flatMap((message) => message.parts)) {
         if (!state || (inspected.has(callID) && !state.error)) continue;
         /** @type {Slot[]} */
-        const slots = state.error ? [[state.metadata, "output"], [state, "error"]] : [[state, "output"]];
+        const slots = state.error
+          ? [
+              [state.metadata, "output"],
+              [state, "error"],
+            ]
+          : [[state, "output"]];
         const about = { stands_for: "tool.execute.after", tool_name: tool, tool_input: state.input };
         await mask("result", sessionID, slots, about, true);
       }

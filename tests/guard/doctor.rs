@@ -121,6 +121,17 @@ fn a_credential_in_an_instruction_file_that_no_hook_sees_gets_a_warning() {
 }
 
 #[test]
+fn the_demo_shows_each_clients_answer_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    for client in Client::value_variants() {
+        let ran = sandbox.shim(&["demo", client.id(), "--json"]);
+        assert_eq!(ran.json()["counts"], serde_json::json!({ "EMAIL": 1, "SECRET": 1 }), "{ran:?}");
+        assert!(sandbox.shim(&["demo", client.id()]).stdout.contains("shim answers\n  "));
+    }
+    assert!(sandbox.state_files().is_empty() && sandbox.temp().read_dir().unwrap().next().is_none());
+}
+
+#[test]
 fn the_manual_has_the_same_table() {
     let manual = include_str!("../../docs/hooks.md");
     for door in Door::ALL {

@@ -45,10 +45,7 @@ type Events = {
   "skill.prompt": { skill: string; text: string };
 };
 type Hook<E> = ($: Engine, e: E, next: ((e: E) => Promise<object>) & { called?: boolean }) => unknown;
-type On = <N extends keyof Events>(
-  name: N,
-  hook: Hook<Events[N]>,
-) => { catch(hook: Hook<Events[N]>): void };
+type On = <N extends keyof Events>(name: N, hook: Hook<Events[N]>) => { catch(hook: Hook<Events[N]>): void };
 
 type Answer = { changed?: string[]; refusal?: string; to_model?: string; to_person?: string };
 

@@ -1,7 +1,6 @@
 //! Commands that put the detector between an agent and its model.
 
 mod change;
-#[allow(dead_code, reason = "`shim demo` calls it")]
 pub mod demo;
 mod doctor;
 mod hook;

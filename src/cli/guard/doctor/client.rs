@@ -23,6 +23,7 @@ pub fn run(client: Client, json: bool, environment: &Environment) -> Result<Exit
     doctor.hooks();
     doctor.settings();
     doctor.instructions();
+    doctor.watch();
     let Doctor { checks, has_module, .. } = doctor;
     let failed = checks.iter().any(|check| check.level == Level::Fail);
     let covers = Door::ALL.map(|door| (door, door.cover(client, has_module || failed)));
@@ -250,6 +251,14 @@ impl Doctor<'_> {
                 self.note("instructions", Level::Warn, detail);
             }
         }
+    }
+
+    fn watch(&mut self) {
+        let warnings = self.client.watch_warnings(self.environment);
+        if warnings.is_empty() && coverage::was_run(self.client) {
+            self.note("watch", Level::Pass, "Nothing here would take traffic past `shim watch`.");
+        }
+        warnings.into_iter().for_each(|warning| self.note("watch", Level::Warn, warning));
     }
 
     fn settings(&mut self) {
