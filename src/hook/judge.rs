@@ -1,5 +1,8 @@
 //! Decides one event: what is changed or refused, who is told what, and what is recorded.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -14,7 +17,7 @@ use super::state::{Action, Conversation, Record, Records};
 use super::tool::{Kind, Tool, text_on_disk};
 use super::{diet, message, protection, source, write_back};
 use crate::client::Client;
-use crate::detect::Detector;
+use crate::detect::{Detector, Known};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::json::Value;
@@ -32,6 +35,7 @@ pub struct Judge<'a> {
     settings: Settings,
     /// What is wrong with the user's settings, which the built-in ones then stand in for.
     broken: Option<Failure>,
+    known: OnceCell<Vec<Known>>,
     records: Records,
     conversation: Conversation,
     record: Record,
@@ -52,7 +56,17 @@ impl<'a> Judge<'a> {
         let records = Records::new(environment);
         let conversation = records.conversation(&event.conversation);
         let record = Record::new(client, clipped(&event.conversation, MAX_ID_COLUMNS));
-        Self { event, environment, cwd, settings, broken, records, conversation, record }
+        Self {
+            event,
+            environment,
+            cwd,
+            settings,
+            broken,
+            known: OnceCell::new(),
+            records,
+            conversation,
+            record,
+        }
     }
 
     pub fn decide(mut self, started: Instant) -> Answer {
@@ -108,7 +122,9 @@ impl<'a> Judge<'a> {
 
     /// It also knows the credentials in the project's .env files, wherever they turn up.
     fn detector(&self, tool: &str) -> Detector {
-        self.settings.detector_for(&[tool, &self.event.name]).with_known(dotenv::credentials(&self.cwd))
+        self.settings
+            .detector_for(&[tool, &self.event.name])
+            .with_known(self.known.get_or_init(|| dotenv::credentials(&self.cwd)).iter().cloned())
     }
 
     fn policy(&self, tool: Option<&Tool>, direction: Direction, remedy: Remedy) -> Policy {
@@ -146,9 +162,7 @@ impl<'a> Judge<'a> {
     }
 
     fn call(&mut self, tool: &Tool, remedy: Remedy, goes_unseen: bool) -> Result<Answer> {
-        let parse = |command: std::borrow::Cow<str>| {
-            Script::parse(&command, &tool.folder(&self.cwd), self.environment)
-        };
+        let parse = |command: Cow<str>| Script::parse(&command, &tool.folder(&self.cwd), self.environment);
         let script = tool.command().map(parse).unwrap_or_default();
         let files = tool.effects(&self.cwd, self.environment.home());
         let detector = self.detector(&tool.name);
@@ -262,7 +276,7 @@ impl<'a> Judge<'a> {
 
     /// An edit must match the file on disk, so a result that shows a file keeps its layout.
     fn may_shrink(&self, tool: &Tool, names_a_file: bool) -> bool {
-        let prints_a_file = |command: std::borrow::Cow<str>| {
+        let prints_a_file = |command: Cow<str>| {
             let script = Script::parse(&command, &tool.folder(&self.cwd), self.environment);
             let shows = |effect: Effect| effect.access == Access::Show;
             script.effects().any(shows)
@@ -288,7 +302,7 @@ impl<'a> Judge<'a> {
 
     /// Records the markers, and gives what the model is told of them.
     fn flag(&mut self, origin: &Origin, pieces: &[Piece]) -> Option<String> {
-        let mut found: std::collections::BTreeSet<_> = match origin {
+        let mut found: BTreeSet<_> = match origin {
             Origin::Tool(_) | Origin::File(_) => {
                 pieces.iter().flat_map(|piece| markers::find(&piece.text)).collect()
             }

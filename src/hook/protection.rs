@@ -56,9 +56,9 @@ fn turns_off(step: &Step, script: &Script) -> bool {
     }
     match step.program.as_str() {
         "shim" => match step.verb() {
-            "config" => step.after_verb().iter().any(|arg| arg != "--json"),
+            "config" => step.after_verb().iter().any(|arg| !among(arg, "--json --project")),
             "ledger" => step.has("purge"),
-            "init" => step.has("--force"),
+
             // A forged event could pass a value off as typed.
             "hook" => true,
             verb => verb == "revert" && !step.has("--dry-run"),
@@ -106,14 +106,15 @@ impl Target {
                 let takes_it_along =
                     self.access == Access::Remove && path.ancestors().any(is) && path.exists();
                 // Another program is rarely given shim in order to change it.
-                let is_program = self.access == Access::Unknown
-                    && path.file_stem().is_some_and(|stem| stem == "shim")
-                    && path.extension().is_none_or(|end| end == "exe")
-                    && path.is_file();
+                let is_program = self.access == Access::Unknown && is_shim(path);
                 !is_program && (target.starts_with(path) || is(path) || takes_it_along)
             })
         })
     }
+}
+
+fn is_shim(path: &Path) -> bool {
+    (path.ends_with("shim") || path.ends_with("shim.exe")) && path.is_file()
 }
 
 /// Python or JavaScript cannot be followed, so there it is enough that the code names the file.

@@ -39,7 +39,7 @@ pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sha
     let project = layout::project(cwd);
     let mut own = vec![Settings::path(environment), environment.state_dir()];
     own.extend(std::env::current_exe());
-    own.extend(settings::policy_path(cwd));
+    own.push(settings::policy_path(cwd).unwrap_or_else(|| project.join(settings::POLICY_FILE)));
     own.extend(environment.var("CLAUDE_PLUGIN_ROOT").map(PathBuf::from));
     own.extend(Some(project.join(".git/hooks/pre-commit")).filter(|hook| super::git::runs_shim(hook)));
     let mut shared = vec![project.join(".vscode/settings.json")];

@@ -68,7 +68,13 @@ pub fn cautions(client: Client, hooks: &Hooks, environment: &Environment) -> Vec
         shown(&hooks.target(), environment),
         client.title()
     );
-    let cautions = [(!coverage::was_run(client), not_run), (is_strict && is_loose, loose)];
+    let needs_trust = hooks.scope == Scope::Project && client != Client::OpenCode;
+    let untrusted = format!(
+        "{} loads a project's hooks in full only once you have trusted the folder. Trust it before you rely on them.",
+        client.title()
+    );
+    let cautions =
+        [(needs_trust, untrusted), (!coverage::was_run(client), not_run), (is_strict && is_loose, loose)];
     cautions.into_iter().filter_map(|(applies, caution)| applies.then_some(caution)).collect()
 }
 
