@@ -1,5 +1,6 @@
 //! Arguments and output, one file a command. Only this module reads the settings and the environment.
 
+mod audit;
 mod completions;
 mod guard;
 mod meter;
@@ -25,6 +26,8 @@ pub struct Arguments {
 enum Command {
     #[command(flatten)]
     Meter(meter::Command),
+    /// List the sensitive values that past sessions of Claude Code and Codex sent
+    Audit(audit::Arguments),
     #[command(flatten)]
     Text(text::Command),
     #[command(flatten)]
@@ -42,6 +45,9 @@ pub fn main() -> ExitCode {
     }
     match Arguments::parse_from(words).command {
         Command::Meter(command) => command.run(&environment),
+        Command::Audit(arguments) => {
+            output::finish("audit", arguments.json, audit::run(&arguments, &environment))
+        }
         Command::Text(command) => command.run(&environment),
         Command::Guard(command) => command.run(&environment),
         Command::Completions(arguments) => completions::run(&arguments),

@@ -1,0 +1,65 @@
+use serde_json::{Value, json};
+
+use crate::sandbox::Sandbox;
+use crate::transcripts::*;
+
+#[test]
+fn a_repeated_message_counts_once_from_its_last_line_and_nested_subagents_count() {
+    let sandbox = Sandbox::new();
+    let handed_back = json!({ "toolUseResult": { "usage": { "output_tokens": 7 } } });
+    let lines =
+        [reply("a", says("x"), 1), reply("a", says("y"), 500), with(result("a", "", false), handed_back)];
+    claude(&sandbox, "one", &lines);
+    claude(&sandbox, "one/subagents/workflows/run/agent-1", &[reply("b", says("z"), 7)]);
+    let (code, audit) = audit(&sandbox, &[]);
+    assert_eq!((code, &audit["sessions"], &audit["requests"]), (0, &json!(1), &json!(2)));
+    assert_eq!(audit["exact"]["output_tokens"], 507);
+    assert_eq!(audit["exact"]["input_tokens"], 2200);
+    let dollars = (200.0 * 3.0 + 2000.0 * 0.3 + 507.0 * 15.0) / 1e6;
+    assert!((audit["approximate"]["spend_usd"].as_f64().unwrap() - dollars).abs() < 1e-9, "{audit}");
+}
+
+#[test]
+fn a_fork_does_not_pay_again_for_what_it_copied() {
+    let sandbox = Sandbox::new();
+    claude(&sandbox, "one", &[reply("a", says("x"), 10)]);
+    claude(&sandbox, "two", &[reply("a", says("x"), 10), reply("b", says("y"), 5)]);
+    assert_eq!(audit(&sandbox, &[]).1["exact"]["output_tokens"], 15);
+}
+
+#[test]
+fn a_model_without_a_price_is_named_and_not_free() {
+    let sandbox = Sandbox::new();
+    let mut line = reply("a", says("x"), 10);
+    line["message"]["model"] = json!("house-model");
+    claude(&sandbox, "one", &[line]);
+    let approximate = &audit(&sandbox, &[]).1["approximate"];
+    assert_eq!(
+        (&approximate["spend_usd"], &approximate["unpriced_models"]),
+        (&Value::Null, &json!(["house-model"]))
+    );
+}
+
+fn token_count(total: u64, last: u64) -> Value {
+    let counts = |output| json!({ "input_tokens": 10 * output, "cached_input_tokens": output, "output_tokens": output });
+    let info = json!({ "total_token_usage": counts(total), "last_token_usage": counts(last) });
+    json!({ "type": "event_msg", "payload": { "type": "token_count", "info": info } })
+}
+
+#[test]
+fn running_totals_of_an_older_codex_count_each_call_once_also_when_archived_and_compressed() {
+    let sandbox = Sandbox::new();
+    let first = codex(&sandbox, "one", &[token_count(5, 5), token_count(5, 5), token_count(12, 7)]);
+    let fork = codex(&sandbox, "two", &[]) + &first + &codex(&sandbox, "one", &[token_count(15, 3)]);
+    sandbox.write("~/.codex/sessions/2026/03/01/rollout-two.jsonl", fork);
+    let other = codex(&sandbox, "three", &[token_count(5, 5)]);
+    let packed =
+        ruzstd::encoding::compress_to_vec(other.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
+    sandbox.write("~/.codex/archived_sessions/rollout-three.jsonl.zst", packed);
+    sandbox.write("~/.codex/sessions/2026/03/01/rollout-one.jsonl", first);
+    let exact = &audit(&sandbox, &[]).1["exact"];
+    assert_eq!(
+        [&exact["output_tokens"], &exact["input_tokens"], &exact["cache_read_input_tokens"]],
+        [20, 200, 20]
+    );
+}

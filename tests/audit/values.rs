@@ -1,0 +1,129 @@
+use serde_json::json;
+
+use crate::fakes::{self, github_token};
+use crate::sandbox::Sandbox;
+use crate::transcripts::*;
+
+#[test]
+fn each_distinct_value_has_its_door_and_the_report_ends_with_what_to_rotate() {
+    let (sandbox, iban) = (Sandbox::new(), fakes::iban(1));
+    let lines = [
+        user(format!("pay {iban}")),
+        call("a", "Read", json!({ "file_path": sandbox.path("keys.txt") })),
+        result("a", &format!("{} {}", github_token(1), fakes::spaced(&iban)), false),
+        call("b", "Bash", json!({ "command": "make" })),
+        result("b", &format!("{} <SECRET_1> <SECRET_1>", github_token(2)), true),
+        reply("c", says(&format!("{} {}", github_token(1), github_token(3))), 1),
+    ];
+    claude(&sandbox, "one", &lines);
+    let (code, audit) = audit(&sandbox, &[]);
+    assert_eq!(code, 1);
+    assert_eq!(each(&audit, "source"), ["prompt", "Read keys.txt", "failed Bash", "model"]);
+    assert_eq!(each(&audit, "verdict"), ["sent", "round_trip", "sent", "model_only"]);
+    assert_eq!(
+        audit["reached"]["IBAN"],
+        json!({ "distinct": 1, "sessions": 1, "doors": { "Read": 1, "prompt": 1 } })
+    );
+    assert_eq!(audit["rotate"], json!(["SECRET#1", "SECRET#2"]));
+    assert_eq!((&audit["model_output"]["SECRET"], &audit["masked"]["values"]), (&json!(1), &json!(1)));
+    let text = sandbox.shim(&["audit"]).stdout;
+    let ending = text.split_once("Rotate these credentials").unwrap().1;
+    assert!(
+        ending.contains("SECRET#2") && !ending.contains("SECRET#3") && !ending.contains("IBAN"),
+        "{text}"
+    );
+}
+
+#[test]
+fn what_only_the_client_kept_did_not_reach_a_model() {
+    let (sandbox, key) = (Sandbox::new(), github_token(1));
+    let lines = [
+        json!({ "type": "queue-operation", "content": key }),
+        with(result("a", "updated", false), json!({ "toolUseResult": { "originalFile": key } })),
+        json!({ "type": "attachment", "attachment": { "type": "hook_success", "stdout": key } }),
+    ];
+    claude(&sandbox, "one", &lines);
+    let (code, audit) = audit(&sandbox, &[]);
+    assert_eq!((code, &audit["values"]), (0, &json!([])));
+}
+
+#[test]
+fn an_attachment_of_an_older_claude_is_read_from_its_fields() {
+    let sandbox = Sandbox::new();
+    let content = json!({ "file": { "content": github_token(1) } });
+    let attachment = json!({ "type": "file", "filename": sandbox.path("notes.txt"), "content": content });
+    claude(&sandbox, "one", &[json!({ "type": "attachment", "attachment": attachment })]);
+    assert_eq!(each(&audit(&sandbox, &[]).1, "source"), ["@notes.txt"]);
+}
+
+#[test]
+fn a_value_that_a_model_made_up_counts_once_another_session_sends_it() {
+    let (sandbox, key) = (Sandbox::new(), github_token(1));
+    claude(
+        &sandbox,
+        "one",
+        &[call("a", "Bash", json!({ "command": format!("echo {key}") })), result("a", &key, false)],
+    );
+    assert_eq!(audit(&sandbox, &[]).0, 0);
+    claude(&sandbox, "two", &[with(user(key), json!({ "timestamp": "2026-04-01T00:00:00Z" }))]);
+    assert_eq!(audit(&sandbox, &[]).1["rotate"], json!(["SECRET#1"]));
+}
+
+#[test]
+fn since_and_project_choose_lines_and_sessions() {
+    let sandbox = Sandbox::new();
+    let later = json!({ "timestamp": "2026-03-05T00:00:00Z", "cwd": sandbox.root() });
+    claude(
+        &sandbox,
+        "one",
+        &[user(github_token(1)), reply("a", says(""), 9), with(user(fakes::email(1)), later)],
+    );
+    let beside = sandbox.root().join("project-two");
+    claude(&sandbox, "two", &[with(user(fakes::iban(1)), json!({ "cwd": beside }))]);
+    let recent = audit(&sandbox, &["--since", "2026-03-05"]).1;
+    assert_eq!((each(&recent, "entity"), &recent["requests"]), (vec!["EMAIL"], &json!(0)));
+    let here = sandbox.project();
+    assert_eq!(
+        each(&audit(&sandbox, &["--project", here.to_str().unwrap()]).1, "entity"),
+        ["SECRET", "EMAIL"]
+    );
+    assert_eq!(each(&audit(&sandbox, &["--project", beside.to_str().unwrap()]).1, "entity"), ["IBAN"]);
+    let (code, nothing) = audit(&sandbox, &["--project", "elsewhere"]);
+    assert_eq!((code, &nothing["status"]), (1, &json!("empty")));
+    assert_eq!(audit(&sandbox, &["--since", "soon"]).1["code"], "INVALID_DATE");
+}
+
+#[test]
+fn a_projects_own_credential_is_found_bare_and_named() {
+    let (sandbox, password) = (Sandbox::new(), fakes::opaque(1, 24));
+    sandbox.write(".env", format!("SHOP_API_KEY={password}\n"));
+    claude(&sandbox, "one", &[user(format!("try {password}"))]);
+    assert_eq!(each(&audit(&sandbox, &[]).1, "name"), ["SHOP_API_KEY"]);
+}
+
+#[test]
+fn no_value_and_no_escape_is_shown_even_from_a_name_and_nothing_is_written() {
+    let (sandbox, key) = (Sandbox::new(), github_token(1));
+    let name = format!("\x1b[2J {key}");
+    let mut lines = [
+        call("a", &name, json!({})),
+        result("a", &key, false),
+        call("b", "Read", json!({ "file_path": name })),
+        result("b", &key, false),
+    ];
+    lines[0]["message"]["model"] = json!(name);
+    lines[0]["cwd"] = json!(sandbox.root().join(&name));
+    let path = claude(&sandbox, &key, &lines);
+    let before = std::fs::read_to_string(&path).unwrap() + "torn";
+    std::fs::write(&path, &before).unwrap();
+    for arguments in [&["audit"][..], &["audit", "--json"]] {
+        let ran = sandbox.shim(arguments);
+        let shown = ran.stdout + &ran.stderr;
+        assert!(
+            shown.contains("SECRET#1") && !shown.contains(&key[8..]) && !shown.contains('\x1b'),
+            "{shown}"
+        );
+    }
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), before);
+    assert_eq!(std::fs::read_dir(sandbox.home()).unwrap().count(), 1);
+}
