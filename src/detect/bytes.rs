@@ -40,8 +40,8 @@ impl ByteSet {
         self
     }
 
-    pub fn has(&self, byte: u8) -> bool {
-        self.0[usize::from(byte)]
+    pub const fn has(&self, byte: u8) -> bool {
+        self.0[byte as usize]
     }
 
     pub fn at(&self, text: &[u8], at: usize) -> bool {

@@ -78,10 +78,13 @@ fn wrapped_end(text: &[u8], first: Range<usize>) -> usize {
 
 /// Names, hashes and images fail this within a few characters.
 fn starts_as_text(run: &[u8]) -> bool {
+    const SAMPLED_GROUPS: usize = 15;
     let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    run[..MIN_LENGTH].chunks(4).all(|group| {
+    run.chunks_exact(4).take(SAMPLED_GROUPS).enumerate().all(|(index, group)| {
         let bits = group.iter().fold(0, |bits, &digit| bits << 6 | sextet(digit));
-        bits.to_be_bytes()[1..].iter().all(|&byte| is_text(byte))
+        bits.to_be_bytes()[1..]
+            .iter()
+            .all(|&byte| is_text(byte) || index * 4 >= MIN_LENGTH && !byte.is_ascii())
     })
 }
 

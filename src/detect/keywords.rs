@@ -7,15 +7,19 @@ use super::placeholder::placeholder_at;
 
 /// Parts of the words for credentials, of the commands of `secret::command`, and of the headings of
 /// `table`. Some lack their first letters (`nnect`), so that what they start with is rare in code.
-const KEYWORDS: [&str; 48] = [
+const KEYWORDS: [&str; 52] = [
     "sig",
     "gnature",
     "_pat",
     "api",
-    "_pw",
-    "dpw",
-    "tpw",
     "tel",
+    "pw=",
+    "pw:",
+    "pw ",
+    "pw\"",
+    "pw'",
+    "pw>",
+    "ode=",
     "pass",
     "pwd",
     "secret",
@@ -58,7 +62,7 @@ const KEYWORDS: [&str; 48] = [
     "rgi",
 ];
 /// The first few count only at the end of a word: `signal` and `_path` are everywhere.
-const ENDINGS: usize = 8;
+const ENDINGS: usize = 5;
 
 /// For each three letters, the number from 1 of the keyword that starts so. With so many short words,
 /// one look-up a byte is faster than a general searcher, and needs no setting up.

@@ -3,6 +3,7 @@
 use super::Cue;
 use super::number::Number;
 use crate::detect::Finding;
+use crate::detect::bytes::{DIGIT, HEX, ahead, behind};
 use crate::detect::rule::General;
 use crate::detect::words::{WordList, follows};
 
@@ -29,7 +30,11 @@ pub fn find(number: &Number) -> Option<Finding> {
                 || follows(number.text, number.start, 1, &OTHER_NUMBER)
         }
 
-        _ => number.joiner(groups).is_none() || number.follows_iban_country(),
+        _ => {
+            number.joiner(groups).is_none_or(|joiner| joiner == b'.')
+                || is_in_hex_dump(number, groups)
+                || number.follows_iban_country()
+        }
     };
     (!is_other || number.cue() == Some(Cue::Card))
         .then(|| Finding::new(General::CreditCard, number.span(groups)))
@@ -39,6 +44,15 @@ pub fn find(number: &Number) -> Option<Finding> {
 fn is_in_number_table(number: &Number) -> bool {
     let is_listed = matches!(number.text[number.span(1).end..], [b',', b' ', b'0'..=b'9', ..]);
     number.digits(1).len() > 16 || is_listed && number.byte_before() == Some(b'(')
+}
+
+/// Whether the group of four before or after the number has a hex letter in it.
+fn is_in_hex_dump(number: &Number, groups: usize) -> bool {
+    let span = number.span(groups);
+    [behind(number.text, span.start, 6), ahead(number.text, span.end, 6)].iter().any(|side| {
+        let group = side.trim_ascii();
+        group.len() == 4 && HEX.all(group) && DIGIT.any(group) && !DIGIT.all(group)
+    })
 }
 
 pub fn is_valid(digits: &[u8]) -> bool {

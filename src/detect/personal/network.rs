@@ -131,7 +131,7 @@ pub fn mac_without_colons(text: &[u8], digit: usize) -> Option<Finding> {
         WORD.at(text, span.end) || text.get(span.end) == Some(&joiner) && HEX.at(text, span.end + 1);
     // Without a letter, six pairs of digits are as likely a date and a time.
     let is_hex = || LETTER.any(written) || written.starts_with(b"00");
-    (is_mac(written, group, joiner) && !goes_on && !WORD.before(text, start) && is_hex())
+    (is_mac(written, group, joiner) && !goes_on && !const { WORD.and("*") }.before(text, start) && is_hex())
         .then(|| Finding::new(General::MacAddress, span))
 }
 

@@ -26,7 +26,10 @@ impl<'a> Number<'a> {
     /// `None` when there are too few digits, or when they go on from a name, a decimal or another number.
     pub fn read(text: &'a [u8], start: usize) -> Option<Self> {
         let continues = const { ByteSet::of(".-") }.before(text, start) && DIGIT.before(text, start - 1);
-        if continues || WORD.before(text, start) {
+        let is_mid_row = text[..start].ends_with(b" ")
+            && DIGIT.before(text, start - 1)
+            && DIGIT.end_within(text, start, 3) < start + 3;
+        if continues || is_mid_row || WORD.before(text, start) {
             return None;
         }
         let (ends, lengths, digits) = ([0; MAX_GROUPS], [0; MAX_GROUPS], [0; MAX_DIGITS]);

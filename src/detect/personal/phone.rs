@@ -67,8 +67,13 @@ fn is_american(number: &Number, groups: usize) -> bool {
     let digits = number.digits(groups);
     let only_spaces = number.joiner(groups) == Some(b' ');
 
+    let is_decimal = number.text[number.span(groups)].iter().filter(|&&byte| byte == b'.').count() == 1
+        && number.byte_before() != Some(b'(');
     let is_year_in_brackets = number.text[..number.span(groups).end - 4].ends_with(b"(");
-    digits[digits.len() - 10] >= b'2' && !is_year_in_brackets && (!only_spaces || number.stands_alone(groups))
+    digits[digits.len() - 10] >= b'2'
+        && !is_year_in_brackets
+        && !is_decimal
+        && (!only_spaces || number.stands_alone(groups))
 }
 
 fn is_turkish(number: &Number, groups: usize) -> bool {

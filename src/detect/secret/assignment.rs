@@ -7,11 +7,11 @@ use super::literal::{self, bare, quoted};
 use super::name::{Strength, strength};
 use crate::detect::Finding;
 use crate::detect::bytes::{
-    BLANK, ByteSet, Cursor, DIGIT, LETTER, QUOTE, SPACE, TOKEN, WORD, behind, contains, ends_with_any,
-    line_ahead, line_behind,
+    BLANK, ByteSet, Cursor, DIGIT, LETTER, QUOTE, SPACE, TOKEN, WORD, ahead, behind, contains, ends_with_any,
+    line_ahead, line_behind, line_number_length,
 };
 use crate::detect::rule::General;
-use crate::detect::words::words_before;
+use crate::detect::words::{Lower, WordList, follows, words_before};
 
 const MAX_TYPE: usize = 40;
 
@@ -80,7 +80,8 @@ impl<'a> Name<'a> {
     }
 
     fn signs_url(&self) -> bool {
-        self.in_query() && ends_with_any(&self.written().to_ascii_lowercase(), &["sig", "signature"])
+        self.in_query()
+            && (self.written() == b"code" || ends_with_any(&Lower::of(self.written()), &["sig", "signature"]))
     }
 
     /// Indentation, a line number, a diff's sign or grep's `file:3:` may come first.
@@ -89,6 +90,21 @@ impl<'a> Name<'a> {
         let lead = before.trim_ascii_end();
         const { DIGIT.and(" \t+-#>|→\u{feff}") }.all(before)
             || lead.ends_with(b":") && DIGIT.before(lead, lead.len() - 1)
+    }
+
+    /// As in an INI file. Code that hands a variable on is nearly always inside a block.
+    fn is_unindented(&self) -> bool {
+        let before = self.line_before();
+        line_number_length(before) == before.len() && !self.written().contains(&b'.')
+    }
+
+    /// In a query, or among the `name=value` pairs of a log line.
+    fn is_among_pairs(&self, value_end: usize) -> bool {
+        let follows_pair = matches!(self.before(), [.., last, b' '] if WORD.has(*last))
+            && self.line_before().contains(&b'=');
+        self.after.peek() == Some(b'=')
+            && (self.in_query() || follows_pair)
+            && self.text.get(value_end).is_none_or(|&next| const { SPACE.and("&") }.has(next))
     }
 
     /// `name = value`, `name: value`, `<name>value` and their kin.
@@ -132,8 +148,12 @@ impl<'a> Name<'a> {
             Some((span, _)) if is_choice => Some((span, Form::Loose)),
             Some(value) => Some(value),
             None if is_tight => self.bare_value(cursor, self.tight_form()),
-            None => on_next_line(cursor)
-                .or_else(|| self.bare_value(cursor, if is_colon { Form::Setting } else { Form::Loose })),
+            None => on_next_line(cursor).or_else(|| {
+                self.bare_value(
+                    cursor,
+                    if is_colon || self.is_unindented() { Form::Setting } else { Form::Loose },
+                )
+            }),
         }
     }
 
@@ -164,7 +184,9 @@ impl<'a> Name<'a> {
         if value.is_empty() || is_generic_type || literal::is_expression(value) {
             return None;
         }
-        if form == Form::Quoted || form == Form::Setting && fills_line(span.end) {
+        if form == Form::Quoted
+            || form == Form::Setting && (fills_line(span.end) || self.is_among_pairs(span.end))
+        {
             return Some((span, form));
         }
         let words_end = const { LETTER.and(" ") }.end_within(text, span.start, MAX_TYPED);
@@ -195,12 +217,14 @@ impl<'a> Name<'a> {
     fn in_pair(&self) -> Option<Value> {
         const FILLER: ByteSet = SPACE.and("0123456789→,{<\"':");
         let mut cursor = self.after;
+        if matches!(cursor.rest(), [b':', b'0'..=b'9', ..] | [b':', b' ', b'0'..=b'9', ..]) {
+            return None;
+        }
         let closes_element = cursor.eat_any(&["</key>", "</name>"]);
         cursor.skip(&FILLER, MAX_TYPED);
-        if self.is_quoted && behind(self.text, self.span.start, 10) == b"variable \"" {
-            let block = &self.text[cursor.at
-                ..const { ByteSet::of("}").complement() }.end_within(self.text, cursor.at, MAX_TYPED)];
-            cursor.at += memchr::memmem::find(block, b"default ").unwrap_or(0);
+        static LABELS: WordList = WordList::new("name key variable");
+        if follows(self.text, self.span.start, 1, &LABELS) {
+            cursor.at += distance_to_partner(ahead(self.text, cursor.at, MAX_TYPED)).unwrap_or(0);
         }
         if !(cursor.eat_any(&["value", "default", "parametervalue"])
             || closes_element && cursor.eat("string"))
@@ -217,7 +241,7 @@ impl<'a> Name<'a> {
     fn as_argument(&self) -> Option<Value> {
         let mut cursor = self.after;
         let is_setter = contains(&self.written().to_ascii_lowercase(), "setpass");
-        let follows = match self.is_quoted {
+        let is_next = match self.is_quoted {
             true => cursor.eat_any(&[",", ") or", ") ||", ") ??", ") ?:", ").unwrap_or(", ").toBe(", ") =="]),
             false => cursor.eat("("),
         };
@@ -226,7 +250,7 @@ impl<'a> Name<'a> {
         let is_definition =
             words_before(self.text, self.span.start).next().is_some_and(|word| word == b"define");
         let form = if is_setter || is_definition { Form::Quoted } else { Form::Loose };
-        Some((quoted(cursor).filter(|_| follows)?, form))
+        Some((quoted(cursor).filter(|_| is_next)?, form))
     }
 
     /// `--password value`, `PASSWORD 'value'`, .netrc, and "the password is value".
@@ -235,7 +259,8 @@ impl<'a> Name<'a> {
         if self.is_quoted || !cursor.blanks() {
             return None;
         }
-        let has_verb = cursor.eat_any(&["is: ", "is ", "was ", "to "]);
+        let has_verb =
+            cursor.eat_any(&["is: ", "is ", "was ", "- "]) || self.written() != b"pass" && cursor.eat("to ");
         let line = self.line_before();
         let is_netrc =
             self.written() == b"password" && contains(line, "machine ") && contains(line, "login ");
@@ -268,6 +293,14 @@ impl<'a> Name<'a> {
     }
 }
 
+/// How far off `value` or `default` is, past other attributes but not past the end of this pair.
+fn distance_to_partner(rest: &[u8]) -> Option<usize> {
+    let first =
+        |words: &[&str]| words.iter().filter_map(|word| memchr::memmem::find(rest, word.as_bytes())).min();
+    let end = first(&["name", "key", "}", "/>", "</", "- ", "\n\n"]).unwrap_or(rest.len());
+    first(&["value", "default"]).filter(|&partner| partner < end)
+}
+
 /// A string, alone or handed to something that wraps it: `Some("…")`, `[]byte("…")`, `["…"]`.
 fn string(mut cursor: Cursor) -> Option<Value> {
     if let Some(span) = quoted(cursor) {
@@ -279,6 +312,11 @@ fn string(mut cursor: Cursor) -> Option<Value> {
     let wrapper = &cursor.text[start..cursor.at];
     // `row["name"]` looks a value up.
     let wraps = wrapper.ends_with(b"(") || wrapper == b"[";
+    if wrapper.contains(&b'(')
+        && let Some(at) = memchr::memmem::find(line_ahead(cursor.text, start, MAX_TYPED), b"default=")
+    {
+        return Some((quoted(Cursor { at: start + at + "default=".len(), ..cursor })?, Form::Loose));
+    }
     cursor.next_line();
     Some((quoted(cursor).filter(|_| wraps)?, Form::Loose))
 }

@@ -61,7 +61,7 @@ const PHRASES: [Phrase; 12] = [
     phrase(
         &["identified"],
         " ",
-        r"(?i) +(?:with +\w+ +)?by +(?:password +)?(<string>|[a-z]\w*\d\w*)",
+        r#"(?i) +(?:with +\w+ +)?by +(?:password +)?('[^'\n]*'|"[^"\n]*\d[^"\n]*"|[a-z]\w*\d\w*)"#,
         Form::Quoted,
     ),
     phrase(&["securestring"], " ", r"(?i) +(?:-\w+ +)*(<string>)", Form::Quoted),

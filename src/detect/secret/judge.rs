@@ -1,7 +1,9 @@
 //! Whether a named value is a credential, given how strong its name is and how it was written.
 
 use super::name::{Strength, credential_word};
-use super::randomness::{has_shuffled_case, has_word, is_sequence, looks_random};
+use super::randomness::{
+    counts_in_hex, has_shuffled_case, has_word, is_made_of_words, is_sequence, looks_random,
+};
 use super::stand_in::{has_word_between_slashes, is_location, is_placeholder, is_public, is_reference};
 use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, HEX, LETTER, SPACE, TOKEN, WORD, starts_with_any};
 use crate::detect::words::{WordList, words_backwards};
@@ -17,9 +19,11 @@ pub enum Form {
     Loose,
 }
 
-const MIN_PASSWORD: usize = 5;
+const MIN_PASSWORD: usize = 4;
+/// Shorter words, and shorter values that may be code, are too often something else.
+const MIN_PLAIN: usize = 6;
 const MIN_SECRET: usize = 8;
-const MIN_TOKEN: usize = 12;
+const MIN_TOKEN: usize = 10;
 const MIN_HINTED: usize = 20;
 /// Beyond this, only the characters of a token make one value.
 pub const MAX_TYPED: usize = 200;
@@ -46,7 +50,9 @@ pub fn is_credential(strength: Strength, form: Form, name: &[u8], value: &[u8]) 
             value.len() >= MIN_HINTED && is_token(value) && is_drawn(value) && !is_identifier(name, value)
         }
         _ if form == Form::Quoted && is_noise(value) => return true,
-        Strength::Token => value.len() >= MIN_TOKEN && is_drawn(value),
+        Strength::Token => {
+            value.len() >= MIN_TOKEN && (is_drawn(value) || form == Form::Quoted && is_typed_token(value))
+        }
         Strength::Secret => value.len() >= MIN_SECRET && is_secret(form, name, value),
         Strength::Password => is_password(form, name, value),
     };
@@ -55,6 +61,7 @@ pub fn is_credential(strength: Strength, form: Form, name: &[u8], value: &[u8]) 
 
 pub fn is_stand_in(value: &[u8]) -> bool {
     COMMON.has(value)
+        || value.ends_with(b"anonymous@")
         || is_placeholder(value)
         || is_reference(value)
         || is_location(value)
@@ -78,6 +85,15 @@ fn is_identifier(name: &[u8], value: &[u8]) -> bool {
     let picks_out = words_backwards(name).next().is_some_and(|last| !last.eq_ignore_ascii_case(b"api"));
     let is_pair = value[WORD.end(value, 0)..].strip_prefix(b"=").is_some_and(|rest| rest.len() > MIN_TOKEN);
     is_uuid && picks_out || DIGIT.all(value) || is_pair
+}
+
+/// Letters and digits as a hand runs over the keys: not random, and no word or test vector either.
+fn is_typed_token(value: &[u8]) -> bool {
+    (16..=48).contains(&value.len())
+        && ALNUM.all(value)
+        && DIGIT.count(value) >= 6
+        && LETTER.count(value) >= 4
+        && !counts_in_hex(value)
 }
 
 /// Drawn from every printable character, spaces too, as the salts of PHP applications are.
@@ -111,6 +127,7 @@ fn is_drawn(value: &[u8]) -> bool {
         && !SPACE.any(value)
         && !is_pattern
         && !is_sequence(value)
+        && !is_made_of_words(value)
         && !has_word_between_slashes(value)
 }
 
@@ -134,7 +151,11 @@ fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
     match form {
         Form::Loose => mixed && (looks_random(value) || DIGIT.count(value) >= 3) && !value.contains(&b'_'),
         _ if IDENTIFIER.all(value) && !ALNUM.all(value) => {
-            mixed && (DIGIT.count(value) >= 3 || looks_random(value))
+            let is_phrase = !name.is_empty()
+                && !LOWER.any(name)
+                && value.len() > LONG_WORD
+                && const { LOWER.and("-") }.all(value);
+            is_phrase || mixed && (DIGIT.count(value) >= 3 || looks_random(value) && !is_made_of_words(value))
         }
         Form::Setting => mixed,
         Form::Quoted => {
@@ -161,15 +182,25 @@ fn is_password(form: Form, name: &[u8], value: &[u8]) -> bool {
         _ if !value.is_ascii() => mixed && form != Form::Loose,
         Form::Loose => {
             let is_variable = value.contains(&b'_') && !looks_random(value) || value.contains(&b'/');
-            value.len() > MIN_PASSWORD && mixed && !is_variable || is_drawn(value)
+            value.len() >= MIN_PLAIN && mixed && !is_variable || is_drawn(value)
         }
         _ if mixed || has_symbol(value) || DIGIT.all(value) => true,
         // `PASS` is also the opposite of `FAIL`.
         _ if name.eq_ignore_ascii_case(b"pass") => is_drawn(value),
-        Form::Setting => value.len() > MIN_PASSWORD && const { LOWER.and("-") }.all(value) || is_drawn(value),
+        _ if value.len() == MIN_PASSWORD => false,
+        Form::Setting => {
+            let is_word = const { LOWER.and("-") }.all(value)
+                || !LOWER.any(name) && LETTER.all(value) && !is_type(value);
+            value.len() >= MIN_PLAIN && is_word || is_drawn(value)
+        }
         // One capitalised word is a label, in some language.
         Form::Quoted => !(value[0].is_ascii_uppercase() && const { LOWER.and(":.") }.all(&value[1..])),
     }
+}
+
+fn is_type(value: &[u8]) -> bool {
+    static TYPES: WordList = WordList::new("str string bytes type field final optional any");
+    words_backwards(value).any(|word| TYPES.has(word) || credential_word(word, None).is_some())
 }
 
 fn has_symbol(value: &[u8]) -> bool {
@@ -184,7 +215,8 @@ fn is_passphrase(value: &[u8]) -> bool {
          str none optional used use when de la le du des el der die das und di da do",
     );
     let words = || value.split(|&byte| byte == b' ');
-    let plain = words().count() >= 3 && words().all(|word| word.len() >= 2 && LOWER.all(word));
+    let is_pair = words().all(|word| word.len() >= 3 && !COMMON.has(word));
+    let plain = (is_pair || words().count() >= 3) && words().all(|word| word.len() >= 2 && LOWER.all(word));
     let spiced = words().any(|word| DIGIT.any(word) && LETTER.count(word) >= 2)
         && const { ALNUM.and(" !@#$&*?") }.all(value);
     (plain || spiced) && !words().any(|word| GRAMMAR.has(word))

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::format::cued_by;
 use super::judge::{Form, is_credential};
-use super::name::{Strength, credential_word, is_attribute, is_key_or_token};
+use super::name::{Strength, credential_word, is_attribute, is_key_or_token, strength};
 use super::randomness::{could_be_drawn, looks_random};
 use crate::detect::Finding;
-use crate::detect::bytes::{ALNUM, BASE64, ByteSet, DIGIT, behind, line_behind};
+use crate::detect::bytes::{ALNUM, BASE64, ByteSet, Cursor, DIGIT, QUOTE, behind, line_ahead, line_behind};
 use crate::detect::rule::{General, Source};
 use crate::detect::words::{WordList, after_placeholders, words_backwards, words_before};
 
@@ -23,7 +23,7 @@ pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     for run in OPAQUE.runs_in(text, opaque, MIN_LENGTH).filter(|run| run.len() <= MAX_LENGTH) {
         let mut span = const { ByteSet::of(".") }.trim_end(text, run);
         let token = &text[span.clone()];
-        if !could_be_drawn(token) || !looks_random(token) {
+        if is_line_of_data(text, &span) || !could_be_drawn(token) || !looks_random(token) {
             continue;
         }
         let padded = const { ByteSet::of("=") }.end_within(text, span.end, 2);
@@ -38,6 +38,17 @@ pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     }
 }
 
+/// A line in the middle of wrapped base64, which nothing can label.
+fn is_line_of_data(text: &[u8], span: &Range<usize>) -> bool {
+    const MIN_WIDTH: usize = 60;
+    let above = span.start.checked_sub(1).filter(|&newline| text[newline] == b'\n');
+    span.len() >= MIN_WIDTH
+        && above.is_some_and(|end| {
+            end - const { ALNUM.and("+/") }.start_within(text, end, span.len()) == span.len()
+        })
+        && !const { ByteSet::of("_-") }.any(&text[span.clone()])
+}
+
 fn source(text: &[u8], span: &Range<usize>) -> Option<Source> {
     let token = &text[span.clone()];
     let label = after_placeholders(label(text, span.start));
@@ -46,7 +57,10 @@ fn source(text: &[u8], span: &Range<usize>) -> Option<Source> {
         _ if is_aws_partner(text, span) => cued_by([&b"aws"[..]].into_iter(), token).map(Source::Cued)?,
         Some(index) if !is_named_otherwise && !says_digest(label) => Source::Cued(index),
         _ if has_own_prefix(token) && !is_named_otherwise => General::PrefixedToken.into(),
-        _ if says_credential(label) && DIGIT.any(token) => General::LabelledToken.into(),
+        _ if !DIGIT.any(token) || is_named_otherwise => return None,
+        _ if says_credential(label) || opens_client(label) || is_explained(text, span.end) => {
+            General::LabelledToken.into()
+        }
         _ => return None,
     };
     let strength = if matches!(source, Source::Cued(_)) { Strength::Token } else { Strength::Hint };
@@ -99,6 +113,25 @@ fn says_credential(label: &[u8]) -> bool {
         }
     }
     false
+}
+
+/// `AcmeClient("…")`: what a vendor's library is started with is its key.
+fn opens_client(label: &[u8]) -> bool {
+    static OPENERS: WordList = WordList::new("client api sdk authenticate authorize login");
+    matches!(label, [.., b'(', b'"' | b'\''])
+        && words_backwards(label).next().is_some_and(|word| OPENERS.has(word))
+}
+
+/// `"…",  # API key`: a short comment says what the token before it is.
+fn is_explained(text: &[u8], end: usize) -> bool {
+    const MAX_COMMENT: usize = 40;
+    let mut cursor = Cursor { text, at: end };
+    let is_string = cursor.skip(&QUOTE, 1);
+    cursor.skip(&const { ByteSet::of(",;) \t") }, 16);
+    is_string && cursor.eat_any(&["#", "//"]) && {
+        let comment = line_ahead(text, cursor.at, MAX_COMMENT);
+        comment.len() < MAX_COMMENT && strength(comment) >= Some(Strength::Secret)
+    }
 }
 
 /// An AWS secret has no mark of its own, but it usually follows its key id.

@@ -62,7 +62,8 @@ pub fn bare(text: &[u8], start: usize) -> Range<usize> {
         b',' | b';' | b'&' => at + 1 == limit || starts_pair(text, at + 1),
         _ => false,
     };
-    let end = (token_end..limit).find(ends_value).unwrap_or(limit);
+    let is_endless = limit == token_end + MAX_TYPED;
+    let end = (token_end..limit).find(ends_value).unwrap_or(if is_endless { start } else { limit });
     const { ByteSet::of(".,;:") }.trim_end(text, start..end)
 }
 

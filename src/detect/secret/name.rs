@@ -35,7 +35,7 @@ static HARMLESS: WordList = WordList::new(
     "public pub publishable site cache foreign sort partition row object idempotency dedup dedupe lookup index \
      map hash query routing translation storage registry host gpg pgp verify verification verifying page next \
      prev continuation pagination sync cursor csrf xsrf authenticity cancellation lock change client_request \
-     websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
+     socket websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
          natural sequence bucket schema recv ",
 );
 /// Before `key` or `token`, these say that it is one.
@@ -53,12 +53,25 @@ static WORDING: WordList = WordList::new(
 
 pub fn strength(name: &[u8]) -> Option<Strength> {
     let mut words = words_backwards(name);
+    // Half of a pair, which vendors ask to keep as private as the other.
+    if words
+        .clone()
+        .zip(["id", "key", "access"])
+        .filter(|(word, wanted)| word.eq_ignore_ascii_case(wanted.as_bytes()))
+        .count()
+        == 3
+    {
+        return Some(Strength::Token);
+    }
     let mut ceiling = Strength::Password;
     while let Some(word) = words.next() {
         if let Some(strength) = credential_word(word, words.clone().next()) {
             if strength < Strength::Secret
                 && words.clone().take(2).any(|word| word.eq_ignore_ascii_case(b"public"))
             {
+                return None;
+            }
+            if strength == Strength::Hint && ceiling < Strength::Password && !is_key_or_token(word) {
                 return None;
             }
             let is_wording = strength >= Strength::Secret && words.take(4).any(|word| WORDING.has(word));

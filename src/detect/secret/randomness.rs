@@ -35,19 +35,38 @@ const FOLLOWERS: [&str; 26] = [
     "aeio",
 ];
 
-const LIKELY: [u32; 26] = {
-    let mut masks = [0; 26];
-    let mut letter = 0;
-    while letter < masks.len() {
-        let mut index = 0;
-        while index < FOLLOWERS[letter].len() {
-            masks[letter] |= 1 << (FOLLOWERS[letter].as_bytes()[index] - b'a');
-            index += 1;
-        }
-        letter += 1;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pair {
+    /// One of the two is no letter or digit.
+    Apart,
+    Likely,
+    Odd,
+    /// A capital after a small letter: likely if it starts a word.
+    Hump,
+}
+
+static PAIRS: [[Pair; 128]; 128] = {
+    let mut pairs = [[Pair::Apart; 128]; 128];
+    let mut index = 0;
+    while index < 128 * 128 {
+        pairs[index / 128][index % 128] = pair((index / 128) as u8, (index % 128) as u8);
+        index += 1;
     }
-    masks
+    pairs
 };
+
+const fn pair(first: u8, second: u8) -> Pair {
+    match (first, second) {
+        _ if !first.is_ascii_alphanumeric() || !second.is_ascii_alphanumeric() => Pair::Apart,
+        (b'0'..=b'9', b'0'..=b'9') => Pair::Likely,
+        (b'0'..=b'9', _) | (_, b'0'..=b'9') => Pair::Odd,
+        (b'a'..=b'z', b'A'..=b'Z') => Pair::Hump,
+        _ => {
+            let followers = ByteSet::of(FOLLOWERS[(first.to_ascii_lowercase() - b'a') as usize]);
+            if followers.has(second.to_ascii_lowercase()) { Pair::Likely } else { Pair::Odd }
+        }
+    }
+}
 
 /// Names stay under a fifth. Random letters give a half, hex a half, and mixed case with digits two thirds.
 const RANDOM_PERCENT: usize = 34;
@@ -60,23 +79,18 @@ fn oddness(value: &[u8]) -> usize {
     let value = &value[..value.len().min(SAMPLE)];
     let (mut pairs, mut odd) = (0, 0);
     for (index, pair) in value.windows(2).enumerate() {
-        let (first, second) = (pair[0], pair[1]);
-        if !ALNUM.has(first) || !ALNUM.has(second) {
-            continue;
+        let kind = PAIRS[usize::from(pair[0].min(0x7f))][usize::from(pair[1].min(0x7f))];
+        pairs += usize::from(kind != Pair::Apart);
+        odd += usize::from(kind == Pair::Odd);
+        if kind == Pair::Hump {
+            odd += usize::from(!starts_word(&value[index + 1..]));
         }
-        pairs += 1;
-        odd += usize::from(match (first, second) {
-            (b'0'..=b'9', b'0'..=b'9') => false,
-            (b'0'..=b'9', _) | (_, b'0'..=b'9') => true,
-            (b'a'..=b'z', b'A'..=b'Z') => !starts_word(&value[index + 1..]),
-            _ => !is_likely(first, second),
-        });
     }
     (odd * 100).checked_div(pairs).unwrap_or(0)
 }
 
 fn is_likely(first: u8, second: u8) -> bool {
-    LIKELY[usize::from((first | 0x20) - b'a')] >> ((second | 0x20) - b'a') & 1 == 1
+    PAIRS[usize::from(first)][usize::from(second)] == Pair::Likely
 }
 
 fn starts_word(text: &[u8]) -> bool {
@@ -145,9 +159,26 @@ pub fn is_monotonous(value: &[u8]) -> bool {
 
 /// Whether `value` mostly counts upwards, as an alphabet or a test vector does.
 pub fn is_sequence(value: &[u8]) -> bool {
-    let rising =
-        |step: usize| value.windows(step + 1).filter(|pair| pair[step].wrapping_sub(pair[0]) == 1).count();
-    rising(1) * 10 > value.len() * 7 || HEX.all(value) && rising(2) * 10 > value.len() * 4
+    rises(value, 1) * 10 > value.len() * 7 || counts_in_hex(value)
+}
+
+/// `000102030405…`
+pub fn counts_in_hex(value: &[u8]) -> bool {
+    HEX.all(value) && rises(value, 2) * 10 > value.len() * 4
+}
+
+fn rises(value: &[u8], step: usize) -> usize {
+    value.windows(step + 1).filter(|pair| pair[step].wrapping_sub(pair[0]) == 1).count()
+}
+
+/// A name whose abbreviations are odd enough to pass for random: `PKCS12_key_gen_utf8`.
+pub fn is_made_of_words(value: &[u8]) -> bool {
+    const LONGEST_ABBREVIATION: usize = 9;
+    let parts = || value.split(|&byte| byte == b'_' || byte == b'.');
+    let is_one_case =
+        |part: &[u8]| !part.iter().any(u8::is_ascii_lowercase) || !part.iter().any(u8::is_ascii_uppercase);
+    let is_short = |part: &[u8]| part.len() <= LONGEST_ABBREVIATION && is_one_case(part) && ALNUM.all(part);
+    parts().count() >= 3 && (parts().all(is_short) || parts().filter(|part| has_word(part)).count() >= 3)
 }
 
 #[cfg(test)]

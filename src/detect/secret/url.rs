@@ -81,13 +81,16 @@ fn is_own_proxy(text: &[u8], login: &Range<usize>) -> bool {
 
 fn judge(text: &[u8], login: Range<usize>, separator: u8, is_database: bool) -> Option<Finding> {
     static STAND_INS: WordList = WordList::new(
-        "password passwd pass pwd pw secret token key apikey api_key mypassword mypass p b bar x x-oauth-basic port",
+        "password passphrase passwd pass pwd pw secret token key apikey api_key mypassword mypass p b bar x x-oauth-basic port",
     );
     let user_end = memchr::memchr(separator, &text[login.clone()]).map_or(login.end, |at| login.start + at);
     let (user, password) = (login.start..user_end, login.end.min(user_end + 1)..login.end);
     let written = &text[password.clone()];
     let is_constant = written.contains(&b'_') && !written.iter().any(u8::is_ascii_lowercase);
-    let is_slot = is_constant || is_reference(written) || const { ByteSet::of("{[(<") }.at(written, 0);
+    let is_slot = is_constant
+        || text[user.clone()].ends_with(b"[")
+        || is_reference(written)
+        || const { ByteSet::of("{[(<") }.at(written, 0);
     let is_stand_in = is_slot || STAND_INS.has(written) || is_placeholder(written);
     let is_real = written.len() >= 3 && !is_stand_in;
     let user_is_token = is_credential(Strength::Hint, Form::Quoted, b"", &text[user.clone()]);

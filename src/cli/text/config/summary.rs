@@ -1,5 +1,4 @@
-//! What one settings file comes to, for people and as JSON. It names custom patterns and never quotes
-//! them, since a literal is the very text that is to stay hidden.
+//! What one settings file comes to, for people and as JSON.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::cli::output::document;
-use crate::detect::{Entities, Entity, Reveal};
+use crate::detect::{CustomEntry, Entities, Entity, Reveal};
 use crate::settings::allowlist::Conditions;
 use crate::settings::file::SettingsFile;
 use crate::settings::{ActionGuard, FailOn, Markers, Mode, Transform};
@@ -20,7 +19,7 @@ pub struct Summary {
     enabled_entities: Entities,
     disabled_entities: Entities,
     entities: BTreeMap<String, Entities>,
-    custom: Vec<String>,
+    custom: Vec<CustomEntry>,
     reveal: Reveal,
     ledger: bool,
     diet: Vec<Transform>,
@@ -39,7 +38,7 @@ impl Summary {
             enabled_entities,
             disabled_entities: enabled_entities.iter().fold(Entities::ALL, Entities::without),
             entities: file.entities,
-            custom: file.custom.0.iter().map(|custom| custom.name().to_owned()).collect(),
+            custom: file.custom.0.iter().map(|custom| custom.entry().clone()).collect(),
             reveal: file.reveal,
             ledger: file.ledger,
             diet: file.diet.0,
@@ -64,7 +63,7 @@ impl Summary {
             self.entities.iter().map(|(tool, own)| ("for one tool", format!("{tool}: {}", names(*own)))),
         );
         rows.extend([
-            ("custom", listed(&self.custom)),
+            ("custom", listed(self.custom.iter().map(|custom| &custom.name))),
             ("reveal", listed(self.reveal.iter().map(|(entity, digits)| format!("{entity} {digits}")))),
             ("ledger", if self.ledger { "on" } else { "off" }.to_owned()),
             ("diet", listed(self.diet.iter().map(word))),
