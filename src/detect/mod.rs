@@ -12,6 +12,7 @@ mod entity;
 mod escapes;
 mod keywords;
 mod known;
+mod neighbours;
 mod overlap;
 mod personal;
 mod placeholder;
@@ -35,6 +36,8 @@ use rule::{General, Source};
 
 /// A Kubernetes secret that holds a Docker login is base64 inside base64.
 const MAX_BASE64_DEPTH: u8 = 2;
+/// Each look uncovers one more value in a chain of them that run into each other.
+const MAX_SECOND_LOOKS: usize = 4;
 /// A JSON key says something of a short value, and nothing of a document.
 const MAX_KEYED_VALUE: usize = 4096;
 
@@ -70,7 +73,7 @@ impl Detector {
 
     /// The findings in `text`: sorted, never overlapping, and never splitting a character.
     pub fn scan(&self, text: &[u8]) -> Vec<Finding> {
-        self.settle(text, self.candidates(text, 0))
+        self.conclude(text, self.candidates(text, 0))
     }
 
     /// The findings in `text`, which stood under the JSON key `key`.
@@ -78,7 +81,7 @@ impl Detector {
         let mut found = self.candidates(text, 0);
         let is_one_value = text.len() <= MAX_KEYED_VALUE && !text.trim_ascii_end().contains(&b'\n');
         if !is_one_value || key.is_empty() {
-            return self.settle(text, found);
+            return self.conclude(text, found);
         }
         secret::under_name(key.as_bytes(), text, &mut found);
         if !found.is_empty() || bytes::DIGIT.any(text) {
@@ -92,7 +95,7 @@ impl Detector {
                 }
             }
         }
-        self.settle(text, found)
+        self.conclude(text, found)
     }
 
     /// The rule behind a finding of this detector.
@@ -137,6 +140,21 @@ impl Detector {
             for (index, custom) in self.custom.iter().enumerate() {
                 found.extend(custom.matches(text).map(|span| Finding::new(Source::Custom(index), span)));
             }
+        }
+        found
+    }
+
+    /// The findings among `candidates`, and those that come to light once they are masked.
+    fn conclude(&self, text: &[u8], candidates: Vec<Finding>) -> Vec<Finding> {
+        let mut found = self.settle(text, candidates);
+        for _ in 0..MAX_SECOND_LOOKS {
+            let more =
+                neighbours::uncovered(text, &found, |masked| self.settle(masked, self.candidates(masked, 0)));
+            if more.is_empty() {
+                break;
+            }
+            found.extend(more);
+            found = self.settle(text, found);
         }
         found
     }

@@ -77,6 +77,14 @@ impl Numbering {
     /// About 50 MB. Past it a new value still gets a number of its own, but a repeat of it gets another.
     const MAX_REMEMBERED: usize = 1_500_000;
 
+    /// Goes on after the placeholders that `text` already holds, so that none comes to mean two things.
+    pub fn pass_over(&mut self, text: &[u8]) {
+        for taken in placeholders(text).filter(|taken| taken.number as usize <= Self::MAX_REMEMBERED) {
+            let issued = self.issued.entry(taken.entity).or_default();
+            *issued = taken.number.max(*issued);
+        }
+    }
+
     pub fn number(&mut self, entity: Entity, value: &[u8]) -> u32 {
         let hash = self.keys.each_ref().map(|key| key.hash_one((entity, value)));
         if let Some(&number) = self.numbers.get(&hash) {

@@ -49,6 +49,12 @@ fn scan_counts_without_showing_and_its_exit_says_what_it_found() {
 }
 
 #[test]
+fn a_placeholder_in_the_input_is_not_given_to_another_value() {
+    let ran = Sandbox::new().shim_with_input(&["redact"], format!("{} <EMAIL_1>", fakes::email(1)));
+    assert_eq!(ran.stdout, "<EMAIL_2> <EMAIL_1>");
+}
+
+#[test]
 fn an_ignore_comment_does_not_switch_masking_off() {
     let ran =
         Sandbox::new().shim_with_input(&["redact"], format!("{} # shim-ignore", fakes::github_token(1)));

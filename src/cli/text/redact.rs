@@ -27,6 +27,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let mut numbering = Numbering::default();
     let mut stdout = io::stdout().lock();
     piped::read(&settings, |_, window| {
+        numbering.pass_over(window.text);
         let text = &window.text[..window.settled.end];
         let redacted = redact(text, &window.findings, &settings.reveal, |found, value| {
             numbering.number(found.entity, value)

@@ -202,7 +202,7 @@ impl<'a> Name<'a> {
         let has_colon = cursor.eat_any(&[":", "?:", " :"]);
         cursor.blanks();
         let typed = if has_colon {
-            cursor.skip(&const { WORD.and(" &'<>[]|.?;") }, MAX_TYPE)
+            cursor.peek() != Some(b'<') && cursor.skip(&const { WORD.and(" &'<>[]|.?;") }, MAX_TYPE)
         } else {
             cursor.eat_any(&["string ", "as string ", "[]byte "])
         };
