@@ -1,12 +1,14 @@
 //! Headless Claude Code under watch.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::{Value, json};
 
-use crate::agents::Run;
+use crate::agents::{Run, run_to_end};
 use crate::fakes;
-use crate::mock::{Agent, Call, DONE, Mock, Turn, mcp_server};
+use crate::mock::{Agent, Call, DONE, Mock, Reply, Request, Turn, installed, mcp_server};
 use crate::sandbox::Sandbox;
-use crate::watch::{assert_exact, files_under};
+use crate::watch::{assert_exact, files_under, read_report, watch_command};
 
 const SUBTASKS: [&str; 4] = ["Audit the north", "Audit the south", "Audit the east", "Audit the west"];
 
@@ -133,6 +135,9 @@ fn the_users_own_settings_flag_still_applies() {
         let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
         let settings =
             json!({ "model": "claude-sonnet-5-6", "env": { "https_proxy": mock.proxy_url() } }).to_string();
+        let saved =
+            json!({ "env": { "HTTPS_PROXY": mock.proxy_url(), "NODE_EXTRA_CA_CERTS": mock.ca_file() } });
+        sandbox.write("~/.claude/settings.json", saved.to_string());
         let run = Run::new(Agent::Claude, &sandbox, &mock).file("mine.json", &settings);
         let (_, report) =
             run.args(&["--settings", if is_inline { &settings } else { "mine.json" }]).watched("hi");
@@ -152,4 +157,83 @@ fn a_diff_of_runs_without_and_with_an_mcp_server_names_the_server() {
     let diff = sandbox.shim(&["diff", before, after]);
     assert!(diff.stdout.contains("tickets"), "{diff:?}");
     assert!(reports[1]["findings"].to_string().contains("tickets"), "{:#}", reports[1]["findings"]);
+}
+
+#[test]
+fn a_client_started_through_npx_is_recognised() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    std::os::unix::fs::symlink(installed("node_modules"), sandbox.path("node_modules")).unwrap();
+    // Only a recognised client is kept from following this setting past shim.
+    let settings = json!({ "env": { "HTTPS_PROXY": mock.proxy_url() } }).to_string();
+    let (mut command, report_file) = watch_command(&sandbox);
+    Run::new(Agent::Claude, &sandbox, &mock).file("~/.claude/settings.json", &settings).aim(&mut command);
+    let ran = run_to_end(command.args(["--", "npx", "--offline", "claude", "-p", "hi"]));
+    assert!(ran.stdout.contains(DONE), "{ran:?}");
+    let report = read_report(&report_file);
+    assert_eq!(report["client"], "claude");
+    assert_exact(&report, mock.billed());
+}
+
+#[test]
+fn each_file_that_it_reads_is_sized_within_three_percent() {
+    let sandbox = Sandbox::new();
+    let rows: String = (0..600).map(|row| format!("{row},{}\n", row * 7_919 % 1_000)).collect();
+    let contents = [
+        ("terms.txt", include_str!("../../LICENSE")),
+        ("server.rs", include_str!("../support/mock/server.rs")),
+        ("rows.csv", &rows),
+    ];
+    let files = contents.map(|(name, content)| sandbox.write(name, content));
+    let mock = Mock::steps(move |prompt| files.iter().map(|file| Turn::read(prompt, file)).collect());
+    let (_, report) = Run::new(Agent::Claude, &sandbox, &mock).watched("Read them");
+    let last = mock.calls().pop().unwrap();
+    assert_eq!(last.prompt.results().len(), contents.len());
+    for ((name, _), truth) in contents.iter().zip(last.prompt.results()) {
+        let part = report["parts"].as_array().unwrap().iter().find(|part| part["name"] == *name);
+        let size = part.and_then(|part| part["size_tokens"].as_u64()).unwrap_or_default();
+        assert!(
+            size.abs_diff(truth.tokens) * 100 <= truth.tokens * 3,
+            "{name} is {}: {part:?}",
+            truth.tokens
+        );
+    }
+}
+
+#[test]
+fn a_retry_after_529_is_one_error_and_no_miss() {
+    let (sandbox, has_failed) = (Sandbox::new(), AtomicBool::new(false));
+    let overloaded = Reply::json(529, &json!({ "type": "error", "error": { "type": "overloaded_error" } }));
+    let fails_once = move |request: &Request| {
+        let is_due = request.path() == "/v1/messages" && request.text().contains("\"tool_result\"");
+        (is_due && !has_failed.swap(true, Ordering::SeqCst)).then(|| overloaded.clone())
+    };
+    let model = |prompt: &_| Turn::step(prompt, || vec![Turn::shell(prompt, "true")]);
+    let mock = Mock::builder().raw(fails_once).model(model).start();
+    let (_, report) = Run::new(Agent::Claude, &sandbox, &mock).watched("hi");
+    assert_eq!([&report["requests"], &report["errors"], &report["inspection_incomplete"]], [3, 1, 0]);
+    assert_eq!(report["cache_misses"], json!([]));
+    assert_exact(&report, mock.billed());
+}
+
+#[test]
+fn turns_of_one_conversation_in_several_processes_are_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.write("CLAUDE.md", "Keep answers short.");
+    let mock = Mock::start(|_| Turn::text("A long answer, and more of it. ".repeat(400)));
+    let script = r#""$0" -p one; "$0" -c -p two; "$0" -c -p three --model claude-sonnet-5-6
+        "$0" -c -p /compact --model claude-sonnet-5-6; "$0" -c -p four --model claude-sonnet-5-6"#;
+    let (mut command, report_file) = watch_command(&sandbox);
+    Run::new(Agent::Claude, &sandbox, &mock).aim(&mut command);
+    run_to_end(command.args(["--", "sh", "-c", script]).arg(Agent::Claude.program()));
+    let report = read_report(&report_file);
+    assert_exact(&report, mock.billed());
+    let misses = report["cache_misses"].as_array().unwrap().iter();
+    let causes: Vec<_> = misses.map(|miss| json!([miss["request"], miss["cause"]])).collect();
+    let billed: Vec<_> = mock.calls().iter().map(|call| call.usage).collect();
+    assert_eq!(
+        causes,
+        [json!([3, "model_changed"]), json!([billed.len(), "compacted"])],
+        "{billed:?} {:#}",
+        report["cache_misses"]
+    );
 }

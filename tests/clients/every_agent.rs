@@ -78,6 +78,15 @@ fn claude_code_through_bedrock() {
 }
 
 #[test]
+fn claude_code_through_vertex() {
+    let mock = assert_watched(Agent::Claude, Upgrades::Refused, |run, _| {
+        let run = run.env("CLAUDE_CODE_USE_VERTEX", "1").env("CLAUDE_CODE_SKIP_VERTEX_AUTH", "1");
+        run.env("CLOUD_ML_REGION", "us-east5").env("ANTHROPIC_VERTEX_PROJECT_ID", "made-up")
+    });
+    assert_route(&mock, "us-east5-aiplatform.googleapis.com", ":streamRawPredict", false);
+}
+
+#[test]
 fn codex_over_websocket() {
     assert_route(
         &assert_watched(Agent::Codex, Upgrades::Compressed, |run, _| run),
@@ -100,6 +109,50 @@ fn codex_with_a_base_url_in_its_settings() {
         run.file("~/.codex/config.toml", "openai_base_url = \"https://llm.corp.example/v1\"\n")
     });
     assert_route(&mock, "llm.corp.example", "/responses", true);
+}
+
+#[test]
+fn codex_through_a_gateway_on_loopback() {
+    let mock = assert_watched(Agent::Codex, Upgrades::Compressed, |run, mock| {
+        run.file("~/.codex/config.toml", &format!("openai_base_url = \"{}/v1\"\n", mock.gateway_url("http")))
+    });
+    assert_route(&mock, "127.0.0.1", "/responses", true);
+}
+
+#[test]
+fn codex_with_a_provider_of_its_own_on_loopback() {
+    let mock = assert_watched(Agent::Codex, Upgrades::Refused, |run, mock| {
+        let base = mock.gateway_url("http");
+        let settings = format!(
+            "model_provider = 'local'\n[model_providers.local]\nname = 'local'\nbase_url = '{base}/v1'\n"
+        );
+        run.file("~/.codex/config.toml", &settings)
+    });
+    assert_route(&mock, "127.0.0.1", "/responses", false);
+}
+
+#[test]
+fn gemini_cli_through_a_gateway_on_loopback() {
+    let mock = assert_watched(Agent::Gemini, Upgrades::Refused, |run, mock| {
+        let settings = json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } });
+        run.env("GOOGLE_GEMINI_BASE_URL", &mock.gateway_url("http"))
+            .file("~/.gemini/settings.json", &settings.to_string())
+    });
+    assert_route(&mock, "127.0.0.1", ":streamGenerateContent", false);
+}
+
+#[test]
+fn opencode_with_a_local_model_in_its_settings() {
+    let mock = assert_watched(Agent::OpenCode, Upgrades::Refused, |run, mock| {
+        let options = json!({ "baseURL": mock.gateway_url("http") + "/v1" });
+        let local =
+            json!({ "npm": "@ai-sdk/openai-compatible", "options": options, "models": { "small": {} } });
+        run.file(
+            "opencode.json",
+            &json!({ "model": "local/small", "provider": { "local": local } }).to_string(),
+        )
+    });
+    assert_route(&mock, "127.0.0.1", "/chat/completions", false);
 }
 
 #[test]

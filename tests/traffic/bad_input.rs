@@ -26,7 +26,7 @@ fn assert_gap(run: &Measured, named: &str) {
 }
 
 /// A gzip stream of a gibibyte of spaces, made of members so that it is quick to build.
-fn bomb() -> Vec<u8> {
+pub fn bomb() -> Vec<u8> {
     Encoding::Gzip.encode(&vec![b' '; 16 << 20]).repeat(64)
 }
 

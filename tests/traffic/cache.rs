@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, instructions, obedient_mock, text, tool};
-use crate::measured::{Measured, list, measure, number};
+use crate::measured::{Measured, list, measure, number, run_file};
 use crate::mock::{Client, Mock, Part, Turn};
 use crate::samples::*;
 
@@ -114,6 +114,33 @@ fn another_setting() {
 #[test]
 fn an_identical_prefix_inside_its_lifetime_is_the_providers_miss() {
     assert_planted("provider_miss", "", |_, mock| mock.advance(Duration::from_secs(301)));
+}
+
+#[test]
+fn an_entry_that_outlived_its_lifetime_expired() {
+    const IDLE: Duration = Duration::from_secs(7 * 60);
+    let mock = obedient_mock();
+    let run = measure(&mock, |client| {
+        let mut agent = Conversation::new("Tidy the ledger");
+        agent.work(client, 3);
+        mock.advance(IDLE);
+        agent.work(client, 3);
+    });
+    // shim's clock cannot be moved as the mock's can, so the stored calls are moved instead.
+    let file = run_file(&run.sandbox);
+    let moved = |line: &str| {
+        let mut line: Value = serde_json::from_str(line).unwrap();
+        if let Some(call) = line.pointer_mut("/entry/call").filter(|call| number(&call["number"]) > 3) {
+            call["at"] = json!(call["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() + IDLE);
+        }
+        format!("{line}\n")
+    };
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().lines().map(moved).collect::<String>())
+        .unwrap();
+    let report = run.sandbox.shim(&["report", "--json"]).json();
+    let misses = list(&report["cache_misses"]);
+    assert_eq!(misses.len(), 1, "{misses:#?}");
+    assert_miss(&misses[0], 4, "expired", "7 min");
 }
 
 #[test]

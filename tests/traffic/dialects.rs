@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::fakes;
-use crate::measured::measure;
-use crate::mock::{Mock, Turn};
+use crate::measured::{measure, measure_reply};
+use crate::mock::{Mock, Reply, Turn};
 use crate::samples::*;
 use crate::watch::assert_exact;
 
@@ -135,4 +135,22 @@ fn context_whose_start_was_not_seen_is_unmeasured() {
     let run = measure(&mock, |client| drop(client.post(RESPONSES, &next)));
     let input = mock.calls()[1].usage.input();
     assert!(run.section("unmeasured") > input * 8 / 10, "{:#}", run.report);
+}
+
+#[test]
+fn a_gemini_stream_without_sse_is_one_json_array() {
+    let chunk = |text, usage| json!({ "candidates": [{ "content": { "parts": [{ "text": text }] } }], "usageMetadata": usage });
+    let iban = fakes::iban(1);
+    let chunks = json!([
+        chunk(&iban[..9], json!({ "promptTokenCount": 169 })),
+        chunk(
+            &iban[9..],
+            json!({ "promptTokenCount": 79, "candidatesTokenCount": 12, "thoughtsTokenCount": 30 })
+        ),
+    ]);
+    let url =
+        "https://generativelanguage.googleapis.com/v1beta/models/gemini-3.5-flash:streamGenerateContent";
+    let run = measure_reply(url, &ask_gemini("hi"), Reply::json(200, &chunks));
+    assert_eq!(run.tokens(), [79, 0, 0, 42]);
+    assert_eq!(run.values()[0]["verdict"], "model_only");
 }

@@ -22,11 +22,14 @@ mod bad_input;
 mod cache;
 mod dialects;
 mod load;
+#[cfg(target_os = "linux")]
+mod memory;
 mod parts;
 mod prices;
 mod process;
 mod replay;
 mod routes;
+mod silence;
 #[cfg(target_os = "linux")]
 mod soak;
 mod store;

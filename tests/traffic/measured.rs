@@ -1,10 +1,12 @@
 //! One whole watched run, and the questions that tests ask of it.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::mock::{Client, Mock, Reply};
 use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::watch::{Watch, files_under};
 
 pub struct Measured {
     pub sandbox: Sandbox,
@@ -79,4 +81,12 @@ pub fn number(value: &Value) -> u64 {
 #[track_caller]
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap_or_else(|| panic!("{value} is no list"))
+}
+
+/// The file of the only run in the sandbox.
+pub fn run_file(sandbox: &Sandbox) -> PathBuf {
+    let mut files = files_under(&sandbox.home());
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
+    assert_eq!(files.len(), 1, "{files:?}");
+    files.remove(0)
 }

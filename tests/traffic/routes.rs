@@ -152,18 +152,18 @@ fn an_upstream_that_fails_gives_a_502_with_the_cause() {
     let reserved = tokio::net::TcpSocket::new_v4().unwrap();
     reserved.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
     let failures = [
-        (open.proxy_url(), "certificate"),
-        (locked.gateway_url("http"), "credentials"),
-        (format!("http://{}", reserved.local_addr().unwrap()), "refused"),
+        (open.proxy_url(), "certificate", "certificate"),
+        (locked.gateway_url("http"), "credentials", "credentials"),
+        (format!("http://{}", reserved.local_addr().unwrap()), "refused", "unreachable"),
     ];
-    for (proxy, cause) in failures {
+    for (proxy, cause, reported) in failures {
         let sandbox = Sandbox::new();
         let watch = Watch::start_with(&sandbox, |shim| shim.env("HTTPS_PROXY", &proxy));
         let response = attempt(&watch.client);
         assert!(response.status() == 502 && response.text().contains(cause), "{}", response.text());
         let run = Measured { report: watch.report(), sandbox };
         assert_eq!(run.report["errors"], 1);
-        run.assert_says(cause);
+        run.assert_says(reported);
     }
     assert_eq!(open.requests().len() + locked.requests().len(), 0);
 }
@@ -271,4 +271,15 @@ fn a_client_that_refuses_the_certificate_is_told_what_to_do() {
     let watched = watch.finish();
     let said = watched.report.to_string() + &watched.stderr;
     assert!(said.contains("certificate") && said.contains("api.anthropic.com"), "{said}");
+}
+
+#[test]
+fn git_answers_the_challenge_and_reaches_its_host() {
+    let listing = format!("{}\trefs/heads/main\n", "a".repeat(40));
+    let reply = Reply::new(200, "text/plain", listing.clone());
+    let (sandbox, mock) = (Sandbox::new(), Mock::raw(move |_| reply.clone()));
+    let (mut command, _) = watch_command(&sandbox);
+    command.envs(mock.environment()).env("GIT_SSL_CAINFO", mock.ca_file());
+    let ran = run(command.args(["--", "git", "ls-remote", "--heads", "https://files.example/shop.git"]), b"");
+    assert_eq!(ran.stdout, listing, "{ran:?}");
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::conversation::{Conversation, call, obedient_mock, tool};
 use crate::fakes;
-use crate::measured::measure;
+use crate::measured::{measure, run_file};
 use crate::mock::{Mock, Part, Reply};
 use crate::samples::*;
 use crate::sandbox::Sandbox;
@@ -15,14 +15,6 @@ use crate::watch::{Watch, assert_exact, eventually, files_under};
 
 fn stored_report(sandbox: &Sandbox) -> Value {
     serde_json::from_str(&sandbox.shim(&["report", "--json"]).stdout).unwrap_or_default()
-}
-
-/// The file of the only run in the sandbox.
-pub fn run_file(sandbox: &Sandbox) -> PathBuf {
-    let mut files = files_under(&sandbox.home());
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "jsonl"));
-    assert_eq!(files.len(), 1, "{files:?}");
-    files.remove(0)
 }
 
 fn post(watch: &Watch, requests: usize) {
@@ -138,10 +130,10 @@ fn a_torn_record_is_skipped_and_counted() {
     });
     let file = run_file(&run.sandbox);
     let whole = std::fs::read_to_string(&file).unwrap();
-    let last_exchange = whole.rfind(CLAUDE).unwrap();
-    std::fs::write(&file, &whole[..last_exchange]).unwrap();
+    let last_reply = whole.rfind(r#""usage""#).unwrap();
+    std::fs::write(&file, &whole[..last_reply]).unwrap();
     assert_eq!(stored_report(&run.sandbox)["exact"]["input_tokens"], 2 * PLAIN_TOKENS[0]);
-    run.assert_says("damaged");
+    run.assert_says("1 line of this run's record could not be read");
 }
 
 #[test]

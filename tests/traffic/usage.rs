@@ -107,7 +107,8 @@ fn a_chat_stream_without_usage_is_unknown_not_zero() {
     assert_eq!(run.report["usage_status"], "unavailable");
     assert_eq!(run.exchange(0)["usage"], Value::Null);
     assert_eq!(run.report["approximate"]["spend_usd"], Value::Null);
-    assert!(!run.text().contains("$0.00"), "{}", run.text());
+    let text = run.text();
+    assert!(!text.contains("$0.00") && !text.contains(" 0 tokens"), "{text}");
 }
 
 #[test]

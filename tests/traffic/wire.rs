@@ -131,6 +131,46 @@ fn a_client_that_expects_100_continue_gets_it() {
 }
 
 #[test]
+fn an_answer_that_comes_before_the_upload_ends_reaches_the_client() {
+    let refusal = Reply::json(413, &json!({ "type": "error", "error": { "type": "request_too_large" } }));
+    let run = measure(&Mock::builder().early(move |_| Some(refusal.clone())).start(), |client| {
+        let mut connection = client.open(MESSAGES);
+        connection.send_head("POST", &[("Content-Length", "40000000")]);
+        connection.send("{".repeat(1_000));
+        assert_eq!(connection.response().status(), 413);
+    });
+    assert_eq!([&run.report["requests"], &run.report["errors"]], [1, 1]);
+}
+
+#[test]
+fn a_redirect_goes_to_the_client_and_is_not_followed() {
+    let mock = Mock::raw(|_| {
+        Reply::new(307, "text/plain", "").header("Location", "https://files.example/v1/messages")
+    });
+    measure(&mock, |client| assert_eq!(client.post(MESSAGES, &ask("hi")).status(), 307));
+    assert_eq!(mock.requests().len(), 1);
+}
+
+#[test]
+fn a_hang_up_before_any_answer_drops_the_upstream_request() {
+    let (arrived, upstream_dropped) = (Gate::default(), Gate::default());
+    let (signal, silence) = (arrived.clone(), Reply::nothing(Ending::Stall(upstream_dropped.clone())));
+    let mock = Mock::raw(move |_| {
+        signal.open();
+        silence.clone()
+    });
+    let run = measure(&mock, |client| {
+        let mut connection = client.open(MESSAGES);
+        connection.begin(&[], ask("hi").to_string().as_bytes());
+        arrived.wait();
+        drop(connection);
+        upstream_dropped.wait();
+    });
+    assert_eq!(run.report["requests"], 1);
+    assert_eq!(run.report["usage_status"], "unavailable");
+}
+
+#[test]
 fn the_client_sees_a_cut_reply_as_cut() {
     for whole in [plain_stream(), plain_stream().with_length()] {
         for ending in [Ending::Cut, Ending::Reset] {
@@ -162,10 +202,7 @@ fn what_came_before_a_cut_reaches_the_client() {
 #[test]
 fn a_request_that_was_sent_is_never_sent_again() {
     let mock = Mock::builder()
-        .raw(|request| {
-            // Unwinding closes the connection with no answer at all.
-            request.text().contains("doomed").then(|| std::panic::resume_unwind(Box::new(())))
-        })
+        .raw(|request| request.text().contains("doomed").then(|| Reply::nothing(Ending::Cut)))
         .start();
     let run = measure(&mock, |client| {
         let mut connection = client.open(MESSAGES);

@@ -55,8 +55,10 @@ pub enum Upgrades {
 
 type Model = dyn Fn(&Prompt) -> Turn + Send + Sync;
 type Override = dyn Fn(&Request) -> Option<Reply> + Send + Sync;
+type Refusal = dyn Fn(&Head) -> Option<Reply> + Send + Sync;
 
 pub struct Builder {
+    early: Box<Refusal>,
     model: Box<Model>,
     raw: Box<Override>,
     credentials: Option<String>,
@@ -72,6 +74,11 @@ impl Builder {
     /// Sees each HTTP request first. `None` leaves it to the model or the side endpoints.
     pub fn raw(self, raw: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) -> Self {
         Self { raw: Box::new(raw), ..self }
+    }
+
+    /// Answers from the head alone, before any of the body is read.
+    pub fn early(self, early: impl Fn(&Head) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        Self { early: Box::new(early), ..self }
     }
 
     /// Demands Basic credentials, given as `user:password`, from whoever uses the mock as a proxy.
@@ -112,6 +119,7 @@ impl Mock {
         Builder {
             model: Box::new(|_| Turn::text(DONE)),
             raw: Box::new(|_| None),
+            early: Box::new(|_| None),
             credentials: None,
             upgrades: Upgrades::Compressed,
             keeps_requests: true,

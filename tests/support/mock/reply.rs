@@ -51,7 +51,8 @@ pub enum Ending {
 
 #[derive(Clone)]
 pub struct Reply {
-    status: u16,
+    /// `None` if not even a head is sent.
+    status: Option<u16>,
     headers: Vec<(String, String)>,
     pieces: Vec<Piece>,
     /// The Content-Length to announce; without one the body is chunked.
@@ -61,7 +62,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, ..Self::stream(content_type, [body.into()]) }.with_length()
+        Self { status: Some(status), ..Self::stream(content_type, [body.into()]) }.with_length()
     }
 
     pub fn json(status: u16, body: &Value) -> Self {
@@ -71,7 +72,7 @@ impl Reply {
     /// A chunked 200, with one chunk for each piece.
     pub fn stream(content_type: &str, pieces: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
         Self {
-            status: 200,
+            status: Some(200),
             headers: vec![("Content-Type".to_owned(), content_type.to_owned())],
             pieces: pieces.into_iter().map(|piece| Piece::Bytes(piece.into())).collect(),
             length: None,
@@ -86,6 +87,11 @@ impl Reply {
             None => format!("data: {event}\n\n"),
         };
         Self::stream("text/event-stream", events.into_iter().map(piece))
+    }
+
+    /// No answer at all, and then the ending.
+    pub fn nothing(ending: Ending) -> Self {
+        Self { status: None, headers: Vec::new(), pieces: Vec::new(), length: None, ending }
     }
 
     pub fn body(&self) -> Vec<u8> {
@@ -143,7 +149,8 @@ impl Reply {
     }
 
     pub fn head(&self) -> String {
-        let mut head = format!("HTTP/1.1 {} Mock\r\n", self.status);
+        let Some(status) = self.status else { return String::new() };
+        let mut head = format!("HTTP/1.1 {status} Mock\r\n");
         for (name, value) in &self.headers {
             head += &format!("{name}: {value}\r\n");
         }

@@ -125,6 +125,10 @@ impl Server {
     }
 
     fn exchange(&self, stream: &mut Stream, peer: &Peer, head: Head) -> io::Result<()> {
+        if let Some(reply) = (self.script.early)(&head) {
+            reply.send(stream)?;
+            return stream.body(&head, &mut Vec::new());
+        }
         if head.header("expect").is_some() {
             stream.send(b"HTTP/1.1 100 Continue\r\n\r\n")?;
         }

@@ -16,6 +16,8 @@ const MARKERS: &[&str] = &[
     r"^- [\w:-]+:",
     r"^--- .* ---$",
     r"^(Content from @\S+|Instructions from:)",
+    r"^(Skills provide specialized|Today's date is|This session is being continued)",
+    r"Task Routing|title generator",
     r"^(Codebase and user instructions|Available agent types)",
     r"^The following (deferred tools|skills) are (now )?available",
     r"/home/user[\w./-]*",
