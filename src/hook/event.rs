@@ -28,6 +28,17 @@ pub enum Moment<'a> {
     End,
 }
 
+impl Moment<'_> {
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Prompt { .. } => "prompt",
+            Self::Call { .. } => "call",
+            Self::Inbound { .. } => "result",
+            Self::Stop { .. } | Self::End => "reply",
+        }
+    }
+}
+
 pub enum Origin<'a> {
     Tool(Tool<'a>),
     /// A tool's result as the client rendered it, after the command hook has had its turn.

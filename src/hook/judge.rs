@@ -87,22 +87,26 @@ impl<'a> Judge<'a> {
             }
         };
         match decided {
-            Ok(answer) => self.finish(answer, started),
+            Ok(answer) => {
+                if !self.record.notes.is_empty() {
+                    self.record.source = self.source();
+                }
+                self.finish(answer, started)
+            }
             Err(failure) => self.withhold(&failure, started),
         }
     }
 
+    /// This must not use the detector, which may be what failed.
     pub fn withhold(mut self, failure: &Failure, started: Instant) -> Answer {
         self.record.notes.clear();
         self.record.count(Action::NotInspected, failure.code);
+        self.record.source = self.event.moment.noun().into();
         let answer = message::uninspected(&self.event.moment, failure);
         self.finish(answer, started)
     }
 
     fn finish(mut self, mut answer: Answer, started: Instant) -> Answer {
-        if !self.record.notes.is_empty() {
-            self.record.source = self.source();
-        }
         self.record.micros = started.elapsed().as_micros() as u64;
         if matches!(self.event.moment, Moment::Stop { .. }) {
             let news = self.conversation.news(&self.record);

@@ -110,15 +110,12 @@ pub fn markers(found: &BTreeSet<Marker>) -> String {
 
 /// The answer to an event that could not be inspected.
 pub fn uninspected(moment: &Moment, failure: &Failure) -> Answer {
-    let withheld =
-        |what| Answer::refuse(format!("shim could not inspect this {what}, so it was withheld. {failure}"));
+    let what = moment.noun();
     match moment {
-        Moment::Prompt { .. } => withheld("prompt"),
-        Moment::Call { .. } => withheld("call"),
-        Moment::Inbound { remedy: Remedy::Module | Remedy::Nothing, .. } => Answer::tell(Some(format!(
-            "shim could not inspect this result, nor can this hook withhold it. {failure}"
-        ))),
-        Moment::Inbound { .. } => withheld("result"),
         Moment::Stop { .. } | Moment::End => Answer::default(),
+        Moment::Inbound { remedy: Remedy::Module | Remedy::Nothing, .. } => Answer::tell(Some(format!(
+            "shim could not inspect this {what}, nor can this hook withhold it. {failure}"
+        ))),
+        _ => Answer::refuse(format!("shim could not inspect this {what}, so it was withheld. {failure}")),
     }
 }

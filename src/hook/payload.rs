@@ -93,6 +93,10 @@ pub fn spliced<'a>(value: Value, changes: impl IntoIterator<Item = (&'a Piece<'a
 
 /// `value` in its shape, with `notice` where its content stood and nothing in its other strings.
 pub fn emptied(value: Value, notice: &str) -> String {
+    // A list is an MCP tool's blocks, and a provider rejects an emptied picture among them.
+    if value.kind() == Kind::Array {
+        return serde_json::json!([{ "type": "text", "text": notice }]).to_string();
+    }
     let mut strings = Vec::new();
     value.walk_strings(&mut |key, string| {
         strings.push(Piece { span: string.span(), key: key.str(), text: string.str() })

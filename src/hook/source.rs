@@ -14,8 +14,7 @@ const MAX_SCANNED_BYTES: usize = 4096;
 
 pub fn label(moment: &Moment, cwd: &Path, home: &Path) -> String {
     match moment {
-        Moment::Prompt { .. } => "prompt".into(),
-        Moment::Stop { .. } | Moment::End => "reply".into(),
+        Moment::Prompt { .. } | Moment::Stop { .. } | Moment::End => moment.noun().into(),
         Moment::Call { tool, .. }
         | Moment::Inbound { origin: Origin::Tool(tool) | Origin::Rendered(tool), .. } => {
             of_tool(tool, cwd, home)

@@ -84,6 +84,10 @@ pub fn names_a_switch(text: &str) -> bool {
         .any(|key| text.contains(key))
 }
 
+pub fn is_broken(path: &Path) -> bool {
+    crate::files::read_text(path).is_ok_and(|text| settings_in(path, &text).is_none())
+}
+
 /// The key in the file that turns hooks off, if there is one.
 pub fn switched_off_in(path: &Path) -> Option<String> {
     let root = settings_in(path, &crate::files::read_text(path).ok()?)?;

@@ -27,6 +27,7 @@ const GUARDED: [(&str, &[&str]); 7] = [
             "rm -rf ~/Documents",
             "rm -r -f /opt/app",
             "rm -rf /usr",
+            "rm -rf ../other",
             "cd ~ && rm -fr work",
             "rm --recursive \"$PWD\"",
             "find /var/log -delete",

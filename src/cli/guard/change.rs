@@ -17,6 +17,8 @@ const MAX_SHOWN_LINES: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// A client, or git (a pre-commit hook), github (a workflow) or skill
+    pub target: Target,
     /// Act on this repository, not on your account
     #[arg(long)]
     pub project: bool,

@@ -15,16 +15,13 @@ use crate::install::{Hooks, State};
     after_help = "Examples:\n  shim install claude\n  shim install codex --project --dry-run\n  shim install git"
 )]
 pub struct Arguments {
-    /// A client, or git (a pre-commit hook), github (a workflow) or skill
-    #[arg(value_name = "TARGET")]
-    target: Target,
     #[command(flatten)]
     pub options: Options,
 }
 
 impl Arguments {
     pub fn run(self, environment: &Environment) -> Result<Exit> {
-        let (target, program) = (self.target, Program::current(environment)?);
+        let (target, program) = (self.options.target, Program::current(environment)?);
         let place = target.place(self.options.project, environment)?;
         let (plan, shared) = match &place {
             Place::Hooks(hooks) => {

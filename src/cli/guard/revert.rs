@@ -1,7 +1,7 @@
 //! `shim revert`
 
 use super::change::{Change, Options};
-use super::target::{Place, Target};
+use super::target::Place;
 use crate::cli::output::Exit;
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -10,16 +10,13 @@ use crate::failure::Result;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  shim revert claude\n  shim revert git --yes")]
 pub struct Arguments {
-    /// A client, or git, github or skill
-    #[arg(value_name = "TARGET")]
-    target: Target,
     #[command(flatten)]
     pub options: Options,
 }
 
 impl Arguments {
     pub fn run(self, environment: &Environment) -> Result<Exit> {
-        let target = self.target;
+        let target = self.options.target;
         let place = target.place(self.options.project, environment)?;
         let plan = match &place {
             Place::Hooks(hooks) => hooks.revert()?,

@@ -5,15 +5,14 @@ use std::path::Path;
 use serde_json::json;
 
 use super::super::target::{Program, shown};
-use super::{Check, holds_a_credential, trial};
+use super::{Check, trial};
 use crate::cli::output::{Exit, Level, document, print};
 use crate::client::Client;
-use crate::detect::Entity;
+
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::hook::coverage::{self, Door};
 use crate::install::{self, Hooks, Installed, Scope, State};
-use crate::settings::{Mode, Settings};
 
 /// The Claude Code that the plugin module is known to run on.
 const MODULE_VERSION: [u32; 3] = [2, 1, 358];
@@ -78,15 +77,15 @@ pub fn cautions(client: Client, hooks: &Hooks, environment: &Environment) -> Vec
     cautions.into_iter().filter_map(|(applies, caution)| applies.then_some(caution)).collect()
 }
 
-struct Doctor<'a> {
-    client: Client,
-    environment: &'a Environment,
+pub(super) struct Doctor<'a> {
+    pub client: Client,
+    pub environment: &'a Environment,
     checks: Vec<Check>,
     has_module: bool,
 }
 
 impl Doctor<'_> {
-    fn note(&mut self, name: &'static str, level: Level, detail: impl Into<String>) {
+    pub fn note(&mut self, name: &'static str, level: Level, detail: impl Into<String>) {
         self.checks.push(Check::new(name, level, detail));
     }
 
@@ -106,6 +105,13 @@ impl Doctor<'_> {
             if let Some(name) = install::plugin_enabled_in(&file) {
                 self.plugin(&name, &in_force[0]);
                 places.push(format!("the plugin {name}"));
+            }
+            if install::is_broken(&file) && !places.contains(&shown(&file, environment)) {
+                let detail = format!(
+                    "{} does not parse, so shim cannot tell what it switches. Correct it.",
+                    shown(&file, environment)
+                );
+                self.note("hook_activation", Level::Warn, detail);
             }
             if let Some(key) = install::switched_off_in(&file) {
                 let detail =
@@ -229,84 +235,6 @@ impl Doctor<'_> {
                 Level::Warn,
                 format!("This Claude Code may ignore shim's plugin module. Update it to {known} or later."),
             );
-        }
-    }
-
-    /// Where no hook sees instruction files, they can at least be looked at now.
-    fn instructions(&mut self) {
-        let names: &[_] = match self.client {
-            Client::Claude | Client::OpenCode => &[],
-            Client::Codex | Client::Cursor => &["AGENTS.md"],
-            Client::Gemini => &["GEMINI.md"],
-            Client::Copilot | Client::VsCode => {
-                &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"]
-            }
-        };
-        let cwd = self.environment.cwd();
-        let top = install::repository_root(cwd).unwrap_or(cwd);
-        let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
-        for file in folders
-            .flat_map(|folder| names.iter().map(|name| folder.join(name)))
-            .filter(|file| file.is_file())
-        {
-            if holds_a_credential(&file) {
-                let detail = format!(
-                    "{} holds a credential, and no hook can keep it from the model. Take it out.",
-                    shown(&file, self.environment)
-                );
-                self.note("instructions", Level::Warn, detail);
-            }
-        }
-    }
-
-    fn watch(&mut self) {
-        let warnings = self.client.watch_warnings(self.environment);
-        if warnings.is_empty() && coverage::was_run(self.client) {
-            self.note("watch", Level::Pass, "Nothing here would take traffic past `shim watch`.");
-        }
-        warnings.into_iter().for_each(|warning| self.note("watch", Level::Warn, warning));
-    }
-
-    fn settings(&mut self) {
-        let loaded = Settings::load_tightened(self.environment, self.environment.cwd());
-        let settings =
-            match loaded.and_then(|settings| settings.policy_failure.clone().map_or(Ok(settings), Err)) {
-                Ok(settings) => settings,
-                Err(failure) => {
-                    return self.note(
-                        "entity_settings",
-                        Level::Fail,
-                        format!("Prompts are stopped, since the settings are broken. {failure}"),
-                    );
-                }
-            };
-        let is_loose = |direction: &&str| settings.mode_for(&[direction], Mode::Enforce) < Mode::Enforce;
-        let modes = ["user-prompt", "inbound", "outbound"]
-            .into_iter()
-            .filter(is_loose)
-            .map(|direction| format!("{direction} is not enforced"));
-        let off = Entity::ALL
-            .into_iter()
-            .filter(|entity| entity.is_credential() && !settings.enabled_entities.contains(*entity));
-        let gaps: Vec<_> = modes.chain(off.map(|entity| format!("{entity} is off"))).collect();
-        if gaps.is_empty() {
-            self.note("entity_settings", Level::Pass, "The settings are valid.");
-        } else {
-            let file = shown(&Settings::path(self.environment), self.environment);
-            self.note(
-                "entity_settings",
-                Level::Warn,
-                format!("Credentials can pass: {}. Change that in {file}.", gaps.join(", ")),
-            );
-        }
-        let folder = self.environment.state_dir();
-        let nearest = folder.ancestors().find(|above| above.exists()).unwrap_or(&folder);
-        if let Err(cause) = tempfile::tempfile_in(nearest) {
-            let detail = format!(
-                "Whatever holds a finding is withheld, since {} cannot be written ({cause}). Make it writable.",
-                folder.display()
-            );
-            self.note("session_record", Level::Fail, detail);
         }
     }
 }

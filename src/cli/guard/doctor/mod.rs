@@ -2,6 +2,7 @@
 
 pub mod client;
 mod project;
+mod surroundings;
 mod trial;
 
 use std::path::Path;

@@ -1,0 +1,91 @@
+//! What `shim doctor CLIENT` checks besides the hooks: shim's settings, instruction files and routing.
+
+use super::super::target::shown;
+use super::client::Doctor;
+use super::holds_a_credential;
+use crate::cli::output::Level;
+use crate::client::Client;
+use crate::detect::Entity;
+use crate::hook::coverage;
+use crate::install;
+use crate::settings::{Mode, Settings};
+
+impl Doctor<'_> {
+    /// Where no hook sees instruction files, they can at least be looked at now.
+    pub(super) fn instructions(&mut self) {
+        let names: &[_] = match self.client {
+            Client::Claude | Client::OpenCode => &[],
+            Client::Codex | Client::Cursor => &["AGENTS.md"],
+            Client::Gemini => &["GEMINI.md"],
+            Client::Copilot | Client::VsCode => {
+                &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"]
+            }
+        };
+        let cwd = self.environment.cwd();
+        let top = install::repository_root(cwd).unwrap_or(cwd);
+        let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
+        for file in folders
+            .flat_map(|folder| names.iter().map(|name| folder.join(name)))
+            .filter(|file| file.is_file())
+        {
+            if holds_a_credential(&file) {
+                let detail = format!(
+                    "{} holds a credential, and no hook can keep it from the model. Take it out.",
+                    shown(&file, self.environment)
+                );
+                self.note("instructions", Level::Warn, detail);
+            }
+        }
+    }
+
+    pub(super) fn watch(&mut self) {
+        let warnings = self.client.watch_warnings(self.environment);
+        if warnings.is_empty() && coverage::was_run(self.client) {
+            self.note("watch", Level::Pass, "Nothing here would take traffic past `shim watch`.");
+        }
+        warnings.into_iter().for_each(|warning| self.note("watch", Level::Warn, warning));
+    }
+
+    pub(super) fn settings(&mut self) {
+        let loaded = Settings::load_tightened(self.environment, self.environment.cwd());
+        let settings =
+            match loaded.and_then(|settings| settings.policy_failure.clone().map_or(Ok(settings), Err)) {
+                Ok(settings) => settings,
+                Err(failure) => {
+                    return self.note(
+                        "entity_settings",
+                        Level::Fail,
+                        format!("Prompts are stopped, since the settings are broken. {failure}"),
+                    );
+                }
+            };
+        let is_loose = |direction: &&str| settings.mode_for(&[direction], Mode::Enforce) < Mode::Enforce;
+        let modes = ["user-prompt", "inbound", "outbound"]
+            .into_iter()
+            .filter(is_loose)
+            .map(|direction| format!("{direction} is not enforced"));
+        let off = Entity::ALL
+            .into_iter()
+            .filter(|entity| entity.is_credential() && !settings.enabled_entities.contains(*entity));
+        let gaps: Vec<_> = modes.chain(off.map(|entity| format!("{entity} is off"))).collect();
+        if gaps.is_empty() {
+            self.note("entity_settings", Level::Pass, "The settings are valid.");
+        } else {
+            let file = shown(&Settings::path(self.environment), self.environment);
+            self.note(
+                "entity_settings",
+                Level::Warn,
+                format!("Credentials can pass: {}. Change that in {file}.", gaps.join(", ")),
+            );
+        }
+        let folder = self.environment.state_dir();
+        let nearest = folder.ancestors().find(|above| above.exists()).unwrap_or(&folder);
+        if let Err(cause) = tempfile::tempfile_in(nearest) {
+            let detail = format!(
+                "Whatever holds a finding is withheld, since {} cannot be written ({cause}). Make it writable.",
+                folder.display()
+            );
+            self.note("session_record", Level::Fail, detail);
+        }
+    }
+}
