@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Serialize;
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, Value};
 
 use super::allowlist::Conditions;
 use super::file::SettingsFile;
@@ -32,11 +32,21 @@ impl Draft {
 
     /// Sets `enabled_entities`, or the list of one tool.
     pub fn set_entities(&mut self, tool: Option<&str>, entities: Entities) {
-        let names: Array = entities.iter().map(Entity::name).collect();
-        match tool {
-            Some(tool) => set(&mut self.table("entities")[tool], names.into()),
-            None => set(&mut self.document["enabled_entities"], names.into()),
-        }
+        let item = match tool {
+            Some(tool) => &mut self.table("entities")[tool],
+            None => &mut self.document["enabled_entities"],
+        };
+        // A list with comments in it is changed in place. Any other is written afresh.
+        let mut list =
+            item.as_array().filter(|list| list.to_string().contains('#')).cloned().unwrap_or_default();
+        let entity_of = |name: &Value| name.as_str()?.parse::<Entity>().ok();
+        list.retain(|name| entity_of(name).is_some_and(|entity| entities.contains(entity)));
+        let listed: Entities = list.iter().filter_map(entity_of).collect();
+        entities
+            .iter()
+            .filter(|&entity| !listed.contains(entity))
+            .for_each(|entity| list.push(entity.name()));
+        set(item, list.into());
     }
 
     pub fn set_switch(&mut self, key: &str, on: bool) {
@@ -117,9 +127,13 @@ impl Draft {
 
     /// The `[[key]]` tables, also where the file has them as an inline list.
     fn tables(&mut self, key: &str) -> &mut ArrayOfTables {
-        let item = self.document.entry(key).or_insert(Item::None);
-        *item = Item::ArrayOfTables(std::mem::take(item).into_array_of_tables().unwrap_or_default());
-        item.as_array_of_tables_mut().expect("it was just made one")
+        if !self.document.contains_array_of_tables(key) {
+            let comments = self.document.get_key_value(key).map(comments_of_list).unwrap_or_default();
+            let old = self.document.remove(key).and_then(|item| item.into_array_of_tables().ok());
+            self.append_comments(&comments);
+            self.document.insert(key, Item::ArrayOfTables(old.unwrap_or_default()));
+        }
+        self.document[key].as_array_of_tables_mut().expect("it was just made one")
     }
 
     /// The comment above a table may speak of more than that table, so it stays.
@@ -127,11 +141,15 @@ impl Draft {
         let Some(table) = self.tables(key).get(index) else { return false };
         let above = table.decor().prefix().and_then(|raw| raw.as_str()).unwrap_or_default().to_owned();
         self.tables(key).remove(index);
-        if above.contains('#') {
-            let trailing = format!("{above}{}", self.document.trailing().as_str().unwrap_or_default());
+        self.append_comments(&above);
+        true
+    }
+
+    fn append_comments(&mut self, comments: &str) {
+        if comments.contains('#') {
+            let trailing = format!("{comments}{}", self.document.trailing().as_str().unwrap_or_default());
             self.document.set_trailing(trailing);
         }
-        true
     }
 }
 
@@ -141,6 +159,15 @@ fn set(item: &mut Item, mut value: Value) {
         *value.decor_mut() = old.decor().clone();
     }
     *item = Item::Value(value);
+}
+
+/// The comments above an inline list, and between its entries.
+fn comments_of_list((key, item): (&Key, &Item)) -> String {
+    let Some(list) = item.as_array() else { return String::new() };
+    let decors = [key.leaf_decor(), list.decor()].into_iter().chain(list.iter().map(Value::decor));
+    let around = decors.flat_map(|decor| [decor.prefix(), decor.suffix()]).flatten().chain([list.trailing()]);
+    let lines = around.filter_map(|raw| raw.as_str()).flat_map(str::lines).map(str::trim);
+    lines.filter(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]).collect()
 }
 
 fn is_named(table: &Table, name: &str) -> bool {

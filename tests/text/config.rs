@@ -51,6 +51,20 @@ fn an_edit_keeps_comments_and_line_ends() {
     assert_eq!(sandbox.read(FILE), "# mine\r\nledger = true # for now\r\n\r\n# why\r\n");
 }
 
+#[test]
+fn lists_as_the_python_tool_writes_them_keep_their_comments() {
+    let sandbox = Sandbox::new();
+    let entities = "enabled_entities = [\n  # always\n  \"SECRET\",\n  \"PHONE\",\n]\n";
+    sandbox.write(
+        FILE,
+        format!("{entities}# ours\ncustom = [\n  {{ name = \"A\", literal = \"a\" }}, # old\n]\n"),
+    );
+    change(&sandbox, &["--disable", "PHONE", "--custom-literal", "B=b"]);
+    let saved = sandbox.read(FILE);
+    assert!(["# always", "# ours", "# old"].iter().all(|comment| saved.contains(comment)), "{saved}");
+    assert!(saved.matches("[[custom]]").count() == 2 && !saved.contains("PHONE"), "{saved}");
+}
+
 #[cfg(unix)]
 #[test]
 fn an_edit_goes_through_a_symlink() {
