@@ -12,7 +12,8 @@ use crate::terminal::{counted, grouped};
 
 /// Of projects and of gaps. The rest are left to `--json`.
 const MAX_ROWS: usize = 10;
-const MAX_NAMES: usize = 3;
+/// Of a list in one cell or sentence. More would be clipped.
+const MAX_NAMES: usize = 2;
 
 pub fn text(summary: &Summary) -> String {
     let mut page = Page::default();

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use crate::client::Client;
 use crate::environment::Environment;
@@ -88,9 +89,9 @@ impl Transcript {
     /// Visits each line that is not blank.
     pub fn each_line(&self, progress: &dyn Fn(u64), visit: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
         let file = Metered { file: File::open(&self.path)?, progress };
-        let plain: Box<dyn Read> = if self.path.extension().is_some_and(|ending| ending == "zst") {
-            let decoder = ruzstd::decoding::StreamingDecoder::new(BufReader::new(file));
-            Box::new(decoder.map_err(|_| io::ErrorKind::InvalidData)?)
+        let is_compressed = self.path.extension().is_some_and(|ending| ending == "zst");
+        let plain: Box<dyn Read> = if is_compressed {
+            Box::new(Frames { source: BufReader::new(file), decoder: FrameDecoder::new() })
         } else {
             Box::new(file)
         };
@@ -118,5 +119,27 @@ struct Metered<'a> {
 impl Read for Metered<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.file.read(buffer).inspect(|&count| (self.progress)(count as u64))
+    }
+}
+
+/// All the zstd frames of a file. ruzstd's own reader stops after the first without a word.
+struct Frames<R> {
+    source: R,
+    decoder: FrameDecoder,
+}
+
+impl<R: BufRead> Read for Frames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.decoder.can_collect() == 0 {
+            let step = if !self.decoder.is_finished() {
+                self.decoder.decode_blocks(&mut self.source, BlockDecodingStrategy::UptoBlocks(1)).map(drop)
+            } else if self.source.fill_buf()?.is_empty() {
+                return Ok(0);
+            } else {
+                self.decoder.reset(&mut self.source)
+            };
+            step.map_err(|_| io::ErrorKind::InvalidData)?;
+        }
+        self.decoder.read(buffer)
     }
 }

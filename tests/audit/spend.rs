@@ -1,3 +1,4 @@
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
@@ -53,8 +54,8 @@ fn running_totals_of_an_older_codex_count_each_call_once_also_when_archived_and_
     let fork = codex(&sandbox, "two", &[]) + &first + &codex(&sandbox, "one", &[token_count(15, 3)]);
     sandbox.write("~/.codex/sessions/2026/03/01/rollout-two.jsonl", fork);
     let other = codex(&sandbox, "three", &[token_count(5, 5)]);
-    let packed =
-        ruzstd::encoding::compress_to_vec(other.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
+    let frame = |line: &str| compress_to_vec(line.as_bytes(), CompressionLevel::Fastest);
+    let packed: Vec<_> = other.split_inclusive('\n').flat_map(frame).collect();
     sandbox.write("~/.codex/archived_sessions/rollout-three.jsonl.zst", packed);
     sandbox.write("~/.codex/sessions/2026/03/01/rollout-one.jsonl", first);
     let exact = &audit(&sandbox, &[]).1["exact"];
