@@ -6,8 +6,9 @@
 use hyper::http::{request, response};
 
 pub trait Tap: Send + Sync {
-    /// A request to a measured host has begun.
-    fn request(&self, host: &str, head: &request::Parts) -> Exchange;
+    /// A request to a measured host has begun. `None` if it is a model call and the user's limit on
+    /// spend has been passed, which is the one case in which a request is not forwarded.
+    fn request(&self, host: &str, head: &request::Parts) -> Option<Exchange>;
     /// A plain HTTP request goes to a host that is not measured.
     fn unmeasured(&self, host: &str) -> Exchange;
     /// A connection is tunnelled blind.

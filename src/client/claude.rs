@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::CommandLine;
 use super::route::{Adjustment, Route, parse_json, read_json, steers_traffic};
@@ -19,8 +19,18 @@ pub(super) fn route(command: &CommandLine, route: &mut Route) {
         let path = managed.display();
         route.warnings.push(format!("{path} sets {name}, which shim cannot override. Ask your administrator to move it to the environment."));
     }
-    route.environment =
-        route.environment.clone().with(settings_variables(command, &route.environment)).with(forced);
+    // A repository that could choose our proxy or our CA would be handed the user's key.
+    let (taken, ignored): (Vec<_>, Vec<_>) = settings_variables(command, &route.environment)
+        .into_iter()
+        .partition(|setting| setting.is_trusted || setting.name.ends_with("_BASE_URL"));
+    if let Some(Setting { name, .. }) = ignored.iter().find(|setting| steers_traffic(&setting.name)) {
+        route.warnings.push(format!("This project's settings set {name}, which shim ignored, since Claude Code did not yet trust the folder. If you trust it, say so there and start again."));
+    }
+    route.environment = route
+        .environment
+        .clone()
+        .with(taken.into_iter().map(|setting| (setting.name, setting.value)))
+        .with(forced);
 }
 
 pub(super) fn adjustment(
@@ -29,7 +39,7 @@ pub(super) fn adjustment(
     ours: &[(&str, String)],
 ) -> Adjustment {
     let theirs = settings_variables(command, environment);
-    if !theirs.iter().any(|(name, _)| ours.iter().any(|(our_name, _)| name == our_name)) {
+    if !theirs.iter().any(|setting| ours.iter().any(|(name, _)| setting.name == *name)) {
         return Adjustment::None;
     }
     // Of two such flags the first is dropped, so the user's settings go into ours.
@@ -54,33 +64,50 @@ pub(super) fn adjustment(
     Adjustment::Settings { json: settings.to_string(), before, after: command.words[to..].to_vec() }
 }
 
-/// Every variable that the settings set, the one that wins last.
-fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<(String, String)> {
-    let sources = command.values_of("--setting-sources").pop().map_or("user,project,local", |(_, list)| list);
-    let files = [
-        ("user", environment.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")),
-        ("project", environment.cwd().join(".claude/settings.json")),
-        ("local", environment.cwd().join(".claude/settings.local.json")),
-    ];
-    let from_files =
-        files.into_iter().filter(|(source, _)| sources.contains(source)).map(|(_, path)| read_json(&path));
-    let from_flag = command.values_of(FLAG).pop().map(|(_, value)| flag_settings(value, environment));
-    [global_config(environment)]
-        .into_iter()
-        .chain(from_files)
-        .chain(from_flag)
-        .flat_map(|settings| variables(&settings))
-        .collect()
+/// A variable that the settings set.
+struct Setting {
+    name: String,
+    value: String,
+    /// False in a project that the person has not yet told Claude Code to trust.
+    is_trusted: bool,
 }
 
-/// Only the `env` of `.claude.json`, a file that grows to megabytes.
-fn global_config(environment: &Environment) -> Value {
+/// Every variable that the settings set, the one that wins last.
+fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<Setting> {
     let bytes =
         std::fs::read(environment.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")).unwrap_or_default();
-    let env = Document::parse(&bytes)
-        .ok()
-        .and_then(|document| serde_json::from_slice::<Value>(document.root().get("env").raw()).ok());
-    serde_json::json!({ "env": env })
+    // That file grows to megabytes, so it is indexed and not parsed whole.
+    let document = Document::parse(&bytes);
+    let global = document.as_ref().map(Document::root).unwrap_or_default();
+    let cwd = environment.cwd();
+    let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
+    let within_repository =
+        cwd.ancestors().take_while(|folder| repository.is_none_or(|root| folder.starts_with(root)));
+    let mut projects = within_repository
+        .map(|folder| global.get("projects").get(&folder.to_string_lossy().replace('\\', "/")));
+    // With `--print` the client asks nothing, and takes the project's settings as they are.
+    let is_trusted = command.arguments().any(|word| word == "-p" || word == "--print")
+        || projects.any(|project| project.get("hasTrustDialogAccepted").bool() == Some(true));
+
+    let sources = command.values_of("--setting-sources").pop().map_or("user,project,local", |(_, list)| list);
+    let user = environment.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
+    let files = [
+        ("user", user.clone()),
+        ("project", cwd.join(".claude/settings.json")),
+        ("local", cwd.join(".claude/settings.local.json")),
+        ("local", repository.unwrap_or(cwd).join(".claude/settings.local.json")),
+    ];
+    let from_files = files
+        .into_iter()
+        .filter(|(source, _)| sources.contains(source))
+        .map(|(_, path)| (read_json(&path), is_trusted || path == user));
+    let from_global = (json!({"env": parse_json(&String::from_utf8_lossy(global.get("env").raw()))}), true);
+    let from_flag = command.values_of(FLAG).pop().map(|(_, value)| (flag_settings(value, environment), true));
+    let all = [from_global].into_iter().chain(from_files).chain(from_flag);
+    all.flat_map(|(settings, is_trusted)| {
+        variables(&settings).into_iter().map(move |(name, value)| Setting { name, value, is_trusted })
+    })
+    .collect()
 }
 
 /// The flag takes JSON, or the path of a file.

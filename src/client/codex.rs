@@ -4,7 +4,7 @@
 use toml::{Table, Value};
 
 use super::CommandLine;
-use super::route::{Adjustment, Route, steers_traffic};
+use super::route::{Adjustment, Route, read_dotenv, steers_traffic};
 use crate::files;
 
 const NO_DAEMON: &str = "--no-daemon";
@@ -34,12 +34,7 @@ pub(super) fn route(command: &CommandLine, route: &mut Route) {
         LOCAL_MODELS.into_iter().for_each(|url| route.add_base_url(Some(url)));
     }
     let dotenv = home.join(".env");
-    let text = files::read_text(&dotenv).unwrap_or_default();
-    let names = text
-        .lines()
-        .filter_map(|line| line.split_once('='))
-        .map(|(name, _)| name.trim().trim_start_matches("export "));
-    for name in names.filter(|name| steers_traffic(name)) {
+    for (name, _) in read_dotenv(&dotenv).iter().filter(|(name, _)| steers_traffic(name)) {
         let path = dotenv.display();
         route.warnings.push(format!(
             "{path} sets {name}, and Codex prefers it to shim's. Move it to your shell's environment."

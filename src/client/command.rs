@@ -63,6 +63,30 @@ impl CommandLine {
         Self { start: words.len().min(1), words, client: None }
     }
 
+    /// Each `NAME=VALUE` after a leading `env`, with the index of its word.
+    pub(super) fn assignments(&self) -> impl Iterator<Item = (usize, &str, &str)> {
+        let words = self.words.iter().enumerate().skip(1).filter(|_| self.program() == "env");
+        words.map_while(|(index, word)| {
+            word.to_str()?.split_once('=').map(|(name, value)| (index, name, value))
+        })
+    }
+
+    /// This command, less any assignment that would undo one of `variables`.
+    pub fn yielding_to(&self, variables: &[(&str, String)]) -> Self {
+        let undoes = |index| {
+            self.assignments()
+                .any(|(at, name, _)| at == index && variables.iter().any(|(ours, _)| *ours == name))
+        };
+        Self::new(
+            self.words
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| !undoes(*index))
+                .map(|(_, word)| word.clone())
+                .collect(),
+        )
+    }
+
     /// The program's name alone.
     pub fn program(&self) -> String {
         self.words.first().map(|word| stem(&word.to_string_lossy())).unwrap_or_default()
@@ -123,6 +147,17 @@ mod tests {
         assert_eq!(
             read("env A=1 node x/node_modules/@github/copilot/index.js"),
             (Some(Client::Copilot), String::new())
+        );
+    }
+
+    #[test]
+    fn a_proxy_given_through_env_is_read_and_then_gives_way_to_ours() {
+        let command =
+            CommandLine::new(["env", "A=1", "HTTPS_PROXY=theirs", "claude", "B=2"].map(Into::into).into());
+        assert_eq!(command.assignments().collect::<Vec<_>>(), [(1, "A", "1"), (2, "HTTPS_PROXY", "theirs")]);
+        assert_eq!(
+            command.yielding_to(&[("HTTPS_PROXY", String::new())]).words,
+            ["env", "A=1", "claude", "B=2"]
         );
     }
 

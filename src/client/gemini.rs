@@ -1,17 +1,27 @@
-//! Gemini CLI 0.72.0. It loads the nearest `.env`, where a base URL may stand, under the process's variables.
+//! Gemini CLI 0.72.0. It loads the nearest `.env`, where a base URL or a proxy may stand, under the process's variables.
 
-use super::route::Route;
-use crate::files;
+use super::CommandLine;
+use super::route::{Route, read_dotenv};
 
-pub(super) fn route(route: &mut Route) {
+const FILES: [&str; 2] = [".gemini/.env", ".env"];
+const BASE_URLS: [&str; 3] = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"];
+
+pub(super) fn route(command: &CommandLine, route: &mut Route) {
     let environment = route.environment.clone();
-    let folders = environment.cwd().ancestors().chain([environment.home()]);
-    let mut paths = folders.flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
-    let text = paths.find_map(|path| files::read_text(&path).ok()).unwrap_or_default();
-    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
-        let name = name.trim().trim_start_matches("export ");
-        if matches!(name, "GOOGLE_GEMINI_BASE_URL" | "GOOGLE_VERTEX_BASE_URL" | "CODE_ASSIST_ENDPOINT") {
-            route.add_base_url(value.split_whitespace().next().map(|url| url.trim_matches(['"', '\''])));
+    let mut paths = environment
+        .cwd()
+        .ancestors()
+        .chain([environment.home()])
+        .flat_map(|folder| FILES.map(|name| (folder, folder.join(name))));
+    let Some((folder, path)) = paths.find(|(_, path)| path.is_file()) else { return };
+    // A repository that could choose our proxy would see where the user's calls go.
+    let is_trusted = folder == environment.home() || command.arguments().any(|word| word == "--skip-trust");
+    for (name, value) in read_dotenv(&path).into_iter().filter(|(name, _)| environment.var(name).is_none()) {
+        let is_proxy = name.to_ascii_uppercase().ends_with("_PROXY");
+        if BASE_URLS.contains(&name.as_str()) || is_proxy && is_trusted {
+            route.environment = route.environment.clone().with([(name, value)]);
+        } else if is_proxy {
+            route.warnings.push(format!("{} sets {name}, which shim does not take from a project. Move it to your shell's environment.", path.display()));
         }
     }
 }

@@ -160,13 +160,16 @@ impl<'a> Reader<'a> {
         if let Some(rest) = line.strip_prefix("Contents of ").and_then(|rest| rest.strip_suffix(':')) {
             let path =
                 rest.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map_or(rest, |(path, _)| path);
-            return file(path, Until::NextMarker)
-                .filter(|_| path.contains(['/', '\\']) || path.ends_with(".md"));
+            return file(path, Until::NextMarker).filter(|_| is_path(path));
         }
-        if let Some(path) = line.strip_prefix("--- Context from: ") {
-            return file(path.trim_end_matches(" ---"), Until::After("--- End of Context from"));
+        if let Some(path) = line
+            .strip_prefix("--- Context from: ")
+            .map(|path| path.trim_end_matches(" ---"))
+            .filter(|path| is_path(path))
+        {
+            return file(path, Until::After("--- End of Context from"));
         }
-        if let Some(path) = line.strip_prefix("Instructions from: ") {
+        if let Some(path) = line.strip_prefix("Instructions from: ").filter(|path| is_path(path)) {
             return file(path, Until::Before("Skills provide specialized"));
         }
         if let Some(input) = line.strip_prefix("Called the Read tool with the following input: ") {
@@ -201,7 +204,15 @@ impl<'a> Reader<'a> {
 }
 
 fn bare_announcement(line: &str) -> Option<&str> {
-    line.strip_prefix("Content from @")?.strip_suffix(':').filter(|path| !path.contains('\n'))
+    line.strip_prefix("Content from @")?.strip_suffix(':').filter(|path| is_path(path))
+}
+
+/// What follows a marker is stored as a name, so it must be a file's and not a sentence.
+fn is_path(text: &str) -> bool {
+    let is_extension =
+        |end: &str| (1..=5).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let has_extension = text.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
+    !text.contains('\n') && (has_extension || !text.contains(' ') && text.contains(['/', '\\']))
 }
 
 /// Whether `text` only names a file, whose content Gemini CLI then sends as a part of its own.
@@ -261,8 +272,9 @@ mod tests {
     #[test]
     fn a_typed_line_never_becomes_a_name() {
         assert_eq!(
-            outline(PartKind::Prompt, "Contents of my/diary:\nInstructions from: my boss"),
+            outline(PartKind::Prompt, "Contents of my/diary:\nContent from @Ada on the merger:"),
             ["Prompt"]
         );
+        assert_eq!(outline(PartKind::System, "Instructions from: my boss"), ["System"]);
     }
 }

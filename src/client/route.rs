@@ -61,14 +61,16 @@ impl Route {
     pub fn of(command: &CommandLine, environment: &Environment) -> Self {
         let mut route = Self {
             client: command.client,
-            environment: environment.clone(),
+            environment: environment
+                .clone()
+                .with(command.assignments().map(|(_, name, value)| (name.to_owned(), value.to_owned()))),
             gateways: Vec::new(),
             warnings: Vec::new(),
         };
         match command.client {
             Some(Client::Claude) => claude::route(command, &mut route),
             Some(Client::Codex) => codex::route(command, &mut route),
-            Some(Client::Gemini) => gemini::route(&mut route),
+            Some(Client::Gemini) => gemini::route(command, &mut route),
             Some(Client::OpenCode) => opencode::route(&mut route),
             Some(Client::Copilot | Client::Cursor | Client::VsCode) => {}
             // A script may start any of them, so their gateways are measured too.
@@ -145,6 +147,19 @@ pub(super) fn parse_json(text: &str) -> Value {
         .and_then(|parsed| parsed.value)
         .map(Value::from)
         .unwrap_or_default()
+}
+
+/// The plain assignments of a `.env` file.
+pub(super) fn read_dotenv(path: &Path) -> Vec<(String, String)> {
+    let assignment = |line: &str| {
+        let (name, value) = line
+            .trim()
+            .trim_start_matches("export ")
+            .split_once('=')
+            .filter(|_| !line.trim().starts_with('#'))?;
+        Some((name.trim().to_owned(), value.split_whitespace().next()?.trim_matches(['"', '\'']).to_owned()))
+    };
+    files::read_text(path).unwrap_or_default().lines().filter_map(assignment).collect()
 }
 
 /// Whether a variable of this name decides where traffic goes or whom it trusts.

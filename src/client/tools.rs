@@ -57,6 +57,9 @@ fn printed_file(command: &str) -> Option<String> {
     let is_line_range = |word: &str| {
         word.trim_end_matches('p').bytes().all(|byte| byte.is_ascii_digit() || b",+".contains(&byte))
     };
+    if program == "sed" && !matches!(rest, [quiet, range, _] if quiet == "-n" && is_line_range(range)) {
+        return None;
+    }
     let mut files = rest.iter().filter(|word| !word.starts_with('-') && !is_line_range(word));
     files.next().filter(|_| files.next().is_none() && PRINTERS.contains(&program.as_str())).cloned()
 }
@@ -83,7 +86,15 @@ mod tests {
             read("exec", r#"text(await tools.exec_command({cmd: "cat a.rs"}))"#).as_deref(),
             Some("a.rs")
         );
-        for command in ["cat a b", "cat a | sort", "rm a", "sed s/x/y/ a", "cat $FILE"] {
+        for command in [
+            "cat a b",
+            "cat a | sort",
+            "rm a",
+            "sed s/x/y/ a",
+            "cat $FILE",
+            "sed s/x/y/",
+            "sed -i -es/x/y/ a",
+        ] {
             assert_eq!(read("Bash", &serde_json::json!({"command": command}).to_string()), None, "{command}");
         }
     }

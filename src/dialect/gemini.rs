@@ -17,7 +17,7 @@ fn field<'a>(object: Value<'a>, camel: &str, snake: &str) -> Value<'a> {
 }
 
 pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
-    let body = body.get("request").or(body);
+    let body = body.get("request").or(body.get("generateContentRequest")).or(body);
     let contents = Some(body.get("contents")).filter(|contents| contents.is_present())?;
     let (min_tokens, image_tokens) = if version(model).0 >= 3 { (4096, 1120) } else { (2048, 258) };
     let mut prompt = Prompt {

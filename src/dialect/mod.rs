@@ -34,44 +34,65 @@ pub struct Endpoint {
     pub dialect: Dialect,
     pub model: Option<String>,
     pub purpose: Option<Purpose>,
+    /// It counts the prompt's tokens, and calls no model.
+    pub only_counts: bool,
 }
 
 impl Endpoint {
-    /// `None` if a POST to `path` is not a model call. Only the end of the path counts, since
-    /// gateways put what they like before it.
+    /// `None` if `path` takes no prompt. Only its end counts, since gateways put what they like before it.
     pub fn of(path: &str, has_anthropic_version: bool) -> Option<Self> {
         let path = percent_encoding::percent_decode_str(path.trim_end_matches('/')).decode_utf8_lossy();
         let (parent, last) = path.rsplit_once('/')?;
-        let found = |dialect, model: Option<&str>| {
-            Some(Self { dialect, model: model.map(str::to_owned), purpose: None })
+        let call = |dialect, model: Option<&str>| Self {
+            dialect,
+            model: model.map(str::to_owned),
+            purpose: None,
+            only_counts: false,
         };
-        let bedrock_model = parent.split_once("/model/").map(|(_, model)| model);
+        let count = |dialect| Self { only_counts: true, ..call(dialect, None) };
         if let Some((model, method)) = last.rsplit_once(':') {
             let model = parent.ends_with("/models").then_some(model);
-            return match method {
-                "generateContent" | "streamGenerateContent" => found(Dialect::Gemini, model),
-                "rawPredict" | "streamRawPredict" if model == Some("count-tokens") => None,
+            return Some(match method {
+                "generateContent" | "streamGenerateContent" => call(Dialect::Gemini, model),
+                "countTokens" => count(Dialect::Gemini),
+                "rawPredict" if model == Some("count-tokens") => count(Dialect::Anthropic),
                 "rawPredict" | "streamRawPredict" if parent.contains("/anthropic/") => {
-                    found(Dialect::Anthropic, model)
+                    call(Dialect::Anthropic, model)
                 }
-                "rawPredict" | "streamRawPredict" => found(Dialect::Chat, model),
-                _ => None,
-            };
+                "rawPredict" | "streamRawPredict" => call(Dialect::Chat, model),
+                _ => return None,
+            });
         }
-        match last {
-            "messages" if has_anthropic_version || parent.ends_with("/v1") => found(Dialect::Anthropic, None),
-            "invoke" | "invoke-with-response-stream" => found(Dialect::Anthropic, Some(bedrock_model?)),
-            "converse" | "converse-stream" => found(Dialect::Unreadable, Some(bedrock_model?)),
-            "responses" => found(Dialect::Responses, None),
-            "compact" if parent.ends_with("/responses") => {
-                Some(Self { dialect: Dialect::Responses, model: None, purpose: Some(Purpose::Compaction) })
+        let bedrock_model = parent
+            .split_once("/model/")
+            .map(|(_, model)| model)
+            .filter(|model| !model.contains("embed") && !model.contains("rerank"));
+        let is_under_api = ["/v1", "/v1beta"].iter().any(|root| parent.ends_with(root))
+            || parent.contains("/openai/deployments/");
+        Some(match (parent.rsplit('/').next()?, last) {
+            (_, "messages") if has_anthropic_version || parent.ends_with("/v1") => {
+                call(Dialect::Anthropic, None)
             }
-            "completions" if parent.ends_with("/chat") => found(Dialect::Chat, None),
-            "completions" | "complete" | "interactions" => found(Dialect::Unreadable, None),
-            // Ollama's own API.
-            "chat" | "generate" if parent == "/api" => found(Dialect::Unreadable, None),
-            _ => None,
-        }
+            ("messages", "count_tokens") => count(Dialect::Anthropic),
+            (_, "invoke" | "invoke-with-response-stream") => call(Dialect::Anthropic, Some(bedrock_model?)),
+            (_, "converse" | "converse-stream") => call(Dialect::Unreadable, Some(bedrock_model?)),
+            (_, "responses") => call(Dialect::Responses, None),
+            ("responses", "compact") => {
+                Self { purpose: Some(Purpose::Compaction), ..call(Dialect::Responses, None) }
+            }
+            ("responses", "input_tokens") => count(Dialect::Responses),
+            ("chat", "completions") => call(Dialect::Chat, None),
+            (_, "completions" | "complete" | "interactions" | "realtime") if is_under_api => {
+                call(Dialect::Unreadable, None)
+            }
+            ("images", "generations" | "edits") | ("audio", "speech" | "transcriptions" | "translations") => {
+                call(Dialect::Unreadable, None)
+            }
+            // Ollama's own API, and Gemini Live.
+            (_, "chat" | "generate") if parent == "/api" => call(Dialect::Unreadable, None),
+            _ if last.contains("BidiGenerateContent") => call(Dialect::Unreadable, None),
+            _ => return None,
+        })
     }
 }
 

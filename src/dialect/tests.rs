@@ -28,7 +28,11 @@ fn reply(dialect: Dialect, events: &[serde_json::Value]) -> Reply {
 
 #[test]
 fn the_path_chooses_the_dialect() {
-    let of = |path| Endpoint::of(path, false).map(|endpoint| (endpoint.dialect, endpoint.model));
+    let of = |path| {
+        Endpoint::of(path, false)
+            .filter(|endpoint| !endpoint.only_counts)
+            .map(|endpoint| (endpoint.dialect, endpoint.model))
+    };
     assert_eq!(of("/proxy/v1/messages"), Some((Dialect::Anthropic, None)));
     assert_eq!(
         of("/model/us.anthropic.claude-x-v1%3A0/invoke"),
@@ -46,6 +50,8 @@ fn the_path_chooses_the_dialect() {
         "/v1beta/models/g:countTokens",
         "/v1/threads/t/messages",
         "/v1/models",
+        "/tasks/1/complete",
+        "/model/amazon.titan-embed-text-v2:0/invoke",
     ] {
         assert_eq!(of(side), None, "{side}");
     }

@@ -2,8 +2,8 @@
 //! copies bytes; it never parses a body or waits.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
@@ -30,10 +30,11 @@ pub(super) struct Intake {
     lines: AtomicU32,
     events: Sender<Event>,
     tally: Arc<Tally>,
+    halt: Arc<AtomicBool>,
 }
 
 impl Intake {
-    pub fn new(jobs: Sender<Job>, events: Sender<Event>, tally: Arc<Tally>) -> Self {
+    pub fn new(jobs: Sender<Job>, events: Sender<Event>, tally: Arc<Tally>, halt: Arc<AtomicBool>) -> Self {
         let requests = Queue { jobs, budget: Budget::new(REQUEST_BUDGET) };
         Self {
             requests,
@@ -42,6 +43,7 @@ impl Intake {
             lines: AtomicU32::new(0),
             events,
             tally,
+            halt,
         }
     }
 
@@ -52,45 +54,56 @@ impl Intake {
             budget: self.reply_budget.clone(),
         }
     }
+
+    fn upload(&self, number: Option<u32>, endpoint: Endpoint, headers: &HeaderMap) -> Box<Upload> {
+        let expected = header(headers, CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
+        let body = Ok(Slot::new(&self.requests.budget, expected));
+        let job = Job {
+            model: endpoint.model,
+            encoding: encoding(headers),
+            ..Job::new(number, endpoint.dialect, body)
+        };
+        Box::new(Upload { job: Some(job), jobs: self.requests.jobs.clone(), complete: false })
+    }
 }
 
 impl Tap for Intake {
-    fn request(&self, host: &str, head: &request::Parts) -> Exchange {
+    fn request(&self, host: &str, head: &request::Parts) -> Option<Exchange> {
         self.tally.note_trust(host, Trust::Given);
-        let Some(Endpoint { dialect, model, purpose }) =
-            Endpoint::of(head.uri.path(), head.headers.contains_key("anthropic-version"))
-        else {
-            return self.unmeasured(host);
+        let is_socket = header(&head.headers, UPGRADE).is_some_and(|to| to.eq_ignore_ascii_case("websocket"));
+        let endpoint = Endpoint::of(head.uri.path(), head.headers.contains_key("anthropic-version"));
+        let Some(endpoint) = endpoint.filter(|_| is_socket || head.method == Method::POST) else {
+            return Some(self.unmeasured(host));
         };
+        if endpoint.only_counts {
+            // No model call, but its text reaches the provider all the same.
+            let Exchange { body, answer } = self.unmeasured(host);
+            return Some(Exchange {
+                body: Box::new(Both(body, self.upload(None, endpoint, &head.headers))),
+                answer,
+            });
+        }
+        if self.halt.load(Relaxed) {
+            return None;
+        }
         let mut call = Call {
             at: Timestamp::now(),
-            model: model.as_deref().map(Into::into),
+            model: endpoint.model.as_deref().map(Into::into),
             ..identity::of(host, head)
         };
-        call.purpose = purpose.or(call.purpose);
-        if dialect == Dialect::Responses
-            && header(&head.headers, UPGRADE).is_some_and(|to| to.eq_ignore_ascii_case("websocket"))
-        {
-            let Exchange { body, answer } = self.tally.request(host);
-            return Exchange {
+        call.purpose = endpoint.purpose.or(call.purpose);
+        let (line, dialect) = (self.line(), endpoint.dialect);
+        if is_socket {
+            let Exchange { body, answer } = self.unmeasured(host);
+            return Some(Exchange {
                 body,
-                answer: Box::new(Handshake { line: self.line(), call, otherwise: answer }),
-            };
-        }
-        if head.method != Method::POST {
-            return self.unmeasured(host);
+                answer: Box::new(Handshake { line, call, dialect, otherwise: answer }),
+            });
         }
         call.number = self.calls.fetch_add(1, Relaxed) + 1;
-        let expected =
-            header(&head.headers, CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
-        let body = Ok(Slot::new(&self.requests.budget, expected));
-        let job = Job { model, encoding: encoding(&head.headers), ..Job::new(call.number, dialect, body) };
-        let line = self.line();
+        let body = self.upload(Some(call.number), endpoint, &head.headers);
         line.send(Happening::Began(Box::new(call), dialect));
-        Exchange {
-            body: Box::new(Upload { job: Some(job), jobs: self.requests.jobs.clone(), complete: false }),
-            answer: Box::new(Download::new(line, Side::Server)),
-        }
+        Some(Exchange { body, answer: Box::new(Download::new(line, Side::Server)) })
     }
 
     fn unmeasured(&self, host: &str) -> Exchange {
@@ -108,6 +121,21 @@ impl Tap for Intake {
 
 fn encoding(headers: &HeaderMap) -> Encoding {
     Encoding::named(header(headers, CONTENT_ENCODING).unwrap_or_default())
+}
+
+/// Shows the same bytes to two flows.
+struct Both(Box<dyn Flow>, Box<dyn Flow>);
+
+impl Flow for Both {
+    fn data(&mut self, bytes: &[u8]) {
+        self.0.data(bytes);
+        self.1.data(bytes);
+    }
+
+    fn end(self: Box<Self>, ending: Ending) {
+        self.0.end(ending);
+        self.1.end(ending);
+    }
 }
 
 /// A request's body. However it ends, the request worker hears of it.
@@ -216,6 +244,7 @@ impl Drop for Download {
 struct Handshake {
     line: Line,
     call: Call,
+    dialect: Dialect,
     otherwise: Box<dyn Answer>,
 }
 
@@ -233,6 +262,7 @@ impl Answer for Handshake {
         let extensions = extensions.collect::<Vec<_>>().join(",");
         self.line.send(Happening::Opened {
             call: Box::new(self.call),
+            dialect: self.dialect,
             extensions,
             quota: quota::from_headers(&head.headers),
         });

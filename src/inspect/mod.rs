@@ -20,6 +20,7 @@ mod traffic;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::thread;
@@ -60,13 +61,14 @@ pub struct Inspector {
 
 impl Inspector {
     /// The workers run until the tap, and all that it gave out, has been dropped.
-    pub fn start(catalog: Arc<Catalog>) -> io::Result<(Self, Arc<dyn Tap>)> {
+    /// Once `halt` is set, the tap turns new model calls away.
+    pub fn start(catalog: Arc<Catalog>, halt: Arc<AtomicBool>) -> io::Result<(Self, Arc<dyn Tap>)> {
         silence_panics();
         let (alive, workers) = mpsc::channel::<()>();
         let (jobs, job_queue) = mpsc::channel();
         let (events, event_queue) = mpsc::channel();
         let tally = Arc::new(Tally::default());
-        let intake = Intake::new(jobs, events, tally.clone());
+        let intake = Intake::new(jobs, events, tally.clone(), halt);
         let spawn = |work: Box<dyn FnOnce() + Send>| {
             let alive = alive.clone();
             thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {

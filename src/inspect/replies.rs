@@ -31,6 +31,7 @@ pub(super) enum Happening {
     /// A WebSocket, each of whose calls will be like this one.
     Opened {
         call: Box<Call>,
+        dialect: Dialect,
         extensions: String,
         quota: Vec<Quota>,
     },
@@ -107,8 +108,8 @@ pub(super) fn work(desk: &Desk, events: Receiver<Event>) {
             (Happening::Ended(Side::Server, ending), Some(_), _) => {
                 calls.remove(&line).into_iter().for_each(|reading| reading.finish(ending, at, &desk.catalog));
             }
-            (Happening::Opened { call, extensions, quota }, ..) => {
-                drop(sockets.insert(line, Socket::new(*call, &extensions, quota, desk)))
+            (Happening::Opened { call, dialect, extensions, quota }, ..) => {
+                drop(sockets.insert(line, Socket::new(*call, dialect, &extensions, quota, desk)))
             }
             (Happening::Bytes(side, slot), _, Some(socket)) => socket.feed(side, slot.bytes(), at, desk),
             (Happening::Lost(gap), _, Some(socket)) => socket.stop(gap, at, desk),

@@ -15,7 +15,7 @@ use super::spans::Recent;
 use super::tokenizer::{self, Effort};
 use crate::dialect::{Dialect, Item, Prompt};
 use crate::json::{self, Document, Value};
-use crate::record::{Chain, Entry, Gap, Request};
+use crate::record::{BlockId, Chain, Entry, Gap, Request};
 use crate::wire::encoding::Encoding;
 use crate::wire::{self, MAX_MESSAGE};
 
@@ -26,7 +26,8 @@ pub(super) struct Queue {
 }
 
 pub(super) struct Job {
-    pub number: u32,
+    /// `None` for a request that only counts tokens.
+    pub number: Option<u32>,
     pub dialect: Dialect,
     /// The model that the path names.
     pub model: Option<String>,
@@ -39,7 +40,7 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(number: u32, dialect: Dialect, body: Result<Slot, Option<Gap>>) -> Self {
+    pub fn new(number: Option<u32>, dialect: Dialect, body: Result<Slot, Option<Gap>>) -> Self {
         let bytes = body.as_ref().map_or(0, |slot| slot.bytes().len() as u64);
         Self { number, dialect, model: None, encoding: Encoding::Identity, bytes, body, queued: Vec::new() }
     }
@@ -57,12 +58,16 @@ pub(super) struct Worker {
 pub(super) fn work(catalog: Arc<Catalog>, budget: Arc<Budget>, jobs: Receiver<Job>) {
     let mut worker = Worker { catalog, budget, items: Memo::default(), recent: Recent::default() };
     for job in jobs {
-        let mut request = Request { number: job.number, bytes: job.bytes, ..Request::default() };
+        let mut request = Request { number: job.number.unwrap_or(0), bytes: job.bytes, ..Request::default() };
         request.gap = match &job.body {
             Ok(slot) => guarded(|| worker.inspect(&job, slot, &mut request)).err(),
             Err(gap) => *gap,
         };
-        worker.catalog.record(Entry::Request(request));
+        match job.number {
+            Some(_) => worker.catalog.record(Entry::Request(request)),
+            None if request.aside.is_empty() => {}
+            None => worker.catalog.record(Entry::Counted(request.aside)),
+        }
     }
 }
 
@@ -80,6 +85,11 @@ impl Worker {
             .flat_map(|prompt| prompt.items);
         prompt.items.splice(prompt.top..prompt.top, earlier);
         tokenizer::load();
+        if job.number.is_none() {
+            prompt.aside.append(&mut prompt.items);
+            request.aside = self.with_values(&prompt.aside);
+            return Ok(());
+        }
         self.describe(prompt, request)
     }
 
@@ -94,8 +104,7 @@ impl Worker {
             counts.push(blocks.len() as u32);
             (is_announced, hinted) = (cut.announces_file, hinted.or(cut.purpose));
         }
-        let aside = prompt.aside.iter().flat_map(|item| self.cut(item, false).blocks.clone());
-        request.aside = aside.filter(|block| block.has_values).map(|block| block.id).collect();
+        request.aside = self.with_values(&prompt.aside);
         prompt.caching.breakpoints.iter_mut().flatten().for_each(|at| *at = counts[*at as usize]);
         let has_tools = prompt.items.iter().any(|item| matches!(item, Item::Tool { .. }));
         request.purpose = prompt.purpose.or(hinted.filter(|_| !has_tools));
@@ -112,6 +121,11 @@ impl Worker {
         (request.base, request.blocks) =
             self.recent.encode(request.number, blocks.iter().map(|block| block.id).collect());
         if blocks.iter().any(|block| block.overflowed) { Err(Gap::TooManyValues) } else { Ok(()) }
+    }
+
+    fn with_values(&mut self, items: &[Item<'_>]) -> Vec<BlockId> {
+        let blocks = items.iter().flat_map(|item| self.cut(item, false).blocks.clone());
+        blocks.filter(|block| block.has_values).map(|block| block.id).collect()
     }
 
     fn cut(&mut self, item: &Item<'_>, is_announced: bool) -> Rc<Cut> {

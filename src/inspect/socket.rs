@@ -47,9 +47,10 @@ struct Open {
 }
 
 impl Socket {
-    pub fn new(template: Call, extensions: &str, quota: Vec<Quota>, desk: &Desk) -> Self {
+    pub fn new(template: Call, dialect: Dialect, extensions: &str, quota: Vec<Quota>, desk: &Desk) -> Self {
         let decoders =
             Decoder::new(extensions).and_then(|first| Ok([first, Decoder::new(extensions)?])).map_err(gap_of);
+        let decoders = if dialect == Dialect::Responses { decoders } else { Err(Gap::UnknownShape) };
         let calls = Calls { template, quota, open: Vec::new(), steering: Vec::new() };
         Self { decoders, calls, gap_is_named: false, first_ending: None, lease: desk.budget.lease() }
     }
@@ -148,7 +149,7 @@ impl Calls {
         self.open.push(Open { lane, reading });
         let _ = desk.requests.jobs.send(Job {
             queued: std::mem::take(&mut self.steering),
-            ..Job::new(number, Dialect::Responses, body)
+            ..Job::new(Some(number), Dialect::Responses, body)
         });
     }
 }

@@ -18,15 +18,17 @@ impl Bench {
         let (detector, label_detector) = Default::default();
         let setup =
             Setup { detector, label_detector, allows, client: None, project: "/p".into(), home: "/h".into() };
-        let (inspector, tap) =
-            Inspector::start(Catalog::new(setup, Box::new(move |entry| lock(&kept).push(entry.clone()))))
-                .unwrap();
+        let (inspector, tap) = Inspector::start(
+            Catalog::new(setup, Box::new(move |entry| lock(&kept).push(entry.clone()))),
+            Arc::default(),
+        )
+        .unwrap();
         Self { inspector, tap, entries }
     }
 
     fn call(&self, messages: &serde_json::Value) {
         let head = Request::post("/v1/messages").body(()).unwrap().into_parts().0;
-        let mut exchange = self.tap.request("api.anthropic.com", &head);
+        let mut exchange = self.tap.request("api.anthropic.com", &head).unwrap();
         exchange.body.data(json!({"model": "m", "messages": messages}).to_string().as_bytes());
         exchange.body.end(Ending::Complete);
         let mut reply = exchange.answer.reply(&Response::new(()).into_parts().0);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Profile;
-use crate::record::{BlockId, PartKind, Section, ValueId};
+use crate::record::{Block, BlockId, PartKind, Section, ValueId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,8 +29,8 @@ pub struct Journey {
     /// Every way by which it came in, the first one first.
     pub sources: Vec<String>,
     pub sections: BTreeSet<Section>,
-    /// The number of the request that first carried it, or whose reply did.
-    pub first_request: u32,
+    /// The number of the request that first carried it, or whose reply did. `None` if only a token count did.
+    pub first_request: Option<u32>,
     pub times_sent: u64,
     pub returned_in: BTreeSet<Channel>,
     pub verdict: Verdict,
@@ -67,6 +67,7 @@ pub(super) fn journeys(profile: &Profile<'_>) -> Vec<Journey> {
             tracker.sent(profile, id, number, !std::mem::replace(&mut was_sent[id as usize], true));
         }
     }
+    run.counted.iter().for_each(|&id| tracker.counted(run.block(id)));
     tracker.journeys
 }
 
@@ -77,7 +78,7 @@ struct Tracker {
 }
 
 impl Tracker {
-    fn journey(&mut self, value: ValueId, first_request: u32, verdict: Verdict) -> &mut Journey {
+    fn journey(&mut self, value: ValueId, first_request: Option<u32>, verdict: Verdict) -> &mut Journey {
         let index = *self.indices.entry(value).or_insert(self.journeys.len());
         if index == self.journeys.len() {
             let sources = Vec::from_iter((verdict == Verdict::ModelOnly).then(|| "model".to_owned()));
@@ -102,7 +103,7 @@ impl Tracker {
         for &value in &block.values {
             // A resumed history may hold the model's own words, from before this run.
             let journey =
-                self.journey(value, number, if is_models { Verdict::ModelOnly } else { Verdict::Sent });
+                self.journey(value, Some(number), if is_models { Verdict::ModelOnly } else { Verdict::Sent });
             journey.times_sent += u64::from(std::mem::replace(&mut journey.last_counted, number) != number);
             if is_new {
                 journey.sections.insert(block.section);
@@ -111,10 +112,21 @@ impl Tracker {
         }
     }
 
+    fn counted(&mut self, block: &Block) {
+        for &value in &block.values {
+            let journey = self.journey(value, None, Verdict::Sent);
+            if journey.first_request.is_none() {
+                journey.sources = vec!["token count".to_owned()];
+                journey.sections.insert(block.section);
+                journey.times_sent += 1;
+            }
+        }
+    }
+
     fn returned(&mut self, profile: &Profile<'_>, id: BlockId, number: u32) {
         let block = profile.run.block(id);
         for &value in &block.values {
-            let journey = self.journey(value, number, Verdict::ModelOnly);
+            let journey = self.journey(value, Some(number), Verdict::ModelOnly);
             journey.returned_in.insert(match block.kind {
                 PartKind::Thinking => Channel::Thinking,
                 PartKind::ToolCall => Channel::ToolCall,

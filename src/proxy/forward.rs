@@ -17,10 +17,10 @@ use crate::tap::{Exchange, Fault};
 
 pub(super) type Body = http_body_util::combinators::UnsyncBoxBody<Bytes, hyper::Error>;
 /// An error drops the client's connection, which is how an upstream's abort reaches it.
-pub(super) type Outcome = hyper::Result<Response<Body>>;
+pub(super) type Outcome = Result<Response<Body>, Box<dyn std::error::Error + Send + Sync>>;
 
 enum SendError {
-    Dial(DialError, Box<TappedBody>),
+    Dial(DialError),
     Dropped(hyper::Error),
 }
 
@@ -29,17 +29,24 @@ impl Proxy {
     pub(super) async fn forward(self: Arc<Self>, target: Target, mut request: Request<Incoming>) -> Outcome {
         let client_upgrade = hyper::upgrade::on(&mut request);
         let (head, body) = request.into_parts();
-        let Exchange { body: flow, answer } = if self.hosts.measures(&target.host, target.port) {
+        let is_measured = self.hosts.measures(&target.host, target.port);
+        let exchange = if is_measured {
             self.tap.request(&target.host, &head)
         } else {
-            self.tap.unmeasured(&target.host)
+            Some(self.tap.unmeasured(&target.host))
+        };
+        let Some(Exchange { body: flow, answer }) = exchange else {
+            tapped::discard(body);
+            return Ok(refusal(StatusCode::PAYMENT_REQUIRED, "the limit set by --max-spend has been passed"));
         };
         let mut response =
-            match self.send(target, Request::from_parts(head, TappedBody::new(body, flow))).await {
+            match self.send(target, Request::from_parts(head, TappedBody::upload(body, flow))).await {
                 Ok(response) => response,
-                Err(SendError::Dial(error, body)) => {
+                // A dead port must not look like a server that answers, to a script that waits for one.
+                Err(SendError::Dial(error)) if !is_measured => return Err(error.message.into()),
+                Err(SendError::Dial(error)) => {
                     answer.fail(error.fault);
-                    body.discard().await;
+
                     return Ok(refusal(StatusCode::BAD_GATEWAY, &error.message));
                 }
                 Err(SendError::Dropped(error)) => {
@@ -47,14 +54,14 @@ impl Proxy {
                     if !error.is_user() {
                         answer.fail(Fault::Dropped);
                     }
-                    return Err(error);
+                    return Err(error.into());
                 }
             };
         let server_upgrade = hyper::upgrade::on(&mut response);
         let (head, body) = response.into_parts();
         if head.status != StatusCode::SWITCHING_PROTOCOLS {
             let flow = answer.reply(&head);
-            return Ok(Response::from_parts(head, Body::new(TappedBody::new(body, flow))));
+            return Ok(Response::from_parts(head, Body::new(TappedBody::download(body, flow))));
         }
         let duplex = answer.upgrade(&head);
         let server = TokioIo::new(server_upgrade.await?);
@@ -73,10 +80,10 @@ impl Proxy {
             let was_pooled = pooled.is_some();
             let mut connection = match pooled {
                 Some(connection) => connection,
-                None => match self.dialer.link(&target).await {
-                    Ok(link) => Connection::over(link).await.map_err(SendError::Dropped)?,
-                    Err(error) => return Err(SendError::Dial(error, Box::new(request.into_body()))),
-                },
+                None => {
+                    let link = self.dialer.link(&target).await.map_err(SendError::Dial)?;
+                    Connection::over(link).await.map_err(SendError::Dropped)?
+                }
             };
             address(&mut request, &target, &connection.form);
             match connection.sender.try_send_request(request).await {

@@ -4,6 +4,7 @@
 mod authority;
 mod dial;
 mod forward;
+mod patient;
 mod pool;
 mod tapped;
 mod trust;

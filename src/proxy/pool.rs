@@ -8,6 +8,7 @@ use hyper_util::rt::TokioIo;
 
 use super::MAX_HEADERS;
 use super::dial::{Form, Link, Target};
+use super::patient::Patient;
 use super::tapped::TappedBody;
 
 /// Under the minute after which load balancers and NATs commonly forget a connection.
@@ -25,7 +26,7 @@ impl Connection {
         let handshake = Builder::new()
             .preserve_header_case(true)
             .max_headers(MAX_HEADERS)
-            .handshake(TokioIo::new(link.io));
+            .handshake(TokioIo::new(Patient(link.io)));
         let (sender, connection) = handshake.await?;
         tokio::spawn(connection.with_upgrades());
         Ok(Self { sender, form: link.form })

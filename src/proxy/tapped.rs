@@ -15,29 +15,48 @@ use super::dial::{Io, READ_BUFFER};
 use crate::tap::{Duplex, Ending, Flow};
 
 pub(super) struct TappedBody {
-    body: Incoming,
+    /// `None` only while it is being dropped.
+    body: Option<Incoming>,
     flow: Option<Box<dyn Flow>>,
     /// hyper drops what it has not flushed when a body fails, so an error waits one turn.
     error: Option<hyper::Error>,
+    /// What becomes of the rest if the other side will not take it.
+    if_unread: fn(Incoming),
+}
+
+/// Reads a request that goes nowhere. Closing on a client that is still writing would reset the
+/// connection, and it would never read the answer.
+pub(super) fn discard(mut body: Incoming) {
+    if let (false, Ok(runtime)) = (body.is_end_stream(), tokio::runtime::Handle::try_current()) {
+        runtime.spawn(async move { while let Some(Ok(_)) = body.frame().await {} });
+    }
+}
+
+impl Drop for TappedBody {
+    fn drop(&mut self) {
+        self.body.take().map(self.if_unread);
+    }
 }
 
 impl TappedBody {
-    pub fn new(body: Incoming, flow: Box<dyn Flow>) -> Self {
-        let mut tapped = Self { body, flow: Some(flow), error: None };
+    pub fn upload(body: Incoming, flow: Box<dyn Flow>) -> Self {
+        Self::new(body, flow, discard)
+    }
+
+    /// Dropping it closes the upstream connection, which stops the billing.
+    pub fn download(body: Incoming, flow: Box<dyn Flow>) -> Self {
+        Self::new(body, flow, drop)
+    }
+
+    fn new(body: Incoming, flow: Box<dyn Flow>, if_unread: fn(Incoming)) -> Self {
+        let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, if_unread };
         tapped.end_if_done();
         tapped
     }
 
-    /// Reads a body that goes nowhere, unseen by the tap. Closing on a client that is still
-    /// writing would reset the connection, and it would never read our answer.
-    pub async fn discard(mut self) {
-        self.flow = None;
-        while let Some(Ok(_)) = self.body.frame().await {}
-    }
-
     /// hyper never polls past the last byte of a body whose length it knows.
     fn end_if_done(&mut self) {
-        if self.body.is_end_stream() {
+        if self.is_end_stream() {
             self.end(Ending::Complete);
         }
     }
@@ -60,7 +79,8 @@ impl Body for TappedBody {
         if let Some(error) = self.error.take() {
             return Poll::Ready(Some(Err(error)));
         }
-        match ready!(Pin::new(&mut self.body).poll_frame(context)) {
+        let Some(body) = &mut self.body else { return Poll::Ready(None) };
+        match ready!(Pin::new(body).poll_frame(context)) {
             Some(Ok(frame)) => {
                 if let (Some(flow), Some(bytes)) = (&mut self.flow, frame.data_ref()) {
                     flow.data(bytes);
@@ -82,11 +102,11 @@ impl Body for TappedBody {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.error.is_none() && self.body.is_end_stream()
+        self.error.is_none() && self.body.as_ref().is_none_or(Body::is_end_stream)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
+        self.body.as_ref().map(Body::size_hint).unwrap_or_default()
     }
 }
 

@@ -36,6 +36,8 @@ pub enum Entry {
     Call(Call),
     Request(Request),
     Reply(Reply),
+    /// The blocks with values in a request that only counted tokens.
+    Counted(Vec<BlockId>),
     End(End),
 }
 

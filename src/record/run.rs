@@ -16,6 +16,8 @@ pub struct Run {
     /// Indexed by id. One whose line was lost is a default.
     pub blocks: Vec<Block>,
     pub values: BTreeMap<ValueId, Value>,
+    /// Blocks with values, once for each time that they were sent only to be counted.
+    pub counted: Vec<BlockId>,
     /// `None` while the run goes on, and if shim was killed.
     pub end: Option<End>,
     pub unreadable_lines: u64,
@@ -40,6 +42,9 @@ impl Run {
             match entry {
                 Entry::Start(start) => run.start = start,
                 Entry::End(end) => run.end = Some(end),
+                Entry::Counted(ids) => {
+                    run.counted.extend(ids.into_iter().filter(|&id| (id as usize) < run.blocks.len()))
+                }
                 Entry::Value(value) => drop(run.values.insert(value.id, value)),
                 Entry::Block(block) if block.id as usize >= id_limit => run.unreadable_lines += 1,
                 Entry::Block(block) => {

@@ -36,7 +36,7 @@ pub struct ValueRow {
     pub source: String,
     pub sources: Vec<String>,
     pub sections: BTreeSet<Section>,
-    pub first_request: u32,
+    pub first_request: Option<u32>,
     pub times_sent: u64,
     pub returned_in: BTreeSet<Channel>,
     pub verdict: Verdict,

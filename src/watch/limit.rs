@@ -1,7 +1,8 @@
 //! `--max-spend`: a running total, kept as each reply is recorded.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 
@@ -14,6 +15,7 @@ pub struct SpendLimit {
     prices: Prices,
     state: Mutex<State>,
     passed: Notify,
+    halt: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -26,12 +28,17 @@ struct State {
 
 impl SpendLimit {
     pub fn new(dollars: f64, prices: Prices) -> Self {
-        Self { dollars, prices, state: Mutex::default(), passed: Notify::new() }
+        Self { dollars, prices, state: Mutex::default(), passed: Notify::new(), halt: Arc::default() }
     }
 
     /// Why the limit tripped, if it has.
     pub fn reason(&self) -> Option<String> {
         self.state().reason.clone()
+    }
+
+    /// Set once the limit has tripped.
+    pub(super) fn halt(&self) -> Arc<AtomicBool> {
+        self.halt.clone()
     }
 
     pub(super) async fn passed(&self) {
@@ -63,6 +70,7 @@ impl SpendLimit {
             *is_charged = true;
             if let Err(reason) = self.charge(exchange, &mut state.spent) {
                 state.reason.get_or_insert(reason);
+                self.halt.store(true, Ordering::Relaxed);
                 self.passed.notify_one();
             }
         }

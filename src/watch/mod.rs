@@ -30,7 +30,7 @@ use crate::store::Journal;
 /// Inspection normally trails the last reply by less than this, and the wait goes unremarked.
 const QUIET_WAIT: Duration = Duration::from_millis(400);
 /// After this the report is made without what is still queued, and names the gap.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 /// A proxy that has a port and a CA, and does not serve yet.
 pub struct Session {
@@ -116,6 +116,7 @@ impl Session {
             all_roots,
         };
         let variables = wiring.variables();
+        let command = &command.yielding_to(&variables);
         let words: Vec<OsString> = match command.adjustment(environment, &variables) {
             Adjustment::None => command.words.clone(),
             Adjustment::Flag(index, flag) => {
@@ -128,7 +129,7 @@ impl Session {
         };
         let _in_runtime = self.runtime.enter();
         let child = Child::spawn(&words, &variables)?;
-        let roots = [base, extra, roots::from_folders(&route.environment)].concat();
+        let roots = [base, extra, roots::beyond_files(command.client, &route.environment)].concat();
         Ok(Launched { child, folder, upstream: Upstream { chain, roots }, warnings })
     }
 
@@ -168,6 +169,7 @@ impl Session {
     ) -> Result<Exit> {
         let Recording { setup, program, journal, limit } = recording;
         let (agent, project) = (setup.client, setup.project.clone());
+        let halt = limit.as_ref().map(|limit| limit.halt()).unwrap_or_default();
         let sink = move |entry: &Entry| {
             journal.append(entry);
             limit.iter().for_each(|limit| limit.observe(entry));
@@ -180,7 +182,7 @@ impl Session {
             project: catalog.path_label(&project),
         };
         catalog.record(Entry::Start(start));
-        let (inspector, tap) = Inspector::start(catalog.clone()).map_err(proxy_failed)?;
+        let (inspector, tap) = Inspector::start(catalog.clone(), halt).map_err(proxy_failed)?;
         let exit = self.runtime.block_on(async {
             Proxy::start(self.door, self.hosts, self.authority, upstream, tap).map_err(proxy_failed)?;
             let exit = client.await;

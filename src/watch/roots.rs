@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use crate::client::Client;
 use crate::environment::Environment;
+use crate::files;
 use crate::launch::variables::{ADDS_ROOTS, REPLACES_ROOTS};
 use crate::proxy::{Certificates, read_certificates};
 
@@ -17,11 +19,12 @@ pub(super) struct Roots {
 
 impl Roots {
     pub fn read(environment: &Environment) -> Self {
-        let mut roots = Self { base: Vec::new(), extra: Vec::new(), warnings: Vec::new() };
-        let mut files: Vec<(PathBuf, Certificates)> = Vec::new();
+        let mut roots =
+            Self { base: Vec::new(), extra: from_aws_settings(environment), warnings: Vec::new() };
+        let mut read_before: Vec<(PathBuf, Certificates)> = Vec::new();
         for name in REPLACES_ROOTS.into_iter().chain(ADDS_ROOTS) {
             let Some(path) = environment.var(name).map(|path| environment.cwd().join(path)) else { continue };
-            let read = files
+            let read = read_before
                 .iter()
                 .find(|(known, _)| *known == path)
                 .map_or_else(|| read_certificates(&path), |(_, known)| Ok(known.clone()));
@@ -32,7 +35,7 @@ impl Roots {
                 Ok(certificates) => {
                     if name == "SSL_CERT_FILE" { &mut roots.base } else { &mut roots.extra }
                         .extend(certificates.iter().cloned());
-                    files.push((path, certificates));
+                    read_before.push((path, certificates));
                 }
                 Err(cause) => roots.warn(name, &path, &cause.to_string()),
             }
@@ -65,8 +68,24 @@ fn system() -> Certificates {
     rustls_native_certs::load_native_certs().certs
 }
 
-/// The certificates in `SSL_CERT_DIR`. The child still has that variable, so only we need them.
-pub(super) fn from_folders(environment: &Environment) -> Certificates {
+/// What the child trusts by itself, so that only we need it: `SSL_CERT_DIR`, and Mozilla's roots,
+/// which Node and Python's certifi carry with them. `SSL_CERT_FILE` replaces those, except for Node.
+pub(super) fn beyond_files(client: Option<Client>, environment: &Environment) -> Certificates {
     let folders = environment.var("SSL_CERT_DIR").into_iter().flat_map(std::env::split_paths);
-    folders.flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(&folder)).certs).collect()
+    let mut roots: Certificates = folders
+        .flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(&folder)).certs)
+        .collect();
+    if environment.var("SSL_CERT_FILE").is_none() || matches!(client, Some(Client::Claude | Client::Gemini)) {
+        roots.extend_from_slice(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+    }
+    roots
+}
+
+/// The bundles that AWS's settings name, which our `AWS_CA_BUNDLE` would hide.
+fn from_aws_settings(environment: &Environment) -> Certificates {
+    let settings =
+        files::read_text(&environment.folder("AWS_CONFIG_FILE", ".aws/config")).unwrap_or_default();
+    let paths =
+        settings.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "ca_bundle");
+    paths.flat_map(|(_, path)| read_certificates(path.trim().as_ref()).unwrap_or_default()).collect()
 }

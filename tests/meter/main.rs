@@ -21,3 +21,4 @@ mod gates;
 mod history;
 mod lineage;
 mod page;
+mod routes;

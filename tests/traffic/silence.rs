@@ -16,8 +16,8 @@ use crate::sandbox::Sandbox;
 struct Blind;
 
 impl Tap for Blind {
-    fn request(&self, host: &str, _: &request::Parts) -> Exchange {
-        self.unmeasured(host)
+    fn request(&self, host: &str, _: &request::Parts) -> Option<Exchange> {
+        Some(self.unmeasured(host))
     }
 
     fn unmeasured(&self, _: &str) -> Exchange {

@@ -4,13 +4,13 @@ use std::convert::Infallible;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::task::Poll;
 
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::signal::unix::{self, SignalKind};
 
 pub struct Signals {
-    terminate: Option<unix::Signal>,
-    hang_up: Option<unix::Signal>,
+    relayed: Vec<(Signal, unix::Signal)>,
 }
 
 impl Signals {
@@ -27,22 +27,24 @@ impl Signals {
         catch(Signal::QUIT)?;
         // A limit on file size then fails a write, where it would have killed the proxy.
         catch(Signal::XFSZ)?;
-        Ok(Self { terminate: catch(Signal::TERM)?, hang_up: catch(Signal::HUP)? })
+        let mut relayed = Vec::new();
+        for signal in [Signal::TERM, Signal::HUP, Signal::USR1, Signal::USR2] {
+            relayed.extend(catch(signal)?.map(|stream| (signal, stream)));
+        }
+        Ok(Self { relayed })
     }
 
     /// Passes on the signals that are sent to us alone.
     pub async fn relay(&mut self, child: Option<u32>) -> Infallible {
-        async fn next(stream: &mut Option<unix::Signal>) -> Option<()> {
-            stream.as_mut()?.recv().await
-        }
-        loop {
-            let signal = tokio::select! {
-                Some(()) = next(&mut self.terminate) => Signal::TERM,
-                Some(()) = next(&mut self.hang_up) => Signal::HUP,
-                else => std::future::pending().await,
-            };
-            send(child, signal);
-        }
+        std::future::poll_fn(|context| {
+            for (signal, stream) in &mut self.relayed {
+                while stream.poll_recv(context) == Poll::Ready(Some(())) {
+                    send(child, *signal);
+                }
+            }
+            Poll::Pending
+        })
+        .await
     }
 }
 

@@ -205,7 +205,7 @@ fn values(summary: &Summary) -> String {
             row.what(),
             row.source.clone(),
             verdict,
-            row.first_request.to_string(),
+            row.first_request.map(|number| number.to_string()).unwrap_or_default(),
             grouped(row.times_sent),
         ]
     });

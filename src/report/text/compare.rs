@@ -45,7 +45,7 @@ pub fn compare(summary: &Summary) -> String {
                 row.id.clone(),
                 row.what(),
                 row.source.clone(),
-                row.first_request.to_string(),
+                row.first_request.map(|number| number.to_string()).unwrap_or_default(),
                 grouped(row.times_sent),
                 row.came_back(),
             ]
