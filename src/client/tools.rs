@@ -24,6 +24,11 @@ pub fn mcp_server(client: Option<Client>, tool: &str) -> Option<&str> {
     server.map(|(server, _)| server).filter(|server| !server.is_empty())
 }
 
+/// The MCP server whose resources a built-in tool is asked to list or read.
+pub fn resource_server<'a>(tool: &str, arguments: Value<'a>) -> Option<std::borrow::Cow<'a, str>> {
+    arguments.get("server").text().filter(|_| tool.contains("McpResource") || tool.contains("mcp_resource"))
+}
+
 /// The one file that a call does nothing but read. `text` is its arguments as they were written.
 pub fn file_read(tool: &str, arguments: Value<'_>, text: &str) -> Option<String> {
     if READ_TOOLS.iter().any(|name| tool.eq_ignore_ascii_case(name)) {

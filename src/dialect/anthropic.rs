@@ -28,7 +28,15 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     let messages = Some(body.get("messages")).filter(|messages| messages.kind() == Kind::Array)?;
     let version = version(model);
     let (max_edge, max_tokens) = if version >= (4, 7) { (2576, 4784) } else { (1568, 1568) };
-    let caching = Caching { breakpoints: Some(Vec::new()), seconds: 0, min_tokens: min_cached_tokens(model) };
+    // From Anthropic's page on context windows.
+    let drops_thinking =
+        model.contains("haiku") || version < if model.contains("opus") { (4, 5) } else { (4, 6) };
+    let caching = Caching {
+        breakpoints: Some(Vec::new()),
+        seconds: 0,
+        min_tokens: min_cached_tokens(model),
+        drops_thinking,
+    };
     let mut reader = Reader {
         prompt: Prompt { caching, ..Prompt::default() },
         images: MediaRule::Patches { side: 28, max_edge, max_tokens },
@@ -49,7 +57,7 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     }
     reader.note_breakpoint(body);
     let Reader { mut prompt, deferred, .. } = reader;
-    prompt.aside = deferred.into_iter().map(|(name, definition)| Item::Tool { name, definition }).collect();
+    prompt.aside.extend(deferred.into_iter().map(|(name, definition)| Item::Tool { name, definition }));
     prompt.note_settings(body, CACHE_SETTINGS);
     prompt.after = body.get("thread").get("previous_message_id").text();
     prompt.keeps_top = prompt.top == 0;
@@ -112,13 +120,23 @@ impl<'a> Reader<'a> {
             ("document", _) if part.get("source").get("type").is("text") => {
                 Item::Text { role, text: part.get("source").get("data") }
             }
-            _ => self.media(part).unwrap_or(Item::Other(part)),
+            _ => self.media(part, None).unwrap_or(Item::Other(part)),
         };
+        if matches!(item, Item::Summary { text, seal } if text.or(seal).is_present()) {
+            self.set_history_aside();
+        }
         self.prompt.items.push(item);
         self.note_breakpoint(part);
     }
 
-    fn media(&self, part: Value<'a>) -> Option<Item<'a>> {
+    /// The provider reads no message that stands before a compaction block.
+    fn set_history_aside(&mut self) {
+        let Prompt { items, top, aside, caching, .. } = &mut self.prompt;
+        aside.extend(items.drain(*top..));
+        caching.breakpoints.iter_mut().for_each(|breakpoints| breakpoints.retain(|&at| at as usize <= *top));
+    }
+
+    fn media(&self, part: Value<'a>, link: Option<Link<'a>>) -> Option<Item<'a>> {
         let source = part.get("source");
         let rule = match &*part.get("type").str() {
             "image" => self.images,
@@ -127,13 +145,17 @@ impl<'a> Reader<'a> {
             }
             _ => return None,
         };
-        Some(Item::Media { rule, data: source.get("data").or(source.get("url")).or(source.get("file_id")) })
+        Some(Item::Media {
+            link,
+            rule,
+            data: source.get("data").or(source.get("url")).or(source.get("file_id")),
+        })
     }
 
     fn result(&mut self, result: Value<'a>) {
         let link = Link::by_id(result.get("tool_use_id"));
         for part in parts(result.get("content")) {
-            let item = self.media(part).unwrap_or_else(|| Item::Result {
+            let item = self.media(part, Some(link.clone())).unwrap_or_else(|| Item::Result {
                 link: link.clone(),
                 content: text_of(part).unwrap_or(part),
             });
@@ -163,6 +185,9 @@ impl<'a> Reader<'a> {
 pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
     let place = (count(event.get("index")), 0);
     let delta = event.get("delta");
+    let holder = event.get("message").or(event);
+    let edits = [holder.get("context_management").get("applied_edits"), holder.get("input_transformations")];
+    reply.history_edited |= edits.iter().any(|list| list.items().next().is_some());
     match &*event.get("type").str() {
         "message_start" => message(event.get("message"), reply),
         "content_block_start" => output(place, event.get("content_block"), reply),

@@ -21,7 +21,7 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     let contents = Some(body.get("contents")).filter(|contents| contents.is_present())?;
     let (min_tokens, image_tokens) = if version(model).0 >= 3 { (4096, 1120) } else { (2048, 258) };
     let mut prompt = Prompt {
-        caching: Caching { breakpoints: None, seconds: CACHE_SECONDS, min_tokens },
+        caching: Caching { breakpoints: None, seconds: CACHE_SECONDS, min_tokens, drops_thinking: false },
         ..Prompt::default()
     };
     for (key, tool) in parts(body.get("tools")).flat_map(Value::entries) {
@@ -88,6 +88,7 @@ impl<'a> Reader<'a> {
         } else if blob.is_present() {
             let is_image = field(blob, "mimeType", "mime_type").str().starts_with("image/");
             Item::Media {
+                link: None,
                 rule: if is_image { self.images } else { MediaRule::Document },
                 data: blob.get("data").or(field(blob, "fileUri", "file_uri")),
             }

@@ -71,6 +71,7 @@ pub enum Item<'a> {
     },
     /// `data` is base64, a data URL, or a reference to something that the provider fetches.
     Media {
+        link: Option<Link<'a>>,
         rule: MediaRule,
         data: Value<'a>,
     },

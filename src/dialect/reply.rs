@@ -25,6 +25,7 @@ pub struct Reply {
     /// The error's type, which may be empty. Its message is never read: it can quote the request.
     pub error: Option<String>,
     pub miss: Option<MissReason>,
+    pub history_edited: bool,
     pub quota: Vec<Quota>,
     /// Deltas are joined here, so that a value is found wherever the stream cut it.
     outputs: BTreeMap<(u64, u64), Output>,

@@ -55,7 +55,12 @@ pub(super) fn caching(body: Value<'_>, model: &str) -> Caching {
         _ if version(model) >= (5, 6) => 30,
         _ => 24 * 60,
     };
-    Caching { breakpoints: None, seconds: minutes * 60, min_tokens: 1024 }
+    Caching {
+        breakpoints: None,
+        seconds: minutes * 60,
+        min_tokens: 1024,
+        drops_thinking: version(model) < (5, 6),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,14 +133,15 @@ pub(super) fn role(message: Value<'_>, prompt: &Prompt<'_>) -> Role {
 
 pub(super) fn content(role: Role, part: Value<'_>) -> Item<'_> {
     let text = text_of(part).or_else(|| text_of(part.get("refusal")));
-    text.map(|text| Item::Text { role, text }).or_else(|| media(part)).unwrap_or(Item::Other(part))
+    text.map(|text| Item::Text { role, text }).or_else(|| media(part, None)).unwrap_or(Item::Other(part))
 }
 
 pub(super) fn result<'a>(link: Link<'a>, part: Value<'a>) -> Item<'a> {
-    media(part).unwrap_or_else(|| Item::Result { link, content: text_of(part).unwrap_or(part) })
+    media(part, Some(link.clone()))
+        .unwrap_or_else(|| Item::Result { link, content: text_of(part).unwrap_or(part) })
 }
 
-fn media(part: Value<'_>) -> Option<Item<'_>> {
+fn media<'a>(part: Value<'a>, link: Option<Link<'a>>) -> Option<Item<'a>> {
     let (image, file) = (part.get("image_url"), part.get("file").or(part));
     let (rule, data) = match &*part.get("type").str() {
         "input_image" | "image_url" | "computer_screenshot" => (IMAGES, image.get("url").or(image)),
@@ -143,7 +149,7 @@ fn media(part: Value<'_>) -> Option<Item<'_>> {
         "input_audio" => (MediaRule::Document, part.get("input_audio").get("data")),
         _ => return None,
     };
-    Some(Item::Media { rule, data: data.or(file.get("file_id")) })
+    Some(Item::Media { link, rule, data: data.or(file.get("file_id")) })
 }
 
 fn thoughts(reasoning: Value<'_>) -> impl Iterator<Item = Value<'_>> {

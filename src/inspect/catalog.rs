@@ -151,6 +151,7 @@ impl Catalog {
             }),
             server: server.map(|server| self.label(server)),
             file: draft.file.as_deref().map(|file| self.path_label(Path::new(file))),
+            range: draft.file.as_ref().map(|_| self.fingerprint(&text)),
             link: draft.link,
             weight,
             sizing,

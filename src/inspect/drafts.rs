@@ -142,10 +142,12 @@ impl Cutter<'_> {
                     ..message(PartKind::ToolResult)
                 })
             }
-            Item::Media { rule, data } => {
+            Item::Media { ref link, rule, data } => {
+                let link = link.as_ref().map(|link| self.catalog.fingerprint(link));
                 let weight = Some(rule.weigh(&data.str()));
                 self.list(&Draft {
                     section: Section::Images,
+                    link,
                     seal: self.catalog.key(rule, data.raw()),
                     weight,
                     ..message(PartKind::Image)
@@ -185,6 +187,7 @@ impl Cutter<'_> {
             section: Section::Messages,
             kind: PartKind::ToolCall,
             name: Some(tool.into()),
+            server: tools::resource_server(tool, parsed.unwrap_or_default()),
             file: tools::file_read(tool, parsed.unwrap_or_default(), arguments),
             link: Some(self.catalog.fingerprint(link)),
             content: parsed.map_or(Content::Text(arguments.into()), Content::Fields),

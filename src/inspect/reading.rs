@@ -255,6 +255,7 @@ impl Reading {
             .filter(|reason| is_identifier(reason))
             .map(|reason| catalog.label(reason));
         (entry.miss, entry.quota) = (reply.miss.take(), std::mem::take(&mut reply.quota));
+        entry.history_edited = reply.history_edited;
         let cutter = Cutter { catalog, effort: Effort::Full };
         let blocks: Vec<_> = reply.outputs().map(|output| cutter.output(output)).collect();
         entry.blocks = blocks.iter().map(|block| block.id).collect();

@@ -152,7 +152,7 @@ impl Worker {
             }
             Item::Call { link, name, arguments } => catalog.key((kind, link, name), arguments.raw()),
             Item::Result { link, content } => catalog.key((kind, link), content.raw()),
-            Item::Media { rule, data } => catalog.key((kind, rule), data.raw()),
+            Item::Media { link, rule, data } => catalog.key((kind, link, rule), data.raw()),
             Item::Other(value) => catalog.key(kind, value.raw()),
         }
     }

@@ -3,7 +3,7 @@
 
 use super::Profile;
 use super::parts::{OVERHEAD, Part, UNMEASURED};
-use crate::record::{BlockId, PartKind, Rates, Section, Tokens};
+use crate::record::{BlockId, Fingerprint, PartKind, Rates, Section, Tokens};
 
 pub struct Attribution {
     pub parts: Vec<PartShare>,
@@ -27,6 +27,8 @@ pub struct PartShare {
 pub struct BlockShare {
     /// Its index in [`Attribution::parts`].
     pub part: usize,
+    /// For the result of a read, which lines were asked for.
+    pub range: Option<Fingerprint>,
     pub size: u64,
     pub tokens: u64,
     pub dollars: f64,
@@ -63,10 +65,14 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
     let parts: Vec<_> = profile.parts.all.iter().map(share).collect();
     let mut ledger =
         Ledger { amounts: vec![None; parts.len()], touched: Vec::new(), sections: Default::default() };
+    let unpaid = |id| BlockShare {
+        range: profile.parts.call(profile.run, id).and_then(|call| call.range),
+        ..BlockShare::default()
+    };
     let mut attribution = Attribution {
         parts,
         sections: Vec::new(),
-        blocks: vec![BlockShare::default(); profile.run.blocks.len()],
+        blocks: (0..profile.run.blocks.len() as BlockId).map(unpaid).collect(),
     };
     for (index, exchange) in profile.run.exchanges.iter().enumerate() {
         for (number, pass) in exchange.usage().iter().flat_map(|usage| usage.passes.iter().enumerate()) {
@@ -129,12 +135,9 @@ fn divide_prompt(
         let (size, dollars) = advance(((exact + 0.5) as u64).min(input));
         ledger.add(part, block.section, size, dollars);
         let share = &mut blocks[id as usize];
-        *share = BlockShare {
-            part,
-            size: share.size.max(size),
-            tokens: share.tokens + size,
-            dollars: share.dollars + dollars.unwrap_or(0.0),
-        };
+        (share.part, share.size) = (part, share.size.max(size));
+        share.tokens += size;
+        share.dollars += dollars.unwrap_or(0.0);
     }
     if let (size @ 1.., dollars) = advance(input) {
         ledger.add(OVERHEAD, Section::Other, size, dollars);

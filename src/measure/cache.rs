@@ -2,7 +2,8 @@
 
 use super::Profile;
 use super::culprit::{Difference, changed_setting, difference};
-use crate::record::{Caching, Cause, Exchange, PartKind, Purpose, Request, Tokens};
+use super::lineage::has_shrunk;
+use crate::record::{BlockId, Caching, Cause, Exchange, PartKind, Purpose, Request, Tokens};
 use crate::terminal::duration;
 
 /// With breakpoints a healthy turn loses nothing, so this only keeps trifles out.
@@ -11,6 +12,11 @@ const LEAST_EXPLICIT_LOSS: u64 = 64;
 const LEAST_AUTOMATIC_LOSS: u64 = 1024;
 /// How many blocks Anthropic looks back from a breakpoint for an earlier entry.
 const LOOK_BACK: usize = 20;
+
+/// Culprits that call for advice of their own.
+pub const PAST_LOOK_BACK: &str = "more than 20 blocks since the last breakpoint";
+pub const THINKING_DROPPED: &str = "the provider dropped earlier thinking";
+pub const CLEARED: &str = "the provider cleared part of the history";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Miss {
@@ -57,12 +63,53 @@ pub(super) fn misses(profile: &Profile<'_>) -> Vec<Miss> {
     let models_that_hit: foldhash::HashSet<_> = hit.map(Exchange::model).collect();
     let miss = |index: usize| {
         let (now, before) = (Turn::at(profile, index)?, Turn::at(profile, profile.previous[index]?)?);
-        let tokens = loss(&before, &now)?;
+        let tokens = loss(&before, &now).filter(|_| !is_another_job(profile, &before, &now))?;
         let (cause, culprit) =
             explain(profile, &before, &now, models_that_hit.contains(&now.exchange.model()));
         Some(Miss { exchange: index, after: before.index, cause, culprit, tokens })
     };
     (0..profile.contexts.len()).filter_map(miss).collect()
+}
+
+/// Turns that paid in full for a history that the turn before had sent too, with no breakpoint after it.
+pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
+    let resent = |index: usize| {
+        let (now, before) = (Turn::at(profile, index)?, Turn::at(profile, profile.previous[index]?)?);
+        let is_steady = before.request.caching.breakpoints.is_some()
+            && before.cached() > 0
+            && now.tokens.read == before.cached()
+            && now.tokens.written == 0;
+        let tokens = Some(before.tokens.fresh.min(now.tokens.fresh))
+            .filter(|&tokens| is_steady && tokens >= LEAST_AUTOMATIC_LOSS)?;
+        Some(Miss {
+            exchange: index,
+            after: before.index,
+            cause: Cause::NeverCached,
+            culprit: "no breakpoint follows the history".to_owned(),
+            tokens,
+        })
+    };
+    (0..profile.contexts.len()).filter_map(resent).collect()
+}
+
+/// A side request that is shown the conversation under a setup of its own is a cold start.
+fn is_another_job(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> bool {
+    let setup = |turn: &Turn<'_>| {
+        let blocks = profile.contexts[turn.index].blocks.iter().copied();
+        blocks
+            .filter(|&id| matches!(profile.run.block(id).kind, PartKind::Tool | PartKind::System))
+            .collect::<Vec<_>>()
+    };
+    let (old, new) = (setup(before), setup(now));
+    let is_other_model = before.exchange.requested_model() != now.exchange.requested_model();
+    match now.exchange.purpose() {
+        purpose @ (Purpose::Title | Purpose::Classifier | Purpose::Auxiliary | Purpose::Subagent)
+            if purpose != before.exchange.purpose() =>
+        {
+            is_other_model || old != new
+        }
+        _ => is_other_model && !old.is_empty() && !new.iter().any(|id| old.contains(id)),
+    }
 }
 
 fn loss(before: &Turn<'_>, now: &Turn<'_>) -> Option<u64> {
@@ -94,7 +141,7 @@ fn explain(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>, ever_hit: b
     }
     let is_explicit = now.request.caching.breakpoints.is_some();
     if is_explicit && outruns_look_back(profile, before, now) {
-        (Cause::ProviderMiss, format!("more than {LOOK_BACK} blocks since the last breakpoint"))
+        (Cause::ProviderMiss, PAST_LOOK_BACK.to_owned())
     } else if !is_explicit && !ever_hit {
         (Cause::NeverCached, "the cache never hits".to_owned())
     } else {
@@ -110,6 +157,9 @@ fn evidence(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> Vec<(Ca
             if before.has_no_breakpoint() { "no cache_control was set" } else { "nothing is written to it" };
         found.push((Cause::NeverCached, format!("the cache never hits: {why}")));
     }
+    if now.exchange.purpose() == Purpose::Compaction {
+        found.push((Cause::Compacted, "the request to compact did not reuse the cache".to_owned()));
+    }
     if let (Some(old), Some(new)) = (before.exchange.requested_model(), now.exchange.requested_model())
         && old != new
     {
@@ -123,7 +173,9 @@ fn evidence(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> Vec<(Ca
             .rfind(|&id| profile.run.block(id).kind == PartKind::Summary)
     };
     let Difference { tools, system, messages } = difference(profile, before.index, now.index);
+    let (old, new) = (&*profile.contexts[before.index].blocks, &*profile.contexts[now.index].blocks);
     let was_compacted = before.exchange.purpose() == Purpose::Compaction
+        || has_shrunk(profile.run, old, new)
         || has_summary(now).is_some_and(|summary| Some(summary) != has_summary(before));
     found.extend(
         messages
@@ -145,6 +197,15 @@ fn evidence(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> Vec<(Ca
         found.push((Cause::SettingsChanged, "cache_control was removed".to_owned()));
     }
     found.extend(messages.map(|culprit| (Cause::MessagesChanged, culprit)));
+    let has = |blocks: &[BlockId], kind| blocks.iter().any(|&id| profile.run.block(id).kind == kind);
+    if now.exchange.reply.as_ref().is_some_and(|reply| reply.history_edited) {
+        found.push((Cause::MessagesChanged, CLEARED.to_owned()));
+    } else if now.request.caching.drops_thinking
+        && has(old, PartKind::Thinking)
+        && has(new.get(old.len()..).unwrap_or_default(), PartKind::Prompt)
+    {
+        found.push((Cause::MessagesChanged, THINKING_DROPPED.to_owned()));
+    }
     found
 }
 

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::context::Context;
 use crate::record::{BlockId, Outcome, PartKind, Purpose, Run};
@@ -12,38 +12,72 @@ use crate::record::{BlockId, Outcome, PartKind, Purpose, Run};
 const MAX_TAILS: usize = 4;
 /// How far back to look when nothing ends where this request goes on.
 const MAX_SEARCHED: usize = 64;
+/// Fewer blocks of dialogue than this are not worth compacting.
+const LEAST_COMPACTED: usize = 5;
 
 /// A request with the same content as an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Repeat {
-    /// The earlier one had failed.
+    /// The earlier one had failed, or was cancelled or cut off.
     Retry,
     /// The earlier one had succeeded, or was still running.
     Duplicate,
 }
 
+/// Ways to know the end of a dialogue again: all of it, its last two blocks, and its last.
+type Ending = [u64; 3];
+
 struct Search<'a> {
     run: &'a Run,
     contexts: &'a [Context<'a>],
+    /// For each block.
+    is_dialogue: Vec<bool>,
     /// For each block, one more than the last request that was seen to carry it.
     marks: Vec<u32>,
-    /// For each block, the billed requests whose dialogue ends with it.
-    ends_with: Vec<Vec<usize>>,
+    /// For each block, the last comparison in which it was counted.
+    counted: Vec<u64>,
+    /// For each way, the billed requests whose dialogue ends so.
+    ended: [HashMap<u64, Vec<usize>>; 3],
     /// For each request, the last billed one that continued it.
     next: Vec<Option<usize>>,
 }
 
+/// An earlier request whose ending stands in this one.
+struct Candidate {
+    earlier: usize,
+    /// How much of this request's dialogue goes up to there.
+    length: usize,
+    /// All of its dialogue is the start of this one's.
+    is_prefix: bool,
+}
+
 pub(super) fn predecessors(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<usize>> {
-    let blocks = run.blocks.len();
     let mut search = Search {
         run,
         contexts,
-        marks: vec![0; blocks],
-        ends_with: vec![Vec::new(); blocks],
+        is_dialogue: run.blocks.iter().map(|block| block.kind.is_dialogue()).collect(),
+        marks: vec![0; run.blocks.len()],
+        counted: vec![0; run.blocks.len()],
+        ended: Default::default(),
         next: vec![None; contexts.len()],
     };
     (0..contexts.len()).map(|index| search.visit(index)).collect()
+}
+
+/// The ending of `dialogue` after each of its blocks.
+fn endings(dialogue: &[BlockId]) -> Vec<Ending> {
+    /// Odd, with its bits well mixed.
+    const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let step = |[all, _, last]: Ending, id: u64| {
+        [(all.rotate_left(23) ^ id).wrapping_mul(MULTIPLIER), last << 32 | id, id]
+    };
+    let mut ending = [0; 3];
+    let after = |&id: &BlockId| {
+        ending = step(ending, u64::from(id) + 1);
+        ending
+    };
+    dialogue.iter().map(after).collect()
 }
 
 impl Search<'_> {
@@ -54,55 +88,82 @@ impl Search<'_> {
             .iter()
             .any(|&id| self.marks[id as usize] == 0 && self.run.block(id).kind == PartKind::Summary);
         context.blocks.iter().for_each(|&id| self.marks[id as usize] = index as u32 + 1);
+        let dialogue = self.dialogue(index);
+        let endings = endings(&dialogue);
         let found = context
             .parent
-            .or_else(|| self.by_tail(index))
-            .or_else(|| self.by_likeness(index, has_new_summary));
+            .or_else(|| self.by_ending(index, &dialogue, &endings))
+            .or_else(|| self.by_likeness(index, &dialogue, has_new_summary));
         if self.run.exchanges[index].usage().is_some() {
-            let tail = context.blocks.iter().rev().find(|&&id| self.run.block(id).kind.is_dialogue());
-            tail.into_iter().for_each(|&id| self.ends_with[id as usize].push(index));
+            for (ended, key) in self.ended.iter_mut().zip(endings.last().into_iter().flatten()) {
+                ended.entry(*key).or_default().push(index);
+            }
             found.into_iter().for_each(|earlier| self.next[earlier] = Some(index));
         }
         found
     }
 
-    /// The usual case: the last thing said in an earlier request stands in this one.
-    fn by_tail(&self, index: usize) -> Option<usize> {
-        let blocks = &self.contexts[index].blocks;
-        let tails = blocks
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, id)| !self.ends_with[**id as usize].is_empty())
-            .take(MAX_TAILS);
-        let mut candidates: Vec<_> = tails
-            .flat_map(|(at, &id)| {
-                self.ends_with[id as usize].iter().rev().take(MAX_TAILS).map(move |&earlier| (earlier, at))
-            })
-            .collect();
-        candidates.sort_by_key(|&(earlier, _)| {
-            Reverse((self.contexts[earlier].blocks.len(), self.is_same_agent(earlier, index), earlier))
+    fn dialogue(&self, index: usize) -> Vec<BlockId> {
+        self.contexts[index].blocks.iter().copied().filter(|&id| self.is_dialogue[id as usize]).collect()
+    }
+
+    /// The longest first.
+    fn candidates(&self, index: usize, endings: &[Ending]) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for (way, ended) in self.ended.iter().enumerate() {
+            let hits = endings
+                .iter()
+                .enumerate()
+                .rev()
+                .filter_map(|(at, ending)| Some((at + 1, ended.get(&ending[way])?)));
+            for (length, requests) in hits.take(MAX_TAILS) {
+                candidates.extend(requests.iter().rev().take(MAX_TAILS).map(|&earlier| Candidate {
+                    earlier,
+                    length,
+                    is_prefix: way == 0,
+                }));
+            }
+        }
+        candidates.sort_by_key(|one| {
+            Reverse((
+                self.contexts[one.earlier].blocks.len(),
+                one.is_prefix,
+                self.is_same_agent(one.earlier, index),
+                one.earlier,
+            ))
         });
-        let mut best: Option<(usize, usize)> = None;
-        for (earlier, at) in candidates {
+        candidates
+    }
+
+    /// The usual case: the last thing said in an earlier request stands in this one.
+    fn by_ending(&mut self, index: usize, dialogue: &[BlockId], endings: &[Ending]) -> Option<usize> {
+        let mut best: Option<(usize, (usize, bool))> = None;
+        for (comparison, Candidate { earlier, length, is_prefix }) in
+            (1..).zip(self.candidates(index, endings))
+        {
             let theirs = &self.contexts[earlier].blocks;
-            if best.is_some_and(|(_, shared)| shared >= theirs.len()) {
+            if best.is_some_and(|(_, merit)| merit >= (theirs.len(), is_prefix)) {
                 break;
             }
-            let shared = theirs.iter().filter(|&&id| self.carries(index, id)).count();
+            // Distinct blocks, since many conversations say "continue" many times.
+            let (mark, stamp) = (index as u32 + 1, (index as u64) << 32 | comparison);
+            let shared = theirs
+                .iter()
+                .filter(|&&id| {
+                    self.marks[id as usize] == mark
+                        && std::mem::replace(&mut self.counted[id as usize], stamp) != stamp
+                })
+                .count();
             // A title request holds the same prompt as the first real one, and nothing else of it.
             let is_answered =
-                blocks[at + 1..].iter().any(|&id| self.run.block(id).kind.is_written_by_model());
-            let goes_on = is_answered
-                || self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true);
-            let is_same_talk =
-                shared == theirs.len() || self.is_mostly_in(earlier, index, PartKind::is_dialogue);
-            if goes_on
-                && is_same_talk
+                dialogue[length..].iter().any(|&id| self.run.block(id).kind.is_written_by_model());
+            if best.is_none_or(|(_, merit)| (shared, is_prefix) > merit)
                 && self.could_read(earlier, index)
-                && best.is_none_or(|(_, most)| shared > most)
+                && (is_answered
+                    || self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
+                && (is_prefix || self.is_mostly_in(earlier, index, PartKind::is_dialogue))
             {
-                best = Some((earlier, shared));
+                best = Some((earlier, (shared, is_prefix)));
             }
         }
         best.map(|(earlier, _)| {
@@ -125,7 +186,7 @@ impl Search<'_> {
     }
 
     /// The history was rewritten, up to its last block: the same agent's open end is the nearest thing.
-    fn by_likeness(&self, index: usize, has_new_summary: bool) -> Option<usize> {
+    fn by_likeness(&self, index: usize, dialogue: &[BlockId], has_new_summary: bool) -> Option<usize> {
         let exchange = &self.run.exchanges[index];
         let has_history =
             self.contexts[index].blocks.iter().any(|&id| self.run.block(id).kind.is_written_by_model());
@@ -143,17 +204,18 @@ impl Search<'_> {
         let is_compaction = |earlier: usize| self.run.exchanges[earlier].purpose() == Purpose::Compaction;
         open_ends.find(|&earlier| {
             let has_id = exchange.call.conversation.is_some();
+            let has_same_setup = || self.is_mostly_in(earlier, index, |kind| !kind.is_dialogue());
             if has_new_summary || is_compaction(earlier) {
-                return has_id || self.is_mostly_in(earlier, index, |kind| !kind.is_dialogue());
+                return has_id || has_same_setup();
             }
-            // Without an id, two conversations may share all but their dialogue.
-            let answer = self.run.exchanges[earlier].reply.iter().flat_map(|reply| &reply.blocks);
-            let mut said = answer
-                .chain(self.contexts[earlier].blocks.iter())
-                .filter(|&&id| self.run.block(id).kind.is_dialogue());
-            has_history
-                && (has_id
-                    || said.any(|&id| self.carries(index, id)) && self.is_mostly_in(earlier, index, |_| true))
+            let theirs = self.dialogue(earlier);
+            let mut answer = self.run.exchanges[earlier].reply.iter().flat_map(|reply| &reply.blocks);
+            let shares_words =
+                theirs.iter().any(|&id| self.carries(index, id)) || answer.any(|&id| self.carries(index, id));
+            // Calls made from one template are alike too, but none is longer than the last.
+            let has_grown = has_history && dialogue.len() > theirs.len();
+            has_grown && (has_id || shares_words) && self.is_mostly_in(earlier, index, |_| true)
+                || has_id && has_shrunk(self.run, &theirs, dialogue) && has_same_setup()
         })
     }
 
@@ -164,11 +226,9 @@ impl Search<'_> {
     /// Whether `index` holds at least half of `earlier`'s blocks of these kinds, by count or by weight.
     fn is_mostly_in(&self, earlier: usize, index: usize, counts: impl Fn(PartKind) -> bool) -> bool {
         let (mut blocks, mut weight) = (0_i64, 0_i64);
-        for (&id, block) in self.contexts[earlier]
-            .blocks
-            .iter()
-            .map(|id| (id, self.run.block(*id)))
-            .filter(|(_, block)| counts(block.kind))
+        let distinct: HashSet<BlockId> = self.contexts[earlier].blocks.iter().copied().collect();
+        for (id, block) in
+            distinct.into_iter().map(|id| (id, self.run.block(id))).filter(|(_, block)| counts(block.kind))
         {
             let sign = if self.carries(index, id) { 1 } else { -1 };
             blocks += sign;
@@ -192,6 +252,19 @@ impl Search<'_> {
     }
 }
 
+/// Whether a dialogue of several turns gave way to one under half its size that opens with something new.
+pub(super) fn has_shrunk(run: &Run, old: &[BlockId], new: &[BlockId]) -> bool {
+    let dialogue = |ids: &[BlockId]| {
+        ids.iter().copied().filter(|&id| run.block(id).kind.is_dialogue()).collect::<Vec<_>>()
+    };
+    let weight = |ids: &[BlockId]| ids.iter().map(|&id| u64::from(run.block(id).weight)).sum::<u64>();
+    let (old, new) = (dialogue(old), dialogue(new));
+    old.len() >= LEAST_COMPACTED
+        && new.len() < old.len()
+        && 2 * weight(&new) < weight(&old)
+        && new.first().is_some_and(|first| !old.contains(first))
+}
+
 pub(super) fn repeats(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<Repeat>> {
     let mut last_sent = HashMap::default();
     let repeat = |index: usize| {
@@ -203,7 +276,8 @@ pub(super) fn repeats(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<Repeat>
         let content =
             (blocks, exchange.requested_model(), &request.settings, request.chain.map(|chain| chain.after));
         let earlier = &run.exchanges[last_sent.insert(content, index)?];
-        let had_failed = earlier.is_error() || earlier.outcome() == Some(&Outcome::Cancelled);
+        let had_failed =
+            earlier.is_error() || matches!(earlier.outcome(), Some(Outcome::Cancelled | Outcome::CutOff));
         Some(if had_failed { Repeat::Retry } else { Repeat::Duplicate })
     };
     (0..contexts.len()).map(repeat).collect()

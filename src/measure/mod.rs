@@ -11,7 +11,7 @@ mod sizes;
 mod values;
 
 pub use attribution::{Attribution, BlockShare, PartShare};
-pub use cache::Miss;
+pub use cache::{CLEARED, Miss, PAST_LOOK_BACK, THINKING_DROPPED};
 pub use lineage::Repeat;
 pub use parts::Part;
 pub use values::{Channel, Journey, Verdict};
@@ -47,6 +47,10 @@ impl<'a> Profile<'a> {
 
     pub fn misses(&self) -> Vec<Miss> {
         cache::misses(self)
+    }
+
+    pub fn uncached_history(&self) -> Vec<Miss> {
+        cache::uncached_history(self)
     }
 
     pub fn journeys(&self) -> Vec<Journey> {

@@ -60,7 +60,9 @@ impl Parts {
                     continue;
                 }
                 let block = run.block(id);
-                if matches!(block.kind, PartKind::ToolResult | PartKind::File) {
+                if block.link.is_some()
+                    && matches!(block.kind, PartKind::ToolResult | PartKind::File | PartKind::Image)
+                {
                     // The nearest, since some clients use an id again.
                     let is_its_call = |call: &Block| {
                         call.link == block.link
@@ -88,7 +90,7 @@ impl Parts {
         self.of_block[block as usize] as usize
     }
 
-    fn call<'a>(&self, run: &'a Run, result: BlockId) -> Option<&'a Block> {
+    pub fn call<'a>(&self, run: &'a Run, result: BlockId) -> Option<&'a Block> {
         self.calls.get(&result).map(|&call| run.block(call))
     }
 
@@ -106,7 +108,7 @@ impl Parts {
             (PartKind::ToolResult, ..) => "tool result".to_owned(),
             (PartKind::Prompt, ..) => "prompt".to_owned(),
             (PartKind::Reminder, ..) => "client reminder".to_owned(),
-            (kind, ..) if kind.is_written_by_model() => "model".to_owned(),
+            (kind, ..) if kind.is_written_by_model() => "earlier history".to_owned(),
             _ => part_of(block, None).name.to_string(),
         }
     }
@@ -119,6 +121,7 @@ fn part_of(block: &Block, call: Option<&Block>) -> Part {
             named(PartKind::McpServer, &block.server).or_else(|| named(PartKind::Tool, &block.name))
         }
         PartKind::Instructions => named(block.kind, &block.name),
+        PartKind::Image => call.and_then(|call| named(block.kind, &call.file)),
         PartKind::File | PartKind::ToolResult => call.and_then(|call| {
             named(PartKind::File, &call.file).or_else(|| named(PartKind::ToolResult, &call.name))
         }),

@@ -150,10 +150,16 @@ impl Sizer<'_> {
                     (behind, rest) = (behind + self.sized(stretch), after);
                 }
             }
+            // Growth says little when the provider also took something out.
+            let belief = if exchange.reply.as_ref().is_some_and(|reply| reply.history_edited) {
+                LIKELY
+            } else {
+                PLAUSIBLE
+            };
             let _ = inherited
                 .into_iter()
                 .chain([0.0])
-                .any(|unexplained| self.settle(rest, input - behind - unexplained, &PLAUSIBLE));
+                .any(|unexplained| self.settle(rest, input - behind - unexplained, &belief));
         }
         for id in self.new_in(rest) {
             self.sizes[id as usize] = self.estimate(id).round() as u32;
@@ -198,7 +204,7 @@ impl Sizer<'_> {
             !answer.is_empty()
                 && !others.is_empty()
                 && self.believes(&answer, output, &LIKELY)
-                && self.believes(&others, tokens - output, &LIKELY)
+                && self.believes(&others, tokens - output, &(*LIKELY.start()..=*PLAUSIBLE.end()))
         };
         match self.last_output.filter(fits) {
             Some(output) => {

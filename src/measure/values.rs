@@ -34,6 +34,8 @@ pub struct Journey {
     pub times_sent: u64,
     pub returned_in: BTreeSet<Channel>,
     pub verdict: Verdict,
+    /// The model wrote it first, from a context that we did not see whole, so it may be an echo.
+    pub may_be_echo: bool,
     /// The last request that was counted in `times_sent`.
     last_counted: u32,
 }
@@ -59,7 +61,7 @@ pub(super) fn journeys(profile: &Profile<'_>) -> Vec<Journey> {
                 .reply
                 .iter()
                 .flat_map(|reply| &reply.blocks)
-                .for_each(|&id| tracker.returned(profile, id, number));
+                .for_each(|&id| tracker.returned(profile, id, index));
             continue;
         }
         let aside = exchange.request.iter().flat_map(|request| &request.aside);
@@ -90,6 +92,7 @@ impl Tracker {
                 times_sent: 0,
                 returned_in: BTreeSet::new(),
                 verdict,
+                may_be_echo: false,
                 last_counted: 0,
             });
         }
@@ -98,16 +101,17 @@ impl Tracker {
 
     fn sent(&mut self, profile: &Profile<'_>, id: BlockId, number: u32, is_new: bool) {
         let block = profile.run.block(id);
-        let is_models = block.kind.is_written_by_model();
-        let source = (is_new && !is_models).then(|| profile.parts.source(profile.run, id));
+        let source = is_new.then(|| profile.parts.source(profile.run, id));
         for &value in &block.values {
-            // A resumed history may hold the model's own words, from before this run.
-            let journey =
-                self.journey(value, Some(number), if is_models { Verdict::ModelOnly } else { Verdict::Sent });
+            // In a resumed history even the model's own words are sent: where it got them is unknown.
+            let journey = self.journey(value, Some(number), Verdict::Sent);
+            let is_a_way_in = journey.sources.is_empty() || !block.kind.is_written_by_model();
             journey.times_sent += u64::from(std::mem::replace(&mut journey.last_counted, number) != number);
             if is_new {
                 journey.sections.insert(block.section);
-                journey.sources.extend(source.clone().filter(|source| !journey.sources.contains(source)));
+                journey
+                    .sources
+                    .extend(source.clone().filter(|source| is_a_way_in && !journey.sources.contains(source)));
             }
         }
     }
@@ -123,10 +127,12 @@ impl Tracker {
         }
     }
 
-    fn returned(&mut self, profile: &Profile<'_>, id: BlockId, number: u32) {
+    fn returned(&mut self, profile: &Profile<'_>, id: BlockId, exchange: usize) {
+        let number = profile.run.exchanges[exchange].call.number;
         let block = profile.run.block(id);
         for &value in &block.values {
             let journey = self.journey(value, Some(number), Verdict::ModelOnly);
+            journey.may_be_echo |= journey.times_sent == 0 && profile.contexts[exchange].has_unseen_start;
             journey.returned_in.insert(match block.kind {
                 PartKind::Thinking => Channel::Thinking,
                 PartKind::ToolCall => Channel::ToolCall,

@@ -23,6 +23,8 @@ const BUILT_IN: [&str; 3] = [
     include_str!("../../pricing/google.toml"),
 ];
 const USER_FILE: &str = "prices.toml";
+/// Room for thousands of models.
+const MAX_USER_FILE: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Prices {
@@ -83,7 +85,14 @@ impl Prices {
     pub fn load(config_dir: &Path) -> Result<Self> {
         let mut prices = Self { user_file: config_dir.join(USER_FILE), ..Self::built_in() };
         let path = &prices.user_file;
-        if path.is_file() {
+        if let Ok(file) = std::fs::metadata(path) {
+            if !file.is_file() || file.len() > MAX_USER_FILE {
+                return Err(Failure::new(
+                    "PRICES_INVALID",
+                    format!("{} is not a file of at most 1 MB.", path.display()),
+                    "Shorten it, or remove it.",
+                ));
+            }
             let text = files::read_text(path)
                 .map_err(|cause| Failure::file("PRICES_UNREADABLE", "read", path, &cause))?;
             let invalid = |cause| {

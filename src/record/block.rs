@@ -23,6 +23,9 @@ pub struct Block {
     /// The file that a call reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Label>,
+    /// Shared by calls that ask for the same lines of the same file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<Fingerprint>,
     /// Shared by a call and its results.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Fingerprint>,

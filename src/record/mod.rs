@@ -165,6 +165,9 @@ pub struct Caching {
     pub seconds: u32,
     /// A shorter prefix is never cached.
     pub min_tokens: u32,
+    /// The model leaves earlier thinking out once a new prompt follows it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drops_thinking: bool,
 }
 
 /// How a model call ended.
@@ -190,6 +193,9 @@ pub struct Reply {
     /// Why the provider says that its cache missed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub miss: Option<MissReason>,
+    /// The provider left some of the history out before the model read it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub history_edited: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<BlockId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -7,17 +7,31 @@ use serde::{Deserialize, Serialize};
 
 use super::Label;
 
+/// Far past any context, and small enough that no sum of counts overflows. A stored line with more is damaged.
+const MAX_COUNT: u64 = 1 << 36;
+
+fn count<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Some(u64::deserialize(deserializer)?)
+        .filter(|&count| count <= MAX_COUNT)
+        .ok_or_else(|| serde::de::Error::custom("a count is too large"))
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tokens {
     /// Neither read from the cache nor written to it.
+    #[serde(deserialize_with = "count")]
     pub fresh: u64,
+    #[serde(deserialize_with = "count")]
     pub read: u64,
     /// All writes, the long-lived among them.
+    #[serde(deserialize_with = "count")]
     pub written: u64,
     /// Writes for Anthropic's hour, or OpenAI's twelve.
+    #[serde(deserialize_with = "count")]
     pub written_long: u64,
     /// Reasoning included.
+    #[serde(deserialize_with = "count")]
     pub output: u64,
 }
 
@@ -76,6 +90,7 @@ pub struct Usage {
     #[serde(skip_serializing_if = "is_default")]
     pub us_only: bool,
     #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "count")]
     pub web_searches: u64,
 }
 

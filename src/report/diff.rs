@@ -59,6 +59,9 @@ impl Diff {
                 .iter()
                 .for_each(|part| pairs.entry((part.kind, &part.name)).or_default()[side] = Some(part));
         }
+        // A difference from a partial sum would show a saving that is not there.
+        let is_priced = [a, b].iter().all(|summary| summary.approximate.unpriced_models.is_empty());
+        let difference = |a: Option<f64>, b: Option<f64>| Some(rounded(b? - a?)).filter(|_| is_priced);
         let change = |((kind, name), pair): ((PartKind, &Label), [Option<&PartRow>; 2])| {
             let [tokens_a, tokens_b] = pair.map(|part| part.map_or(0, |part| part.tokens));
             let [size_tokens_a, size_tokens_b] = pair.map(|part| part.map_or(0, |part| part.size_tokens));
@@ -94,14 +97,11 @@ impl Diff {
         Self {
             a: Side::of(a),
             b: Side::of(b),
-            spend_change_usd: difference(a.approximate.spend_usd, b.approximate.spend_usd),
+            spend_change_usd: difference(a.approximate.spend_usd, b.approximate.spend_usd)
+                .filter(|_| a.approximate.spend_complete && b.approximate.spend_complete),
             parts,
         }
     }
-}
-
-fn difference(a: Option<f64>, b: Option<f64>) -> Option<f64> {
-    Some(rounded(b? - a?))
 }
 
 impl Side {

@@ -5,15 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{ExchangeRow, MissRow, Summary, rounded, sum_known};
-use crate::measure::{Attribution, BlockShare, PartShare, Repeat};
+use crate::measure::{Attribution, BlockShare, CLEARED, PAST_LOOK_BACK, PartShare, Repeat, THINKING_DROPPED};
 use crate::record::{Cause, PartKind, Run};
 use crate::terminal::{counted, grouped};
 
 const MAX_FINDINGS: usize = 5;
 /// Under this share of the run, a thing is not worth a person's time.
 const LEAST_SHARE: f64 = 0.01;
-/// A read is of the whole file again if it is this near to the largest read of it.
-const SAME_SIZE: f64 = 0.9;
+
 const LEAST_READS: usize = 3;
 const HUGE_RESULT_TOKENS: u64 = 10_000;
 const LONG_INSTRUCTIONS_TOKENS: u64 = 5_000;
@@ -23,6 +22,7 @@ const LONG_INSTRUCTIONS_TOKENS: u64 = 5_000;
 pub enum Rule {
     UnusedMcpServer,
     CacheMiss,
+    UncachedHistory,
     RepeatedRead,
     HugeResult,
     LongInstructions,
@@ -40,7 +40,13 @@ pub struct Finding {
     pub spend_usd: Option<f64>,
 }
 
-pub(super) fn of(summary: &Summary, run: &Run, attribution: &Attribution) -> Vec<Finding> {
+/// `uncached` is what was resent with no breakpoint after it.
+pub(super) fn of(
+    summary: &Summary,
+    run: &Run,
+    attribution: &Attribution,
+    uncached: &[MissRow],
+) -> Vec<Finding> {
     let share = |finding: &Finding| match (finding.spend_usd, summary.approximate.spend_usd) {
         (Some(dollars), Some(all)) if all > 0.0 => dollars / all,
         _ => finding.tokens as f64 / summary.exact.input_tokens.unwrap_or(0).max(1) as f64,
@@ -49,7 +55,8 @@ pub(super) fn of(summary: &Summary, run: &Run, attribution: &Attribution) -> Vec
         .chain(misses(summary))
         .chain(results(attribution))
         .chain(long_instructions(attribution))
-        .chain(duplicates(summary));
+        .chain(duplicates(summary))
+        .chain(uncached_history(uncached));
     let mut findings: Vec<_> =
         costly.filter(|finding| share(finding) >= LEAST_SHARE).chain(cut_off(summary)).collect();
     findings.sort_by(|a, b| {
@@ -139,6 +146,12 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 "If a gateway spreads calls over accounts or regions, pin them to one.",
             ),
         };
+        let step = match worst.culprit.as_str() {
+            PAST_LOOK_BACK => "Add a breakpoint nearer to the end of the last turn.",
+            THINKING_DROPPED => "Use a model that keeps its thinking, or less thinking.",
+            CLEARED => "Have context editing clear more at once, and less often.",
+            _ => step,
+        };
         let times = if misses.len() == 1 { "once".to_owned() } else { counted(misses.len() as u64, "time") };
         Some(Finding {
             rule_id: Rule::CacheMiss,
@@ -160,6 +173,22 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
     })
 }
 
+fn uncached_history(turns: &[MissRow]) -> Option<Finding> {
+    let last = turns.last()?;
+    Some(Finding {
+        rule_id: Rule::UncachedHistory,
+        title: "The history is never cached.".to_owned(),
+        evidence: format!(
+            "Request {} paid in full for {} tokens that had been sent before.",
+            last.request,
+            grouped(last.tokens)
+        ),
+        step: "Put cache_control on the last message too.".to_owned(),
+        tokens: turns.iter().map(|turn| turn.tokens).sum(),
+        spend_usd: sum_known(turns.iter().map(|turn| turn.spend_usd)),
+    })
+}
+
 /// A file that is read again and again, or else one huge result.
 fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
     let mut by_part: BTreeMap<usize, Vec<&BlockShare>> = BTreeMap::new();
@@ -167,7 +196,7 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
         by_part.entry(block.part).or_default().push(block);
     }
     by_part.into_iter().filter_map(|(part, blocks)| {
-        let PartShare { part, dollars, .. } = &attribution.parts[part];
+        let PartShare { part, dollars, size: most_at_once, .. } = &attribution.parts[part];
         let largest = *blocks.iter().max_by_key(|block| block.size)?;
         let finding = |rule_id, title, evidence, step: &str, waste: &[&BlockShare]| Finding {
             rule_id,
@@ -178,17 +207,20 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
             spend_usd: dollars.and(sum_known(waste.iter().map(|block| Some(block.dollars)))),
         };
         let (name, size) = (&part.name, grouped(largest.size));
-        let whole_reads: Vec<_> =
-            blocks.into_iter().filter(|block| block.size as f64 >= SAME_SIZE * largest.size as f64).collect();
+        // A result's parts share a call, and a client may answer a second read with a short note.
+        let is_same_read =
+            |block: &&BlockShare| block.range == largest.range && block.size >= largest.size / 2;
+        let whole_reads: Vec<_> = blocks.into_iter().filter(is_same_read).collect();
+        let are_in_one_context = *most_at_once > largest.size + largest.size / 2;
         let stayed = format!(
             "Its ~{size} tokens went out with {}.",
             counted(largest.tokens.div_ceil(largest.size), "request")
         );
         match part.kind {
-            PartKind::File if whole_reads.len() >= LEAST_READS => {
+            PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => {
                 let (title, evidence) = (
                     format!("{name} was read {} times.", whole_reads.len()),
-                    format!("Each read added ~{size} tokens to a context."),
+                    format!("Each read added ~{size} tokens to the context."),
                 );
                 Some(finding(
                     Rule::RepeatedRead,

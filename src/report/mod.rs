@@ -164,7 +164,9 @@ impl Summary {
             exchanges,
             prices_file: prices.user_file().display().to_string(),
         };
-        summary.findings = findings::of(&summary, run, &attribution);
+        let uncached: Vec<_> =
+            profile.uncached_history().into_iter().map(|turn| MissRow::of(turn, run, &costs)).collect();
+        summary.findings = findings::of(&summary, run, &attribution, &uncached);
         summary
     }
 }

@@ -40,12 +40,16 @@ pub struct ValueRow {
     pub times_sent: u64,
     pub returned_in: BTreeSet<Channel>,
     pub verdict: Verdict,
+    #[serde(skip)]
+    may_be_echo: bool,
 }
 
 impl ValueRow {
-    /// A credential that the model wrote first is made up, unless it is one of the project's own.
+    /// A credential that the model wrote first is made up, unless it is one of the project's
+    /// own or the model read something that we did not.
     pub fn should_be_rotated(&self) -> bool {
-        self.entity.is_credential() && (self.verdict != Verdict::ModelOnly || self.name.is_some())
+        self.entity.is_credential()
+            && (self.verdict != Verdict::ModelOnly || self.name.is_some() || self.may_be_echo)
     }
 
     /// What it is, as exactly as is known.
@@ -97,6 +101,7 @@ impl Values {
                 times_sent: journey.times_sent,
                 returned_in: journey.returned_in,
                 verdict: journey.verdict,
+                may_be_echo: journey.may_be_echo,
             });
         }
         let sent = || rows.iter().filter(|row| row.verdict != Verdict::ModelOnly);

@@ -58,3 +58,31 @@ fn the_newest_result_being_edited_is_a_miss_and_not_a_fork() {
     ];
     assert_eq!(culprits(&turns), ["3: the result of Read a.rs changed"]);
 }
+
+#[test]
+fn many_agents_that_all_say_continue_keep_to_their_own_conversations() {
+    let turn = |agent, turns| {
+        [text(&format!("task{agent}"))]
+            .into_iter()
+            .chain((0..turns).flat_map(|turn| [text(&format!("a{agent}t{turn}")), text("continue")]))
+            .collect()
+    };
+    let conversations: Vec<_> =
+        (0..4).flat_map(|turns| (0..7).map(move |agent| turn(agent, turns))).collect();
+    assert_eq!(culprits(&conversations), [""; 0]);
+}
+
+#[test]
+fn calls_from_one_few_shot_template_are_not_one_conversation() {
+    let call = |document| vec![text("example"), text("its answer"), text(document)];
+    assert_eq!(culprits(&["one", "two", "three"].map(call)), [""; 0]);
+}
+
+#[test]
+fn a_summary_continues_the_conversation_that_it_replaces() {
+    let long = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m"].map(text).to_vec();
+    let with_summary = vec![
+        json!({"type": "text", "text": "This session is being continued from a previous conversation. ".repeat(30)}),
+    ];
+    assert_eq!(culprits(&[long, with_summary]), ["2: the history was compacted"]);
+}

@@ -17,6 +17,7 @@ mod architecture;
 mod browser;
 mod commands;
 mod docs;
+mod findings;
 mod gates;
 mod history;
 mod lineage;

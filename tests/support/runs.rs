@@ -56,7 +56,12 @@ impl StoredRun<'_> {
                 blocks: vec![Span::Kept(0, before), Span::New(before, blocks - before)],
                 top: TOOLS,
                 model: Some(self.model.into()),
-                caching: Caching { breakpoints: Some(vec![blocks]), seconds: 300, min_tokens: 1024 },
+                caching: Caching {
+                    breakpoints: Some(vec![blocks]),
+                    seconds: 300,
+                    min_tokens: 1024,
+                    ..Caching::default()
+                },
                 ..Request::default()
             }));
             let tokens = Tokens {

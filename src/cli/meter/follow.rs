@@ -9,6 +9,7 @@ use crate::failure::Result;
 use crate::record::Run;
 
 const POLL: Duration = Duration::from_millis(250);
+const FOOTER_ROWS: usize = 3;
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 /// Follows the named run, or else the newest live one, waiting for one to start. It ends when that run does.
@@ -59,11 +60,13 @@ fn view(mut run: Run, is_over: bool, json: bool, sessions: &Sessions) -> String 
     match (json, is_over) {
         (true, _) => output::document("report", if is_over { "ok" } else { "live" }, &report),
         (false, true) => format!("{}\nThe run has ended.\n", report.text()),
-        (false, false) => format!(
-            "{}\nLive, with {} under way. Ctrl-C stops following.\n",
-            report.text(),
-            all - run.exchanges.len()
-        ),
+        (false, false) => {
+            // The top of the report matters most, so it must not scroll away.
+            let rows = terminal_size::terminal_size_of(std::io::stdout())
+                .map_or(usize::MAX, |(_, height)| usize::from(height.0).saturating_sub(FOOTER_ROWS));
+            let top: String = report.text().split_inclusive('\n').take(rows).collect();
+            format!("{top}\nLive, with {} under way. Ctrl-C stops following.\n", all - run.exchanges.len())
+        }
     }
 }
 

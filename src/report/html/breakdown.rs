@@ -28,7 +28,7 @@ fn group(kind: PartKind) -> (&'static str, &'static str) {
         PartKind::Tool => ("Built-in tools", "tools"),
         PartKind::McpServer => ("MCP servers", "tools"),
         PartKind::System | PartKind::Instructions | PartKind::Skills | PartKind::Reminder => {
-            ("Instructions", "system")
+            ("System and instructions", "system")
         }
         PartKind::File => ("Files", "messages"),
         PartKind::ToolResult => ("Tool results", "messages"),

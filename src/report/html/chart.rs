@@ -10,6 +10,7 @@ const WIDTH: f64 = 960.0;
 const HEIGHT: f64 = 280.0;
 /// Room for the axes' labels, and above for a miss's mark.
 const LEFT: f64 = 44.0;
+const RIGHT: f64 = 16.0;
 const BOTTOM: f64 = 24.0;
 const TOP: f64 = 22.0;
 const WIDEST_BAR: f64 = 56.0;
@@ -53,7 +54,7 @@ pub(super) fn draw(summary: &Summary) -> String {
         );
     }
     let groups: Vec<_> = summary.exchanges.chunks(summary.exchanges.len().div_ceil(MAX_BARS)).collect();
-    let slot = (WIDTH - LEFT) / groups.len() as f64;
+    let slot = (WIDTH - LEFT - RIGHT) / groups.len() as f64;
     let label_every = step(groups.len() as u64 / 4) as usize;
     for (index, group) in groups.iter().enumerate() {
         let middle = LEFT + slot * (index as f64 + 0.5);

@@ -102,7 +102,7 @@ fn table(columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> 
             .collect();
         format!("<tr>{cells}</tr>")
     };
-    let length = rows.len();
+    let (length, subject) = (rows.len(), columns[0].to_lowercase());
     let body: String = rows.take(MAX_ROWS).map(row).collect();
     let table = format!(
         r#"<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"#
@@ -111,10 +111,13 @@ fn table(columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> 
         0 => String::new(),
         1..=OPEN_ROWS => table,
         _ if length <= MAX_ROWS => {
-            format!("<details><summary>Show {} rows</summary>{table}</details>", grouped(length as u64))
+            format!(
+                "<details><summary>Show {} rows by {subject}</summary>{table}</details>",
+                grouped(length as u64)
+            )
         }
         _ => format!(
-            "<details><summary>Show the first {} of {} rows</summary>{table}</details>",
+            "<details><summary>Show the first {} of {} rows by {subject}</summary>{table}</details>",
             grouped(MAX_ROWS as u64),
             grouped(length as u64)
         ),

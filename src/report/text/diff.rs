@@ -18,7 +18,8 @@ pub fn diff(diff: &Diff) -> String {
         [format!("{letter} {}", side.session)]
             .into_iter()
             .chain(counts)
-            .chain([about(side.spend_usd)])
+            .chain([about(side.spend_usd)
+                + if side.spend_complete || side.spend_usd.is_none() { "" } else { "+" }])
             .collect()
     };
     let columns = [
@@ -83,7 +84,7 @@ fn row(part: &PartChange) -> Vec<String> {
 }
 
 fn signed(tokens: i64) -> String {
-    format!("~{}{}", if tokens < 0 { "-" } else { "+" }, grouped(tokens.unsigned_abs()))
+    format!("~{}{}", ["-", "", "+"][(tokens.signum() + 1) as usize], grouped(tokens.unsigned_abs()))
 }
 
 fn signed_dollars(amount: Option<f64>) -> String {
