@@ -16,8 +16,12 @@ const STREAMS: u64 = 64;
 const ROUNDS: u64 = 4;
 /// 10,240 exchanges in CI, and a tenth of that in a quick run.
 const EXCHANGES_A_ROUND: u64 = if cfg!(feature = "real-clients") { 40 } else { 4 };
-/// The records of the later rounds, and what the allocator holds back.
-const MEMORY_SLACK_MEGABYTES: f64 = 48.0;
+/// The report needs a record of each exchange; the rest is what the allocator holds back.
+const MEMORY_SLACK_MEGABYTES: f64 = 24.0;
+/// In CI the streams together send more at once than the 64 MB that may wait to be inspected.
+const BURST_BYTES: usize = if cfg!(feature = "real-clients") { 2_000_000 } else { 100_000 };
+/// The budgets for requests and replies.
+const BURST_MEGABYTES: f64 = 120.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -40,7 +44,7 @@ fn fault(seed: u64) -> Fault {
 fn whole_reply(seed: u64) -> Reply {
     let mut events = message_events(json!({ "input_tokens": 700 }), json!({ "output_tokens": 40 }));
     events[2]["delta"]["text"] =
-        json!(prose(seed, if fault(seed) == Fault::SlowReader { 100_000 } else { 500 }));
+        json!(prose(seed, 200).repeat(if fault(seed) == Fault::SlowReader { 200 } else { 1 }));
     Reply::events(&events)
 }
 
@@ -82,8 +86,8 @@ fn exchange(mut connection: Connection, seed: u64, text: &str) -> Option<Connect
     response.is_whole.then_some(connection)
 }
 
-/// Each stream opens with a large text of its own, so the inspector falls far behind at once.
-fn round(client: &Client, number: u64, large: &str) {
+/// Each stream's first request holds `opening`, made into a text of its own.
+fn round(client: &Client, number: u64, opening: &str) {
     std::thread::scope(|scope| {
         for stream in number * STREAMS..(number + 1) * STREAMS {
             scope.spawn(move || {
@@ -93,7 +97,7 @@ fn round(client: &Client, number: u64, large: &str) {
                     kept = exchange(
                         connection,
                         stream * EXCHANGES_A_ROUND + index,
-                        if index == 0 { large } else { "Go on" },
+                        if index == 0 { opening } else { "Go on" },
                     );
                 }
             });
@@ -106,13 +110,14 @@ fn no_byte_changes_every_exchange_is_counted_and_resources_stay_flat() {
     let (sandbox, mock) =
         (Sandbox::new(), Mock::builder().forgetful().raw(|request| Some(answer(request))).start());
     let watch = Watch::start(&sandbox, &mock);
-    let large = prose(3, 25_000 * EXCHANGES_A_ROUND as usize);
-    let mut used = Vec::new();
-    for number in 0..ROUNDS {
-        round(&watch.client, number, &large);
+    let used_after = |number, opening: &str| {
+        round(&watch.client, number, opening);
         settle(watch.id());
-        used.push((descriptors(watch.id()), resident_megabytes(watch.id())));
-    }
+        (descriptors(watch.id()), resident_megabytes(watch.id()))
+    };
+    let mut used: Vec<_> = (0..ROUNDS - 1).map(|number| used_after(number, "Begin")).collect();
+    // The burst comes last: memory that it frees would hide a leak in the rounds after it.
+    used.push(used_after(ROUNDS - 1, &prose(3, BURST_BYTES)));
     let report = watch.report();
     println!(
         "descriptors and MB after each round: {used:.0?}; {} incomplete",
@@ -124,8 +129,9 @@ fn no_byte_changes_every_exchange_is_counted_and_resources_stay_flat() {
     let known = list(&report["exchanges"]).iter().filter(|exchange| exchange["usage_status"] == "known");
     let completed = (0..total).filter(|seed| matches!(fault(*seed), Fault::None | Fault::SlowReader));
     assert_eq!(known.count(), completed.count());
-    let (first, last) = (used[0], used[used.len() - 1]);
+    let [first, .., steady, burst] = used[..] else { unreachable!() };
     // Idle upstream connections may stay, but never more than were in use at once.
-    assert!(last.0 <= first.0 + STREAMS as usize, "{used:?}");
-    assert!(last.1 <= first.1 + MEMORY_SLACK_MEGABYTES, "{used:?}");
+    assert!(steady.0.max(burst.0) <= first.0 + STREAMS as usize, "{used:?}");
+    assert!(steady.1 <= first.1 + MEMORY_SLACK_MEGABYTES, "{used:?}");
+    assert!(burst.1 <= steady.1 + BURST_MEGABYTES, "{used:?}");
 }
