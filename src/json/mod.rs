@@ -118,7 +118,7 @@ impl<'a> Value<'a> {
     pub fn is(self, text: &str) -> bool {
         // An escape takes at most six bytes for each byte that it stands for.
         let may_be_escaped =
-            |raw: &[u8]| (text.len() + 1..=text.len() * 6).contains(&raw.len()) && raw.contains(&b'\\');
+            |raw: &[u8]| (text.len()..=text.len() * 6).contains(&raw.len()) && raw.contains(&b'\\');
         self.escaped().is_some_and(|raw| {
             if may_be_escaped(raw) { string::decode(raw) == text } else { raw == text.as_bytes() }
         })

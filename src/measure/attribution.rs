@@ -126,12 +126,11 @@ fn divide_prompt(
         let (size, dollars) = advance(unseen);
         ledger.add(UNMEASURED, Section::Unmeasured, size, dollars);
     }
-    let shrink = Shrink::new(profile, &context.blocks, sizes, total, input);
+    let mut shrink = Shrink::new(profile, index, total, input);
     let mut exact = unseen as f64;
     for &id in context.blocks.iter() {
         let (block, part) = (profile.run.block(id), profile.parts.index(id));
-        exact += f64::from(sizes[id as usize])
-            * if block.kind == PartKind::Thinking { shrink.thinking } else { shrink.others };
+        exact += shrink.size(block.kind, sizes[id as usize]);
         let (size, dollars) = advance(((exact + 0.5) as u64).min(input));
         ledger.add(part, block.section, size, dollars);
         let share = &mut blocks[id as usize];
@@ -144,22 +143,43 @@ fn divide_prompt(
     }
 }
 
-/// Factors for a request that is smaller than its blocks. Providers drop old thinking, so that goes first.
+/// Fits a request's blocks into an input that is smaller than they are. What providers drop goes
+/// first: thinking, and then the oldest results if the provider says that it cleared some.
 struct Shrink {
     thinking: f64,
+    /// Tokens still to be taken from results.
+    cleared: u64,
     others: f64,
 }
 
 impl Shrink {
-    fn new(profile: &Profile<'_>, blocks: &[BlockId], sizes: &[u32], total: u64, input: u64) -> Self {
-        if total <= input {
-            return Self { thinking: 1.0, others: 1.0 };
+    fn new(profile: &Profile<'_>, index: usize, total: u64, input: u64) -> Self {
+        let Some(excess) = total.checked_sub(input).filter(|&excess| excess > 0) else {
+            return Self { thinking: 1.0, cleared: 0, others: 1.0 };
+        };
+        let size_of = |kind| {
+            let blocks =
+                profile.contexts[index].blocks.iter().filter(|&&id| profile.run.block(id).kind == kind);
+            blocks.map(|&id| u64::from(profile.sizes.for_exchange(index)[id as usize])).sum::<u64>()
+        };
+        let thinking = size_of(PartKind::Thinking);
+        let dropped = thinking.min(excess);
+        let was_edited =
+            profile.run.exchanges[index].reply.as_ref().is_some_and(|reply| reply.history_edited);
+        let cleared = if was_edited { size_of(PartKind::ToolResult).min(excess - dropped) } else { 0 };
+        let left = total - dropped - cleared;
+        Self {
+            thinking: 1.0 - dropped as f64 / thinking.max(1) as f64,
+            cleared,
+            others: if left > input { input as f64 / left as f64 } else { 1.0 },
         }
-        let is_thinking = |id: &&BlockId| profile.run.block(**id).kind == PartKind::Thinking;
-        let thinking: u64 = blocks.iter().filter(is_thinking).map(|&id| u64::from(sizes[id as usize])).sum();
-        match input.checked_sub(total - thinking) {
-            Some(room) => Self { thinking: room as f64 / thinking as f64, others: 1.0 },
-            None => Self { thinking: 0.0, others: input as f64 / (total - thinking) as f64 },
-        }
+    }
+
+    /// Blocks are given in order.
+    fn size(&mut self, kind: PartKind, size: u32) -> f64 {
+        let taken = if kind == PartKind::ToolResult { self.cleared.min(size.into()) } else { 0 };
+        self.cleared -= taken;
+        (f64::from(size) - taken as f64)
+            * if kind == PartKind::Thinking { self.thinking } else { self.others }
     }
 }

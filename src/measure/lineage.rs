@@ -1,4 +1,4 @@
-//! Which request each one continues or repeats. It goes by content, so it needs no id header and
+//! Which request each one continues. It goes by content, so it needs no id header and
 //! holds when agents interleave or the tools and the system prompt change.
 
 use std::cmp::Reverse;
@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::context::Context;
-use crate::record::{BlockId, Outcome, PartKind, Purpose, Run};
+use crate::record::{BlockId, PartKind, Purpose, Run};
 
 /// How many of a request's last blocks may each bring candidates, and how many each may bring.
 const MAX_TAILS: usize = 4;
@@ -14,16 +14,6 @@ const MAX_TAILS: usize = 4;
 const MAX_SEARCHED: usize = 64;
 /// Fewer blocks of dialogue than this are not worth compacting.
 const LEAST_COMPACTED: usize = 5;
-
-/// A request with the same content as an earlier one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Repeat {
-    /// The earlier one had failed, or was cancelled or cut off.
-    Retry,
-    /// The earlier one had succeeded, or was still running.
-    Duplicate,
-}
 
 /// Ways to know the end of a dialogue again: all of it, its last two blocks, and its last.
 type Ending = [u64; 3];
@@ -48,8 +38,17 @@ struct Candidate {
     earlier: usize,
     /// How much of this request's dialogue goes up to there.
     length: usize,
+    fit: Fit,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    /// Only its last blocks are known to be here.
+    Ending,
     /// All of its dialogue is the start of this one's.
-    is_prefix: bool,
+    Prefix,
+    /// And at most one answer follows that, so no other request can be nearer.
+    Parent,
 }
 
 pub(super) fn predecessors(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<usize>> {
@@ -63,6 +62,11 @@ pub(super) fn predecessors(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<us
         next: vec![None; contexts.len()],
     };
     (0..contexts.len()).map(|index| search.visit(index)).collect()
+}
+
+/// A parent beats all others, and then the number of shared blocks decides.
+fn merit(shared: usize, fit: Fit) -> (bool, usize, Fit) {
+    (fit == Fit::Parent, shared, fit)
 }
 
 /// The ending of `dialogue` after each of its blocks.
@@ -107,8 +111,13 @@ impl Search<'_> {
         self.contexts[index].blocks.iter().copied().filter(|&id| self.is_dialogue[id as usize]).collect()
     }
 
-    /// The longest first.
-    fn candidates(&self, index: usize, endings: &[Ending]) -> Vec<Candidate> {
+    /// The most promising first.
+    fn candidates(&self, index: usize, dialogue: &[BlockId], endings: &[Ending]) -> Vec<Candidate> {
+        let is_models = |id: &BlockId| self.run.block(*id).kind.is_written_by_model();
+        let answer_end = |end: usize| dialogue[..end].iter().rposition(is_models).map_or(0, |at| at + 1);
+        let last_answer_start =
+            dialogue[..answer_end(dialogue.len())].iter().rposition(|id| !is_models(id)).unwrap_or(0);
+        let earlier_turns = answer_end(last_answer_start);
         let mut candidates = Vec::new();
         for (way, ended) in self.ended.iter().enumerate() {
             let hits = endings
@@ -117,17 +126,21 @@ impl Search<'_> {
                 .rev()
                 .filter_map(|(at, ending)| Some((at + 1, ended.get(&ending[way])?)));
             for (length, requests) in hits.take(MAX_TAILS) {
+                let fit = match way {
+                    0 if length > earlier_turns => Fit::Parent,
+                    0 => Fit::Prefix,
+                    _ => Fit::Ending,
+                };
                 candidates.extend(requests.iter().rev().take(MAX_TAILS).map(|&earlier| Candidate {
                     earlier,
                     length,
-                    is_prefix: way == 0,
+                    fit,
                 }));
             }
         }
         candidates.sort_by_key(|one| {
             Reverse((
-                self.contexts[one.earlier].blocks.len(),
-                one.is_prefix,
+                merit(self.contexts[one.earlier].blocks.len(), one.fit),
                 self.is_same_agent(one.earlier, index),
                 one.earlier,
             ))
@@ -137,12 +150,12 @@ impl Search<'_> {
 
     /// The usual case: the last thing said in an earlier request stands in this one.
     fn by_ending(&mut self, index: usize, dialogue: &[BlockId], endings: &[Ending]) -> Option<usize> {
-        let mut best: Option<(usize, (usize, bool))> = None;
-        for (comparison, Candidate { earlier, length, is_prefix }) in
-            (1..).zip(self.candidates(index, endings))
+        let mut best: Option<(usize, (bool, usize, Fit))> = None;
+        for (comparison, Candidate { earlier, length, fit }) in
+            (1..).zip(self.candidates(index, dialogue, endings))
         {
             let theirs = &self.contexts[earlier].blocks;
-            if best.is_some_and(|(_, merit)| merit >= (theirs.len(), is_prefix)) {
+            if best.is_some_and(|(_, most)| most >= merit(theirs.len(), fit)) {
                 break;
             }
             // Distinct blocks, since many conversations say "continue" many times.
@@ -157,13 +170,13 @@ impl Search<'_> {
             // A title request holds the same prompt as the first real one, and nothing else of it.
             let is_answered =
                 dialogue[length..].iter().any(|&id| self.run.block(id).kind.is_written_by_model());
-            if best.is_none_or(|(_, merit)| (shared, is_prefix) > merit)
+            if best.is_none_or(|(_, most)| merit(shared, fit) > most)
                 && self.could_read(earlier, index)
                 && (is_answered
                     || self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
-                && (is_prefix || self.is_mostly_in(earlier, index, PartKind::is_dialogue))
+                && (fit != Fit::Ending || self.is_mostly_in(earlier, index, PartKind::is_dialogue))
             {
-                best = Some((earlier, (shared, is_prefix)));
+                best = Some((earlier, merit(shared, fit)));
             }
         }
         best.map(|(earlier, _)| {
@@ -263,22 +276,4 @@ pub(super) fn has_shrunk(run: &Run, old: &[BlockId], new: &[BlockId]) -> bool {
         && new.len() < old.len()
         && 2 * weight(&new) < weight(&old)
         && new.first().is_some_and(|first| !old.contains(first))
-}
-
-pub(super) fn repeats(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<Repeat>> {
-    let mut last_sent = HashMap::default();
-    let repeat = |index: usize| {
-        let (exchange, blocks) = (&run.exchanges[index], &*contexts[index].blocks);
-        let request = exchange
-            .request
-            .as_ref()
-            .filter(|_| !blocks.is_empty() && exchange.purpose() != Purpose::Prewarm)?;
-        let content =
-            (blocks, exchange.requested_model(), &request.settings, request.chain.map(|chain| chain.after));
-        let earlier = &run.exchanges[last_sent.insert(content, index)?];
-        let had_failed =
-            earlier.is_error() || matches!(earlier.outcome(), Some(Outcome::Cancelled | Outcome::CutOff));
-        Some(if had_failed { Repeat::Retry } else { Repeat::Duplicate })
-    };
-    (0..contexts.len()).map(repeat).collect()
 }

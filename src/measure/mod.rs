@@ -7,13 +7,14 @@ mod context;
 mod culprit;
 mod lineage;
 mod parts;
+mod repeats;
 mod sizes;
 mod values;
 
 pub use attribution::{Attribution, BlockShare, PartShare};
 pub use cache::{CLEARED, Miss, PAST_LOOK_BACK, THINKING_DROPPED};
-pub use lineage::Repeat;
 pub use parts::Part;
+pub use repeats::Repeat;
 pub use values::{Channel, Journey, Verdict};
 
 use context::Context;
@@ -58,6 +59,6 @@ impl<'a> Profile<'a> {
     }
 
     pub fn repeats(&self) -> Vec<Option<Repeat>> {
-        lineage::repeats(self.run, &self.contexts)
+        repeats::of(self.run, &self.contexts)
     }
 }

@@ -47,11 +47,14 @@ impl Sizes {
                 .and_then(|earlier| run.exchanges[earlier].usage())
                 .filter(|usage| !usage.partial)
                 .map(|usage| usage.total().output as f64);
+            let drops_thinking =
+                exchange.request.as_ref().is_some_and(|request| request.caching.drops_thinking);
             let mut sizer = Sizer {
                 run,
                 sizes: &mut tables[table_of[index]],
                 scale: scales[table_of[index]],
                 last_output,
+                drops_thinking,
             };
             unexplained[index] = if exchange.usage().is_some() {
                 sizer.request(exchange, context, inherited)
@@ -126,6 +129,8 @@ struct Sizer<'a> {
     scale: f64,
     /// The output tokens of the reply that this request follows.
     last_output: Option<f64>,
+    /// Then not all of that output may have come back.
+    drops_thinking: bool,
 }
 
 impl Sizer<'_> {
@@ -204,7 +209,11 @@ impl Sizer<'_> {
             !answer.is_empty()
                 && !others.is_empty()
                 && self.believes(&answer, output, &LIKELY)
-                && self.believes(&others, tokens - output, &(*LIKELY.start()..=*PLAUSIBLE.end()))
+                && self.believes(
+                    &others,
+                    tokens - output,
+                    if self.drops_thinking { &LIKELY } else { &PLAUSIBLE },
+                )
         };
         match self.last_output.filter(fits) {
             Some(output) => {

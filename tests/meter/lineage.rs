@@ -62,7 +62,7 @@ fn the_newest_result_being_edited_is_a_miss_and_not_a_fork() {
 #[test]
 fn many_agents_that_all_say_continue_keep_to_their_own_conversations() {
     let turn = |agent, turns| {
-        [text(&format!("task{agent}"))]
+        [text("the same task")]
             .into_iter()
             .chain((0..turns).flat_map(|turn| [text(&format!("a{agent}t{turn}")), text("continue")]))
             .collect()
