@@ -7,6 +7,9 @@ use serde::Serialize;
 use super::{Exact, PartRow, Summary, rounded};
 use crate::record::{Label, PartKind};
 
+/// Sizes are inferred, so a part that differs by less than one in this many is taken as unchanged.
+const SAME_WITHIN: u64 = 33;
+
 #[derive(Serialize)]
 pub struct Diff {
     pub a: Side,
@@ -91,8 +94,13 @@ impl Diff {
             .map(change)
             .filter(|part| part.tokens_change != 0 || dollars(part) > 0.0)
             .collect();
+        // A warmer cache moves every part's dollars, so the parts that really grew or shrank come first.
+        let moved = |part: &PartChange| part.tokens_change.unsigned_abs() > part.tokens_a / SAME_WITHIN;
         parts.sort_by(|x, y| {
-            dollars(y).total_cmp(&dollars(x)).then(y.tokens_change.abs().cmp(&x.tokens_change.abs()))
+            moved(y)
+                .cmp(&moved(x))
+                .then(dollars(y).total_cmp(&dollars(x)))
+                .then(y.tokens_change.abs().cmp(&x.tokens_change.abs()))
         });
         Self {
             a: Side::of(a),

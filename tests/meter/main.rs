@@ -23,3 +23,4 @@ mod history;
 mod lineage;
 mod page;
 mod routes;
+mod stored;
