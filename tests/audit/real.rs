@@ -25,6 +25,8 @@ fn watch_all(
         spend += report["approximate"]["spend_usd"].as_f64().unwrap();
         sources.extend(sources_of(&sandbox.shim(&["compare", "--json"]).json()));
     }
+    // Watch cannot tell who first wrote what a resumed history holds.
+    sources.remove("earlier history");
     (sources, spend)
 }
 
