@@ -22,7 +22,7 @@ fn check_prompt(dialect: Dialect, request: &serde_json::Value) {
         assert!(prompt.top <= prompt.items.len() && breakpoints.is_sorted());
         assert!(breakpoints.iter().all(|&at| at as usize <= prompt.items.len()));
         for item in &prompt.items {
-            if let Item::Media { rule, data } = item {
+            if let Item::Media { rule, data, .. } = item {
                 rule.weigh(&data.str());
             }
         }
