@@ -128,9 +128,8 @@ fn rotate(page: &mut Page, summary: &Summary) {
     }
 }
 
-/// The variable that holds it, or else the rule that found it, in words.
 fn what(row: &ValueRow) -> String {
-    row.name.as_ref().map_or_else(|| row.rule.replace('-', " "), |name| name.to_string())
+    crate::report::describe(row.entity, &row.rule, row.vendor.as_deref(), row.name.as_deref())
 }
 
 fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a Label>) -> String {

@@ -7,14 +7,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::ZonedDateTime;
 
 use super::output::{self, Exit, Level};
-use super::since;
+use super::{inspection, since};
 use crate::audit::{self, Audit, Scope};
-use crate::detect::{Detector, Entities};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::inspect::Setup;
 use crate::pricing::Prices;
-use crate::scan::dotenv;
 use crate::settings::Settings;
 
 /// Fewer bytes than this are read before a bar could be seen.
@@ -79,20 +77,11 @@ fn spellings(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
 
 /// The settings and known credentials that `shim watch` would use in `project`.
 fn setup(project: Option<&Path>, environment: &Environment) -> Result<Setup> {
-    let (settings, known) = match project {
-        Some(folder) => (Settings::load_tightened(environment, folder)?, dotenv::credentials(folder)),
-        None => (Settings::load(environment)?, Vec::new()),
-    };
-    let for_labels = Detector::new(settings.enabled_entities.union(Entities::CREDENTIALS))
-        .with_custom(settings.custom.clone());
-    Ok(Setup {
-        detector: settings.detector().with_known(known.clone()),
-        label_detector: for_labels.with_known(known),
-        allows: Box::new(move |detector, finding, text, path| settings.allows(detector, finding, text, path)),
-        client: None,
-        project: project.map(Into::into).unwrap_or_else(|| PathBuf::from(".")),
-        home: environment.home().to_owned(),
-    })
+    let settings = project.map_or_else(
+        || Settings::load(environment),
+        |folder| Settings::load_tightened(environment, folder),
+    )?;
+    Ok(inspection::setup(settings, project, environment))
 }
 
 fn progress(bytes: u64) -> ProgressBar {

@@ -3,6 +3,7 @@
 mod audit;
 mod completions;
 mod guard;
+mod inspection;
 mod meter;
 pub mod output;
 mod since;

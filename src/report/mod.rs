@@ -24,7 +24,7 @@ pub use findings::Finding;
 pub use spenders::Spender;
 pub use totals::{Exact, Totals};
 pub use troubles::{ErrorRow, GapRow};
-pub use values::{ValueRow, Values};
+pub use values::{ValueRow, Values, describe};
 
 use crate::measure::{Miss, PartShare, Profile, Repeat};
 use crate::pricing::{Cost, Prices};

@@ -52,32 +52,32 @@ impl ValueRow {
             && (self.verdict != Verdict::ModelOnly || self.name.is_some() || self.may_be_echo)
     }
 
-    /// What it is, as exactly as is known.
     pub fn what(&self) -> String {
-        match (&self.name, &self.vendor) {
-            (Some(name), _) => name.to_string(),
-            (None, Some(vendor)) => {
-                let words = self.rule.replace(['-', '_'], " ");
-                let kind =
-                    words.strip_prefix(&vendor.to_lowercase()).map(str::trim).filter(|kind| !kind.is_empty());
-                kind.map_or_else(|| format!("{vendor} credential"), |kind| format!("{vendor} {kind}"))
-            }
-            (None, None) => match self.entity {
-                Entity::Secret | Entity::Custom => return self.rule.replace(['-', '_'], " "),
-                Entity::DbUri => "database login",
-                Entity::Email => "e-mail address",
-                Entity::Phone => "phone number",
-                Entity::CreditCard => "card number",
-                Entity::Iban => "bank account",
-                Entity::IpAddress => "IP address",
-                Entity::MacAddress => "MAC address",
-                Entity::UsSsn | Entity::TrNationalId => "national id",
-                Entity::TrVkn => "tax number",
-                Entity::TrLicensePlate => "licence plate",
-            }
-            .to_owned(),
-        }
+        describe(self.entity, &self.rule, self.vendor.as_deref(), self.name.as_deref())
     }
+}
+
+/// What a value is, as exactly as is known. `name` is its variable's or its custom pattern's.
+pub fn describe(entity: Entity, rule: &str, vendor: Option<&str>, name: Option<&str>) -> String {
+    let words = rule.replace(['-', '_'], " ");
+    if let (None, Some(vendor)) = (name, vendor) {
+        let kind = words.strip_prefix(&vendor.to_lowercase()).map(str::trim).filter(|kind| !kind.is_empty());
+        return format!("{vendor} {}", kind.unwrap_or("credential"));
+    }
+    let kind = match entity {
+        Entity::Secret | Entity::Custom => &words,
+        Entity::DbUri => "database login",
+        Entity::Email => "e-mail address",
+        Entity::Phone => "phone number",
+        Entity::CreditCard => "card number",
+        Entity::Iban => "bank account",
+        Entity::IpAddress => "IP address",
+        Entity::MacAddress => "MAC address",
+        Entity::UsSsn | Entity::TrNationalId => "national id",
+        Entity::TrVkn => "tax number",
+        Entity::TrLicensePlate => "licence plate",
+    };
+    name.unwrap_or(kind).to_owned()
 }
 
 impl Values {

@@ -10,14 +10,13 @@ use serde::Serialize;
 
 use super::gates::{self, Gate, Trip};
 use super::sessions::{Report, Sessions, open_output};
+use crate::cli::inspection;
 use crate::cli::output::{self, Exit, Level};
 use crate::client::{CommandLine, Route};
-use crate::detect::{Detector, Entities};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::hosts::{Gateway, Hosts};
 use crate::inspect::Setup;
-use crate::scan::dotenv;
 use crate::settings::Settings;
 use crate::store::{Journal, Store};
 use crate::watch::{Recording, Session, SpendLimit};
@@ -107,7 +106,12 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     });
     let limit =
         arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, sessions.prices.clone())));
-    let setup = setup(settings, &command, session.door().token(), environment);
+    let setup = inspection::setup(settings, Some(environment.cwd()), environment);
+    let setup = Setup {
+        detector: setup.detector.with_exempt(session.door().token()),
+        client: command.client,
+        ..setup
+    };
     let exit = session.watch(
         launched,
         Recording { setup, program: command.program(), journal: journal.clone(), limit: limit.clone() },
@@ -130,20 +134,6 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     } else {
         GATE_TRIPPED
     }))
-}
-
-fn setup(settings: Settings, command: &CommandLine, token: &str, environment: &Environment) -> Setup {
-    let known = dotenv::credentials(environment.cwd());
-    let for_labels = Detector::new(settings.enabled_entities.union(Entities::CREDENTIALS))
-        .with_custom(settings.custom.clone());
-    Setup {
-        detector: settings.detector().with_known(known.clone()).with_exempt(token),
-        label_detector: for_labels.with_known(known),
-        allows: Box::new(move |detector, finding, text, path| settings.allows(detector, finding, text, path)),
-        client: command.client,
-        project: environment.cwd().to_owned(),
-        home: environment.home().to_owned(),
-    }
 }
 
 fn tell(json: bool, out: &mut Option<File>, document: &Document<'_>) {

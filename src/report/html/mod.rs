@@ -6,10 +6,10 @@ mod chart;
 
 use std::fmt::{self, Display};
 
-use super::text::{cause_name, count, percent, warnings};
+use super::text::{cause_name, count, percent, traffic_cells, warnings};
 use super::{Spender, Summary};
 use crate::measure::Verdict;
-use crate::terminal::{counted, duration, grouped, printable, size};
+use crate::terminal::{counted, duration, grouped, printable};
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -234,15 +234,7 @@ fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> String {
 }
 
 fn traffic(summary: &Summary) -> String {
-    let rows = summary.other_traffic.iter().map(|row| {
-        vec![
-            row.host.to_string(),
-            grouped(row.connections),
-            grouped(row.requests),
-            size(row.bytes_sent),
-            size(row.bytes_received),
-        ]
-    });
+    let rows = summary.other_traffic.iter().map(traffic_cells);
     table(&["Host", "#Tunnels", "#Requests", "#Sent", "#Received"], rows)
 }
 

@@ -16,8 +16,8 @@ pub use page::{Align, Page};
 pub use run::run;
 
 use super::{PartRow, Summary};
-use crate::record::{Basis, Cause, Label, PartKind};
-use crate::terminal::{counted, dollars, duration, grouped};
+use crate::record::{Basis, Cause, Label, PartKind, Traffic};
+use crate::terminal::{counted, dollars, duration, grouped, size};
 
 const UNKNOWN: &str = "unknown";
 
@@ -60,6 +60,16 @@ pub(super) fn cause_name(cause: Cause) -> &'static str {
         Cause::NeverCached => "never cached",
         Cause::ProviderMiss => "provider miss",
     }
+}
+
+pub(super) fn traffic_cells(row: &Traffic) -> Vec<String> {
+    vec![
+        row.host.to_string(),
+        grouped(row.connections),
+        grouped(row.requests),
+        size(row.bytes_sent),
+        size(row.bytes_received),
+    ]
 }
 
 impl PartRow {

@@ -5,10 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Align::{Bar, Left, Right};
 use super::page::{BOLD, DIM, Page, RED, bar};
-use super::{cause_name, count, notes, percent};
+use super::{cause_name, count, notes, percent, traffic_cells};
 use crate::record::{Purpose, Quota};
 use crate::report::{Spender, Summary, sum_known};
-use crate::terminal::{clipped, counted, duration, grouped, size, wrapped};
+use crate::terminal::{clipped, counted, duration, grouped, wrapped};
 
 /// The rest of each list is in `--json` and `--html`.
 const PARTS: usize = 6;
@@ -268,15 +268,7 @@ fn traffic(page: &mut Page, summary: &Summary) {
     if summary.other_traffic.is_empty() {
         return;
     }
-    let rows = summary.other_traffic.iter().take(HOSTS).map(|row| {
-        vec![
-            row.host.to_string(),
-            grouped(row.connections),
-            grouped(row.requests),
-            size(row.bytes_sent),
-            size(row.bytes_received),
-        ]
-    });
+    let rows = summary.other_traffic.iter().take(HOSTS).map(traffic_cells);
     page.table(
         &[
             ("Other traffic", Left),
