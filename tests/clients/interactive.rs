@@ -24,7 +24,7 @@ fn start<'a>(agent: Agent, sandbox: &'a Sandbox, run: &Run, is_watched: bool) ->
 
 #[track_caller]
 fn quit(terminal: &Terminal) {
-    terminal.repeat_until(ENDED, || terminal.press("C-c"));
+    terminal.submit("/exit");
     terminal.wait_for(&format!("{ENDED} 0"));
 }
 

@@ -58,15 +58,9 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     pub fn wait_for(&self, text: &str) {
-        self.repeat_until(text, || {});
-    }
-
-    #[track_caller]
-    pub fn repeat_until(&self, text: &str, action: impl Fn()) {
         let deadline = Instant::now() + PATIENCE;
         while !self.screen().contains(text) {
             assert!(Instant::now() < deadline, "no {text:?} in:\n{}", self.screen());
-            action();
             std::thread::sleep(Duration::from_millis(200));
         }
     }
