@@ -250,7 +250,10 @@ fn value_on_stdin() -> Result<Vec<u8>> {
         eprint("Paste the value, then press Enter and Ctrl-D.\n");
     }
     let mut input = Vec::new();
-    io::stdin().take(MAX_VALUE_BYTES).read_to_end(&mut input).map_err(piped::unreadable)?;
+    io::stdin().take(MAX_VALUE_BYTES + 1).read_to_end(&mut input).map_err(piped::unreadable)?;
+    if input.len() as u64 > MAX_VALUE_BYTES {
+        return Err(refused(&format!("The value on stdin is over {} KB.", MAX_VALUE_BYTES >> 10)));
+    }
     let text = input.trim_ascii();
     match &Detector::new(Entities::ALL).scan(text)[..] {
         [finding] => Ok(detect::canonical(finding, text)),
