@@ -7,7 +7,7 @@ use super::placeholder::placeholder_at;
 
 /// Parts of the words for credentials, of the commands of `secret::command`, and of the headings of
 /// `table`. Some lack their first letters (`nnect`), so that what they start with is rare in code.
-const KEYWORDS: [&str; 52] = [
+const KEYWORDS: [&str; 70] = [
     "sig",
     "gnature",
     "_pat",
@@ -60,7 +60,28 @@ const KEYWORDS: [&str; 52] = [
     "ocial",
     "vkn",
     "rgi",
+    "-p ",
+    "nssl ",
+    "echo",
+    "ntf",
+    "zip ",
+    "smbclient",
+    "lftp",
+    "bbitmq",
+    "snmp",
+    "jwt.",
+    "wifi.",
+    FOREIGN_PASSWORDS[0],
+    FOREIGN_PASSWORDS[1],
+    FOREIGN_PASSWORDS[2],
+    FOREIGN_PASSWORDS[3],
+    FOREIGN_PASSWORDS[4],
+    FOREIGN_PASSWORDS[5],
+    FOREIGN_PASSWORDS[6],
 ];
+/// How the word for a password ends where it is not written in ASCII.
+pub const FOREIGN_PASSWORDS: [&str; 7] =
+    ["şifre", "Şifre", "raseña", "ароль", "密码", "パスワード", "비밀번호"];
 /// The first few count only at the end of a word: `signal` and `_path` are everywhere.
 const ENDINGS: usize = 5;
 
@@ -92,16 +113,29 @@ pub fn names(text: &[u8]) -> Vec<Range<usize>> {
     let mut from = 0;
     while let Some(at) = next_start(text, from) {
         from = at + 1;
-        if is_keyword(text, at) {
-            let name = NAME.start_within(text, at, MAX_NAME_SIDE)..NAME.end_within(text, at, MAX_NAME_SIDE);
+        if let Some(keyword) = keyword_at(text, at) {
+            let rest = if keyword.is_ascii() { at } else { at + keyword.len() };
+            let name = NAME.start_within(text, at, MAX_NAME_SIDE)..NAME.end_within(text, rest, MAX_NAME_SIDE);
             from = name.end;
             let is_placeholder = name.start > 0 && placeholder_at(text, name.start - 1).is_some();
             if !NAME.at(text, name.end) && !is_placeholder {
+                if stutters(text, &names, &name) {
+                    names.pop();
+                }
                 names.push(name);
             }
         }
     }
     names
+}
+
+/// Whether `name` comes a third time with no room for a value between. The middle one need not be read.
+fn stutters(text: &[u8], earlier: &[Range<usize>], name: &Range<usize>) -> bool {
+    const MAX_GAP: usize = 3;
+    let repeats = |first: &Range<usize>, second: &Range<usize>| {
+        second.start <= first.end + MAX_GAP && text[first.clone()] == text[second.clone()]
+    };
+    matches!(earlier, [.., first, second] if repeats(second, name) && repeats(first, second))
 }
 
 fn next_start(text: &[u8], mut from: usize) -> Option<usize> {
@@ -115,9 +149,10 @@ fn next_start(text: &[u8], mut from: usize) -> Option<usize> {
     Some(from + text[from..].windows(3).position(|three| STARTS[slot(three)] != 0)?)
 }
 
-fn is_keyword(text: &[u8], at: usize) -> bool {
+fn keyword_at(text: &[u8], at: usize) -> Option<&'static [u8]> {
     let index = usize::from(STARTS[slot(&text[at..])]) - 1;
     let keyword = KEYWORDS[index].as_bytes();
-    ahead(text, at, keyword.len()).eq_ignore_ascii_case(keyword)
-        && (index >= ENDINGS || !text.get(at + keyword.len()).is_some_and(u8::is_ascii_lowercase))
+    let is_there = ahead(text, at, keyword.len()).eq_ignore_ascii_case(keyword)
+        && (index >= ENDINGS || !text.get(at + keyword.len()).is_some_and(u8::is_ascii_lowercase));
+    is_there.then_some(keyword)
 }

@@ -86,6 +86,7 @@ pub(super) enum General {
     Authorization,
     Cookie,
     Command,
+    LoginList,
     Assignment,
     Column,
     PrefixedToken,
@@ -103,13 +104,14 @@ pub(super) enum General {
 }
 
 impl General {
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 21] = [
         Self::DatabaseUrl,
         Self::PrivateKey,
         Self::UrlCredential,
         Self::Authorization,
         Self::Cookie,
         Self::Command,
+        Self::LoginList,
         Self::Assignment,
         Self::Column,
         Self::PrefixedToken,
@@ -140,6 +142,7 @@ impl General {
             Self::Authorization => ("authorization", Entity::Secret, High),
             Self::Cookie => ("cookie", Entity::Secret, High),
             Self::Command => ("command-password", Entity::Secret, High),
+            Self::LoginList => ("login-list", Entity::Secret, High),
             Self::Assignment => ("assignment", Entity::Secret, High),
             Self::Column => ("credential-column", Entity::Secret, High),
             Self::PrefixedToken => ("prefixed-token", Entity::Secret, High),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Finding;
-use super::bytes::{BLANK, ByteSet, QUOTE, WORD, line_ahead, line_behind, line_number_length};
+use super::bytes::{BLANK, ByteSet, DIGIT, QUOTE, WORD, line_ahead, line_behind, line_number_length};
 use super::personal::{self, Cue};
 use super::rule::General;
 use super::secret::{self, Strength};
@@ -53,6 +53,11 @@ fn read_table(text: &[u8], header: Range<usize>, found: &mut Vec<Finding>) -> Op
     // Code puts a space after its commas, and ends a line of arguments or a statement with a delimiter.
     let is_code = || line.ends_with(&[delimiter]) || line.windows(2).any(|pair| pair == [delimiter, b' ']);
     if !line.iter().all(is_heading) || delimiter != b'|' && is_code() {
+        return None;
+    }
+    // A row of data can hold a word such as "key". No heading is a decimal.
+    let is_decimal = |cell: &[u8]| cell.contains(&b'.') && const { DIGIT.and(".-") }.all(cell);
+    if cells(text, header.clone(), delimiter).any(|cell| is_decimal(&text[cell])) {
         return None;
     }
     let columns: Vec<_> = cells(text, header, delimiter).map(|heading| column(text, heading)).collect();

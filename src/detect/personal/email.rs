@@ -21,7 +21,11 @@ static GENERIC_DOMAINS: WordList = WordList::new(
      social news academy center consulting capital finance health legal law bank energy global ltd llc inc gmbh \
      art one top vip fun icu page wiki ninja guru rocks expert school university church family fyi plus codes \
      engineering ventures partners photography marketing games video chat city london berlin paris nyc tokyo \
-     istanbul ist swiss scot wales eus google amazon microsoft apple internal local corp lan intra example test",
+     istanbul ist swiss scot wales eus google amazon microsoft apple internal local corp lan intra example test \
+     technology education foundation institute international community management properties investments \
+     accountants attorney lawyer dental clinic insurance realty restaurant coffee fitness photo gallery \
+     computer enterprises industries holdings limited training careers charity ngo africa amsterdam hamburg \
+     wien quebec sydney moscow bayern",
 );
 /// Two letters that end a file's name far more often than an address.
 static FILE_TYPES: WordList = WordList::new("js ts py rb go md gz xz so cs db el hs kt vb pm mo po");

@@ -30,7 +30,8 @@ impl Cue {
     fn of_word(word: &[u8]) -> Option<Self> {
         static PHONE: WordList = WordList::new(
             "phone phones telephone phonenumber tel telefon telefonu telefono telefone mobile mobil cell \
-             cellphone gsm cep fax faks whatsapp msisdn sms hotline",
+             cellphone gsm cep fax faks whatsapp whats msisdn sms hotline handy movil celular cellulare \
+             telefoon mobiel fono rufnummer telefonnummer handynummer landline helpline mob ph",
         );
         static SSN: WordList = WordList::new("ssn ssns social");
         static VKN: WordList = WordList::new("vkn vergi vergino tax");
@@ -82,7 +83,7 @@ fn is_long_or_goes_on(text: &[u8], start: usize, end: usize) -> bool {
     let goes_on = match text[end..] {
         [b' ' | b'-' | b'.', next, ..] => const { ALNUM.and("( ") }.has(next),
         [b')', next, ..] => const { DIGIT.and(" -.") }.has(next),
-        [b'(' | 0xc2 | b'\n' | b'\r', ..] => true,
+        [b'(' | 0xc2 | 0xe2 | b'\n' | b'\r', ..] => true,
         _ => false,
     };
     (goes_on || end - start >= number::MIN_DIGITS) && !text[start..].starts_with(b"0x")

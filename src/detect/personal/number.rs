@@ -11,6 +11,8 @@ const MAX_DIGITS: usize = 19;
 /// `+33 1 42 68 53 00` has six.
 const MAX_GROUPS: usize = 7;
 const JOINER: ByteSet = ByteSet::of(" -.");
+/// What a word processor makes of a space or a hyphen that must not break.
+const TYPESET_JOINERS: [&str; 3] = ["\u{a0}", "\u{202f}", "\u{2011}"];
 
 /// The groups of digits that start at one place. A recogniser may take only the first few.
 pub struct Number<'a> {
@@ -48,7 +50,7 @@ impl<'a> Number<'a> {
             (number.ends[number.groups], number.lengths[number.groups]) = (cursor.at, group.len());
             number.groups += 1;
             cursor.eat(")");
-            let _ = cursor.skip(&JOINER, 1) || cursor.eat("\u{a0}");
+            let _ = cursor.skip(&JOINER, 1) || cursor.eat_any(&TYPESET_JOINERS);
             cursor.eat("(");
         }
         (count >= MIN_DIGITS).then_some(number)

@@ -1,4 +1,4 @@
-//! Phone numbers: international, Turkish or North American by their shape, and any other after a cue.
+//! Phone numbers: international and some national ones by their shape, and any other beside a cue.
 
 use std::ops::RangeInclusive;
 
@@ -6,9 +6,11 @@ use super::Cue;
 use super::card::OTHER_NUMBER;
 use super::number::Number;
 use crate::detect::Finding;
-use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, LETTER, WORD, ahead, behind};
+use crate::detect::bytes::{
+    ALNUM, ByteSet, Cursor, DIGIT, LETTER, WORD, ahead, behind, contains, line_behind,
+};
 use crate::detect::rule::General;
-use crate::detect::words::{WordList, follows, words_before};
+use crate::detect::words::{WordList, after_placeholders, follows, words_before};
 
 /// From a local number to the longest that E.164 allows.
 const LENGTHS: RangeInclusive<usize> = 7..=15;
@@ -60,7 +62,23 @@ fn national(number: &Number, groups: usize) -> Option<usize> {
         [1..=3, 3, 3, 4, ..] if number.joiner(4) == Some(b'-') || number.digits(1) == b"1" => Some(4),
         _ => None,
     };
-    american.filter(|&groups| is_american(number, groups)).or(is_turkish(number, groups).then_some(groups))
+    american
+        .filter(|&groups| is_american(number, groups))
+        .or_else(|| (is_turkish(number, groups) || is_dialled_elsewhere(number, groups)).then_some(groups))
+}
+
+/// Groupings that little but a phone number has, most of them after the 0 that starts a national call.
+fn is_dialled_elsewhere(number: &Number, groups: usize) -> bool {
+    let shaped = match (number.digits(groups), number.shape()) {
+        ([b'0', b'1'..=b'9', ..], [2 | 3, 4, 4]) => number.joiner(groups) != Some(b'.'), // Britain, Japan, Korea
+        ([b'0', b'1' | b'7', ..], [5, 6] | [5, 3, 3]) => true,                           // Britain
+        ([b'0', b'4', ..], [4, 3, 3]) => true,                                           // Australia
+        ([b'0', b'0', b'1'..=b'9', ..], [4, 1..=3, 7 | 8] | [4, 1..=3, 3 | 4, 4]) => true, // Abroad
+        ([b'1'..=b'9', ..], [2, 4 | 5, 4]) => number.byte_before() == Some(b'('),        // Brazil
+        ([b'8', ..], [1, 3, 3, 2, 2]) => number.text[number.span(groups)].contains(&b'('), // Russia
+        _ => false,
+    };
+    shaped && number.stands_alone(groups) && !follows(number.text, number.start, 1, &OTHER_NUMBER)
 }
 
 fn is_american(number: &Number, groups: usize) -> bool {
@@ -109,7 +127,10 @@ fn stands_in_prose(number: &Number) -> bool {
 
 fn is_cued(number: &Number, groups: usize) -> bool {
     /// These speak of a phone only when the digits are grouped like one.
-    static LOOSE_CUE: WordList = WordList::new("number numara numaram call contact reach dial ara");
+    static LOOSE_CUE: WordList = WordList::new(
+        "number numara numaram call contact reach dial ara text ring nummer numero rufen anrufen erreichbar appelez \
+         llame llama chiama ligue bel",
+    );
     let digits = number.digits(groups);
     let is_decimal = groups == 2 && number.joiner(2) == Some(b'.');
     let dialled =
@@ -123,7 +144,47 @@ fn is_cued(number: &Number, groups: usize) -> bool {
     is_plausible(digits)
         && !is_decimal
         && !is_date(number)
-        && (is_labelled || dialled && follows(number.text, number.start, 4, &LOOSE_CUE))
+        && (is_labelled
+            || dialled && follows(number.text, number.start, Cue::REACH, &LOOSE_CUE)
+            || digits.len() >= 9
+                && (is_invited(number) || has_foreign_cue(number) || is_named_after(number, groups)))
+}
+
+/// "Text me at", or `contact:`.
+fn is_invited(number: &Number) -> bool {
+    static VERBS: WordList = WordList::new("call text reach contact ring phone");
+    static PEOPLE: WordList = WordList::new("me us him her them");
+    let mut words = words_before(number.text, number.start).take(4);
+    let is_contact = words.clone().next().is_some_and(|word| word.eq_ignore_ascii_case(b"contact"));
+    is_contact || words.any(|word| PEOPLE.has(word)) && words.next().is_some_and(|word| VERBS.has(word))
+}
+
+fn has_foreign_cue(number: &Number) -> bool {
+    const CUES: [&str; 13] = [
+        "uméro",
+        "úmero",
+        "óvil",
+        "Tél",
+        "tél",
+        "тел.",
+        "Тел.",
+        "елефон",
+        "电话",
+        "手机",
+        "電話",
+        "携帯",
+        "전화",
+    ];
+    const REACH: usize = 32;
+    let before = after_placeholders(line_behind(number.text, number.start, REACH));
+    !before.is_ascii() && CUES.iter().any(|cue| contains(before, cue))
+}
+
+/// "… is my mobile".
+fn is_named_after(number: &Number, groups: usize) -> bool {
+    let mut cursor = Cursor { text: number.text, at: number.span(groups).end };
+    cursor.eat_any(&[" is my ", " is our ", " is his ", " is her ", " ("])
+        && cursor.eat_any(&["phone", "mobile", "cell", "number", "fax"])
 }
 
 fn is_date(number: &Number) -> bool {

@@ -11,7 +11,7 @@ use crate::detect::bytes::{
     line_ahead, line_behind, line_number_length,
 };
 use crate::detect::rule::General;
-use crate::detect::words::{Lower, WordList, follows, words_before};
+use crate::detect::words::{Lower, WordList, follows};
 
 const MAX_TYPE: usize = 40;
 
@@ -31,6 +31,12 @@ pub fn find(text: &[u8], span: &Range<usize>, found: &mut Vec<Finding>) {
     let name = Name::new(text, span.clone());
     let Some(strength) = strength(written).or_else(|| name.signs_url().then_some(Strength::Hint)) else {
         return;
+    };
+    // In a query, `key` is an API's key and not an index into something.
+    let strength = if written == b"key" && ends_with_any(name.before(), &["?", "&"]) {
+        Strength::Token
+    } else {
+        strength
     };
     let readings = [
         Name::assigned,
@@ -247,8 +253,8 @@ impl<'a> Name<'a> {
         };
         cursor.blanks();
         cursor.next_line();
-        let is_definition =
-            words_before(self.text, self.span.start).next().is_some_and(|word| word == b"define");
+        static DEFINERS: WordList = WordList::new("define env getenv setenv");
+        let is_definition = self.is_quoted && follows(self.text, self.span.start, 1, &DEFINERS);
         let form = if is_setter || is_definition { Form::Quoted } else { Form::Loose };
         Some((quoted(cursor).filter(|_| is_next)?, form))
     }
@@ -259,8 +265,11 @@ impl<'a> Name<'a> {
         if self.is_quoted || !cursor.blanks() {
             return None;
         }
-        let has_verb =
-            cursor.eat_any(&["is: ", "is ", "was ", "- "]) || self.written() != b"pass" && cursor.eat("to ");
+        // A router's configuration gives the kind of encoding first.
+        cursor.eat_any(&["0 ", "7 "]);
+        let has_verb = skip_owner(&mut cursor)
+            || cursor.eat_any(&["is: ", "is ", "was ", "- "])
+            || self.written() != b"pass" && cursor.eat("to ");
         let line = self.line_before();
         let is_netrc =
             self.written() == b"password" && contains(line, "machine ") && contains(line, "login ");
@@ -291,6 +300,22 @@ impl<'a> Name<'a> {
         let span = line_start + memchr::memrchr(quote, inside)? + 1..line_start + inside.len();
         (!LETTER.all(&self.text[span.clone()])).then_some((span, Form::Quoted))
     }
+}
+
+/// Steps over "for the database is" and "for ada:", which part a name from its value in a sentence.
+fn skip_owner(cursor: &mut Cursor) -> bool {
+    const MAX_OWNER: usize = 48;
+    let mut owner = *cursor;
+    if !owner.eat_any(&["for ", "of ", "is generated for "]) {
+        return false;
+    }
+    let end = const { WORD.and(" @.-'") }.end_within(owner.text, owner.at, MAX_OWNER);
+    owner.at = memchr::memmem::find(&owner.text[owner.at..end], b" is ").map_or(end, |at| owner.at + at);
+    let has_verb = owner.eat_any(&[" is ", ": "]);
+    if has_verb {
+        *cursor = owner;
+    }
+    has_verb
 }
 
 /// How far off `value` or `default` is, past other attributes but not past the end of this pair.

@@ -1,4 +1,4 @@
-//! Passwords that only their place gives away: after a program's short flag, or in a login call.
+//! Passwords that only their place gives away: after a program's short flag, piped into one, or in a login call.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -6,16 +6,19 @@ use std::sync::OnceLock;
 use regex::bytes::Regex;
 
 use super::format::compile;
-use super::judge::{Form, is_credential};
+use super::judge::{Form, MAX_TYPED, is_credential};
+use super::literal::{bare, quoted};
 use super::name::Strength;
 use crate::detect::Finding;
-use crate::detect::bytes::{ByteSet, Cursor, QUOTE, ahead, contains};
+use crate::detect::bytes::{ByteSet, Cursor, QUOTE, ahead, contains, line_behind};
 use crate::detect::rule::General;
 use crate::detect::words::Lower;
 
 /// A command is read this far, over continued lines.
 const MAX_COMMAND: usize = 512;
 const ARGUMENTS: &str = r"(?:[^\n|;&]|\\\r?\n)*?";
+/// What `echo` and `printf` take before their text.
+const FLAGS: &str = r#" +(?:-[ne]+ +|["']?%s(?:\\n)?["']? +)?"#;
 const VALUE: &str = r#"("[^"\n]+"|'[^'\n]+'|[^\s"'`;|&-][^\s"'`;|&]*)"#;
 const STRING: &str = r#"(?:"[^"\n]*"|'[^'\n]*')"#;
 
@@ -38,7 +41,7 @@ const fn phrase(
     Phrase { names, needs, pattern, form }
 }
 
-const PHRASES: [Phrase; 12] = [
+const PHRASES: [Phrase; 23] = [
     phrase(
         &["curl", "curl.exe"],
         "-u",
@@ -58,6 +61,42 @@ const PHRASES: [Phrase; 12] = [
     phrase(&["sqlcmd"], " -P", r"<args>\s-P *<value>", Form::Quoted),
     phrase(&["ldapsearch", "ldapadd", "ldapmodify"], " -w", r"<args>\s-w *<value>", Form::Quoted),
     phrase(&["htpasswd"], " -", r" +-\w*b\w* +(?:[^\s]*[./]\S* +)?\S+ +<value>", Form::Quoted),
+    phrase(&["zip"], " -P ", r" <args>\B-P +<value>", Form::Quoted),
+    phrase(&["openssl"], " -k ", r"<args>\s-k +<value>", Form::Quoted),
+    phrase(&["smbclient"], "%", r#"<args>\s(?:-U|--user)[ =]*["']?[^\s%]+%([^\s"']+)"#, Form::Quoted),
+    phrase(&["lftp"], "-u", r#"<args>\s-u *["']?[^\s,]+,([^\s"']+)"#, Form::Quoted),
+    phrase(
+        &["rabbitmqctl"],
+        "_",
+        r" +(?:add_user|change_password|authenticate_user) +\S+ +<value>",
+        Form::Quoted,
+    ),
+    phrase(&["snmp-server"], "community", r" +community +<value>", Form::Quoted),
+    phrase(
+        &["echo", "printf"],
+        "|",
+        r#"<flags><value> *\| *(?:sudo +-\w*S|(?:sudo +)?(?:kinit|passwd|cryptsetup)\b|<args>(?:-(?:password|passphrase)-(?:stdin|fd)|--with-token| secrets? (?:set|create|put) ))"#,
+        Form::Quoted,
+    ),
+    phrase(
+        &["echo", "printf"],
+        "chpasswd",
+        r#"<flags>["']?[\w.${}-]+:([^\s"']+)["']? *\| *(?:sudo +)?chpasswd"#,
+        Form::Quoted,
+    ),
+    phrase(
+        &["jwt.sign", "jwt.verify", "jwt.encode", "jwt.decode"],
+        "(",
+        r"\(\s*(?:\{[^{}]*\}|[\w$.]+)\s*,\s*(<string>)",
+        Form::Quoted,
+    ),
+    phrase(&["wifi.begin"], ",", r"\(\s*(?:<string>|\w+)\s*,\s*(<string>)", Form::Quoted),
+    phrase(
+        &["credential", "credentials", "basicauth"],
+        ",",
+        r"\(\s*[\w$.]+\s*,\s*(<string>)\s*\)",
+        Form::Loose,
+    ),
     phrase(
         &["identified"],
         " ",
@@ -86,6 +125,9 @@ pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
     let mut read_to = [0; PHRASES.len()];
     for name in names.iter().filter(|name| const { ByteSet::of(" (=") }.at(text, name.end)) {
         let word = Lower::of(&text[name.clone()]);
+        if *word == *b"-p" {
+            found.extend(after_user_flag(text, name).map(|span| Finding::new(General::Command, span)));
+        }
         for (index, phrase) in PHRASES.iter().enumerate() {
             if name.start < read_to[index] || !phrase.names.iter().any(|end| word.ends_with(end.as_bytes())) {
                 continue;
@@ -99,7 +141,7 @@ pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
                     found.push(Finding::new(General::Command, name.end + span.start..name.end + span.end))
                 }
                 // The same program again before the command's end would only find the same nothing.
-                None if phrase.pattern.contains("<args>") => {
+                None if phrase.pattern.trim_start().starts_with("<args>") => {
                     read_to[index] = name.end
                         + const { ByteSet::of("\n|;&").complement() }.end_within(rest, 0, MAX_COMMAND / 2);
                 }
@@ -107,6 +149,19 @@ pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
             }
         }
     }
+}
+
+/// `-u ada -p value`, which most programs that log in take.
+fn after_user_flag(text: &[u8], flag: &Range<usize>) -> Option<Range<usize>> {
+    let before = line_behind(text, flag.start, MAX_TYPED);
+    let user_flag = before.trim_ascii_end().rsplit(|&byte| byte == b' ').nth(1)?;
+    // MySQL asks for the password when `-p` stands alone, and what follows is a database.
+    if !matches!(user_flag, b"-u" | b"-U" | b"--user" | b"--username") || contains(before, "mysql") {
+        return None;
+    }
+    let cursor = Cursor { text, at: flag.end + 1 };
+    let span = quoted(cursor).unwrap_or_else(|| bare(text, cursor.at));
+    is_credential(Strength::Password, Form::Loose, b"", &text[span.clone()]).then_some(span)
 }
 
 impl Phrase {
@@ -117,7 +172,7 @@ impl Phrase {
         let mut cursor = Cursor { text: rest, at: 0 };
         cursor.skip(&const { ByteSet::of(" =") }, 3);
         let arguments = &rest[..const { ByteSet::of(")").complement() }.end(rest, 0)];
-        cursor.eat_any(&["(", "["]) && QUOTE.count(arguments) >= 4 && contains(arguments, self.needs)
+        cursor.eat_any(&["(", "["]) && QUOTE.count(arguments) >= 2 && contains(arguments, self.needs)
     }
 }
 
@@ -125,12 +180,16 @@ fn password(index: usize, rest: &[u8]) -> Option<Range<usize>> {
     static COMPILED: [OnceLock<Regex>; PHRASES.len()] = [const { OnceLock::new() }; PHRASES.len()];
     let phrase = &PHRASES[index];
     let regex = COMPILED[index].get_or_init(|| {
-        let pattern =
-            phrase.pattern.replace("<args>", ARGUMENTS).replace("<value>", VALUE).replace("<string>", STRING);
+        let pattern = phrase
+            .pattern
+            .replace("<args>", ARGUMENTS)
+            .replace("<flags>", FLAGS)
+            .replace("<value>", VALUE)
+            .replace("<string>", STRING);
         compile(&format!("^{pattern}"))
     });
     let mut span = regex.captures(rest)?.get(1)?.range();
-    if QUOTE.at(rest, span.start) {
+    if span.len() > 1 && QUOTE.at(rest, span.start) {
         span = span.start + 1..span.end - 1;
     }
     is_credential(Strength::Password, phrase.form, b"", &rest[span.clone()]).then_some(span)

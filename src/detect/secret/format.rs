@@ -221,15 +221,21 @@ pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     }
 }
 
+/// The cued formats of each vendor's name.
+static BY_KEYWORD: LazyLock<HashMap<&[u8], Vec<usize>>> = LazyLock::new(|| {
+    let mut index = HashMap::<_, Vec<_>>::default();
+    for (number, format) in cued_formats().iter().enumerate() {
+        format.keywords().for_each(|keyword| index.entry(keyword.as_bytes()).or_default().push(number));
+    }
+    index
+});
+
+pub fn is_cue(word: &[u8]) -> bool {
+    BY_KEYWORD.contains_key(&*Lower::of(word))
+}
+
 /// The cued format that `token` has, among those of the vendors that `words` name.
 pub fn cued_by<'a>(words: impl Iterator<Item = &'a [u8]>, token: &[u8]) -> Option<usize> {
-    static BY_KEYWORD: LazyLock<HashMap<&[u8], Vec<usize>>> = LazyLock::new(|| {
-        let mut index = HashMap::<_, Vec<_>>::default();
-        for (number, format) in cued_formats().iter().enumerate() {
-            format.keywords().for_each(|keyword| index.entry(keyword.as_bytes()).or_default().push(number));
-        }
-        index
-    });
     let mut following: &[u8] = b"";
     for word in words {
         // `NEW_RELIC` and `PagerDuty` are one name in two words.

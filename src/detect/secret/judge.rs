@@ -50,9 +50,7 @@ pub fn is_credential(strength: Strength, form: Form, name: &[u8], value: &[u8]) 
             value.len() >= MIN_HINTED && is_token(value) && is_drawn(value) && !is_identifier(name, value)
         }
         _ if form == Form::Quoted && is_noise(value) => return true,
-        Strength::Token => {
-            value.len() >= MIN_TOKEN && (is_drawn(value) || form == Form::Quoted && is_typed_token(value))
-        }
+        Strength::Token => value.len() >= MIN_TOKEN && (is_drawn(value) || is_typed_token(value)),
         Strength::Secret => value.len() >= MIN_SECRET && is_secret(form, name, value),
         Strength::Password => is_password(form, name, value),
     };
@@ -81,19 +79,22 @@ fn is_token(value: &[u8]) -> bool {
 
 /// Under `key` or `session`, a UUID or a number picks something out, and `a=b` is a cookie with its own name.
 fn is_identifier(name: &[u8], value: &[u8]) -> bool {
-    let is_uuid = value.len() == 36 && value[8] == b'-' && const { HEX.and("-") }.all(value);
     let picks_out = words_backwards(name).next().is_some_and(|last| !last.eq_ignore_ascii_case(b"api"));
     let is_pair = value[WORD.end(value, 0)..].strip_prefix(b"=").is_some_and(|rest| rest.len() > MIN_TOKEN);
-    is_uuid && picks_out || DIGIT.all(value) || is_pair
+    is_uuid(value) && picks_out || DIGIT.all(value) || is_pair
+}
+
+fn is_uuid(value: &[u8]) -> bool {
+    value.len() == 36 && value[8] == b'-' && const { HEX.and("-") }.all(value)
 }
 
 /// Letters and digits as a hand runs over the keys: not random, and no word or test vector either.
 fn is_typed_token(value: &[u8]) -> bool {
-    (16..=48).contains(&value.len())
-        && ALNUM.all(value)
-        && DIGIT.count(value) >= 6
-        && LETTER.count(value) >= 4
-        && !counts_in_hex(value)
+    /// Anything longer that is no hex is more often an alphabet.
+    const MAX_LENGTH: usize = 60;
+    let is_mixed = ALNUM.all(value) && DIGIT.count(value) >= 6 && LETTER.count(value) >= 4;
+    let fits = value.len() >= 16 && (value.len() <= MAX_LENGTH || HEX.all(value));
+    is_uuid(value) || is_mixed && fits && !counts_in_hex(value)
 }
 
 /// Drawn from every printable character, spaces too, as the salts of PHP applications are.
@@ -141,7 +142,7 @@ fn is_code(value: &[u8]) -> bool {
 
 fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
     const LONG_WORD: usize = 11;
-    if is_drawn(value) {
+    if is_drawn(value) || is_typed_token(value) {
         return true;
     }
     if SPACE.any(value) || !value.is_ascii() || is_code(value) || echoes_name(name, value) {
@@ -157,7 +158,7 @@ fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
                 && const { LOWER.and("-") }.all(value);
             is_phrase || mixed && (DIGIT.count(value) >= 3 || looks_random(value) && !is_made_of_words(value))
         }
-        Form::Setting => mixed,
+        Form::Setting => mixed || value.len() >= MIN_HINTED && DIGIT.all(value),
         Form::Quoted => {
             let is_shuffled = value.len() >= MIN_HINTED && has_shuffled_case(value);
             mixed

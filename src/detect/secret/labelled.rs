@@ -6,6 +6,7 @@ use super::format::cued_by;
 use super::judge::{Form, is_credential};
 use super::name::{Strength, credential_word, is_attribute, is_key_or_token, strength};
 use super::randomness::{could_be_drawn, looks_random};
+use super::vendor_name;
 use crate::detect::Finding;
 use crate::detect::bytes::{ALNUM, BASE64, ByteSet, Cursor, DIGIT, QUOTE, behind, line_ahead, line_behind};
 use crate::detect::rule::{General, Source};
@@ -53,17 +54,21 @@ fn source(text: &[u8], span: &Range<usize>) -> Option<Source> {
     let token = &text[span.clone()];
     let label = after_placeholders(label(text, span.start));
     let is_named_otherwise = words_backwards(label).next().is_some_and(is_attribute);
-    let source = match cued_by(words_backwards(label).take(VENDOR_REACH), token) {
-        _ if is_aws_partner(text, span) => cued_by([&b"aws"[..]].into_iter(), token).map(Source::Cued)?,
-        Some(index) if !is_named_otherwise && !says_digest(label) => Source::Cued(index),
-        _ if has_own_prefix(token) && !is_named_otherwise => General::PrefixedToken.into(),
+    let (source, strength) = match cued_by(words_backwards(label).take(VENDOR_REACH), token) {
+        _ if is_aws_partner(text, span) => {
+            (Source::Cued(cued_by([&b"aws"[..]].into_iter(), token)?), Strength::Token)
+        }
+        Some(index) if !is_named_otherwise && !says_digest(label) => (Source::Cued(index), Strength::Token),
+        _ if has_own_prefix(token) && !is_named_otherwise => (General::PrefixedToken.into(), Strength::Hint),
+        _ if vendor_name::assigns(text, label, span.start) => {
+            (General::LabelledToken.into(), Strength::Token)
+        }
         _ if !DIGIT.any(token) || is_named_otherwise => return None,
         _ if says_credential(label) || opens_client(label) || is_explained(text, span.end) => {
-            General::LabelledToken.into()
+            (General::LabelledToken.into(), Strength::Hint)
         }
         _ => return None,
     };
-    let strength = if matches!(source, Source::Cued(_)) { Strength::Token } else { Strength::Hint };
     is_credential(strength, Form::Quoted, b"", token).then_some(source)
 }
 
@@ -117,9 +122,12 @@ fn says_credential(label: &[u8]) -> bool {
 
 /// `AcmeClient("…")`: what a vendor's library is started with is its key.
 fn opens_client(label: &[u8]) -> bool {
-    static OPENERS: WordList = WordList::new("client api sdk authenticate authorize login");
-    matches!(label, [.., b'(', b'"' | b'\''])
-        && words_backwards(label).next().is_some_and(|word| OPENERS.has(word))
+    static OPENERS: WordList =
+        WordList::new("client api sdk authenticate authorize login fernet init configure");
+    let ([callee @ .., b'(', b'"' | b'\''] | [callee @ .., b'(', b'b', b'"' | b'\'']) = label else {
+        return false;
+    };
+    words_backwards(callee).next().is_some_and(|word| OPENERS.has(word))
 }
 
 /// `"…",  # API key`: a short comment says what the token before it is.
@@ -130,7 +138,9 @@ fn is_explained(text: &[u8], end: usize) -> bool {
     cursor.skip(&const { ByteSet::of(",;) \t") }, 16);
     is_string && cursor.eat_any(&["#", "//"]) && {
         let comment = line_ahead(text, cursor.at, MAX_COMMENT);
-        comment.len() < MAX_COMMENT && strength(comment) >= Some(Strength::Secret)
+        comment.len() < MAX_COMMENT
+            && (strength(comment) >= Some(Strength::Secret)
+                || strength(comment).is_some() && vendor_name::ends_with_vendor(comment))
     }
 }
 

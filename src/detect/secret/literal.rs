@@ -86,7 +86,9 @@ pub fn is_expression(value: &[u8]) -> bool {
     };
     let is_scrambled = |part: &[u8]| DIGIT.any(part) && LETTER.count(part) >= 2 && looks_random(part);
     if rest.is_empty() {
-        return head.starts_with(b"0x") && head.len() <= "0x".len() + 16;
+        let is_typed_number =
+            matches!(&head[DIGIT.end(head, 0)..], b"i32" | b"u32" | b"i64" | b"u64" | b"usize");
+        return is_typed_number || head.starts_with(b"0x") && head.len() <= "0x".len() + 16;
     }
     if head.is_empty() {
         return !(is_scrambled(value) && !const { ByteSet::of("([{.,") }.any(value)

@@ -4,14 +4,17 @@ mod assignment;
 mod command;
 mod format;
 mod header;
+mod insert;
 mod judge;
 mod labelled;
 mod literal;
+mod login_list;
 mod name;
 mod private_key;
 mod randomness;
 mod stand_in;
 mod url;
+mod vendor_name;
 
 use std::ops::Range;
 
@@ -40,6 +43,7 @@ pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found:
     let mut read_to = 0;
     for name in names {
         assignment::find(text, name, found);
+        insert::find(text, name, found);
         // These read on to the end of a line or an object, and need not do so twice.
         if name.start >= read_to {
             let header_end = header::find(text, name, found);
@@ -48,6 +52,7 @@ pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found:
     }
     command::find(text, names, found);
     labelled::find(text, opaque, found);
+    login_list::find(text, found);
     let proxy_logins = url::find(text, found);
     let guesses = found.split_off(first).into_iter();
     found.extend(guesses.filter(|guess| {

@@ -1,6 +1,7 @@
 //! How strongly a name says that its value is a credential.
 
 use crate::detect::bytes::ends_with_any;
+use crate::detect::keywords::FOREIGN_PASSWORDS;
 use crate::detect::words::{Lower, WordList, words_backwards};
 
 /// The stronger the name, the less the value has to show.
@@ -36,7 +37,7 @@ static HARMLESS: WordList = WordList::new(
      map hash query routing translation storage registry host gpg pgp verify verification verifying page next \
      prev continuation pagination sync cursor csrf xsrf authenticity cancellation lock change client_request \
      socket websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
-         natural sequence bucket schema recv ",
+     natural sequence bucket schema recv li div tr td span",
 );
 /// Before `key` or `token`, these say that it is one.
 static SECRET_KINDS: WordList = WordList::new(
@@ -52,6 +53,9 @@ static WORDING: WordList = WordList::new(
 );
 
 pub fn strength(name: &[u8]) -> Option<Strength> {
+    if !name.is_ascii() && ends_with_any(name, &FOREIGN_PASSWORDS) {
+        return Some(Strength::Password);
+    }
     let mut words = words_backwards(name);
     // Half of a pair, which vendors ask to keep as private as the other.
     if words

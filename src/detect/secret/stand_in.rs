@@ -93,7 +93,7 @@ pub fn has_word_between_slashes(value: &[u8]) -> bool {
 
 /// Random, and meant to be seen: digests, public keys, publishable keys and addresses on a chain.
 pub fn is_public(value: &[u8]) -> bool {
-    const PREFIXES: [&str; 22] = [
+    const PREFIXES: [&str; 23] = [
         "sha1-",
         "sha256-",
         "sha384-",
@@ -105,6 +105,7 @@ pub fn is_public(value: &[u8]) -> bool {
         "h1:",
         "pk_live_",
         "pk_test_",
+        "sb_publishable_",
         "ssh-",
         "ecdsa-sha2-",
         "AAAAB3Nza",

@@ -36,7 +36,7 @@ pub fn find(text: &[u8], found: &mut Vec<Finding>) -> Vec<Range<usize>> {
     let mut own = Vec::new();
     for colon in SLASHES.find_iter(text) {
         let Some(login) = login(text, colon + "://".len()) else { continue };
-        let scheme = &text[const { ALNUM.and("+:") }.start_within(text, colon, MAX_SCHEME)..colon];
+        let scheme = &text[const { WORD.and("+:") }.start_within(text, colon, MAX_SCHEME)..colon];
         if text[login.end..].starts_with(b"@sha256:") {
             // An image's tag and digest.
         } else if is_own_proxy(text, &login) {
