@@ -12,17 +12,28 @@ const COLUMNS: ByteSet = WORD.and(" ,`\"[]");
 /// Rows are read this far, which keeps them within the context that a stream holds.
 const MAX_ROWS_LENGTH: usize = 16 << 10;
 
-pub fn find(text: &[u8], name: &Range<usize>, found: &mut Vec<Finding>) {
+pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
+    // A name inside rows is no heading. Reading on from each would be slow when a row is never closed.
+    let mut rows = 0..0;
+    for name in names {
+        if !rows.contains(&name.start) {
+            rows = read_column(text, name, found).unwrap_or(rows);
+        }
+    }
+}
+
+/// Returns the rows that it read, if `name` heads a column of credentials.
+fn read_column(text: &[u8], name: &Range<usize>, found: &mut Vec<Finding>) -> Option<Range<usize>> {
     if !const { ByteSet::of(",)`\"]") }.at(text, name.end) {
-        return;
+        return None;
     }
     let mut cursor = Cursor { text: &text[..text.len().min(name.end + MAX_ROWS_LENGTH)], at: name.end };
     cursor.skip(&COLUMNS, MAX_TYPED);
     if !(cursor.eat(")") && cursor.skip(&SPACE, MAX_TYPED) && cursor.eat("values")) {
-        return;
+        return None;
     }
     let heading = &text[name.clone()];
-    let Some(strength) = strength(heading) else { return };
+    let (strength, rows_start) = (strength(heading)?, cursor.at);
     let earlier = &text[COLUMNS.start_within(text, name.start, MAX_TYPED)..name.start];
     let column = memchr::memchr_iter(b',', earlier).count();
     while let Some(cells) = row(&mut cursor) {
@@ -33,6 +44,7 @@ pub fn find(text: &[u8], name: &Range<usize>, found: &mut Vec<Finding>) {
             found.push(Finding::new(General::Column, cell.start + 1..cell.end - 1));
         }
     }
+    Some(rows_start..cursor.at)
 }
 
 /// The cells of the `(…)` at `cursor`, which moves past it.
@@ -46,6 +58,7 @@ fn row(cursor: &mut Cursor) -> Option<Vec<Range<usize>>> {
         cursor.at += 1;
         match byte {
             b'\'' => quoted = !quoted,
+            b'\\' if quoted => cursor.at += usize::from(cursor.peek().is_some()),
             _ if quoted => {}
             b'(' => depth += 1,
             b')' if depth > 0 => depth -= 1,

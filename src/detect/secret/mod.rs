@@ -43,13 +43,13 @@ pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found:
     let mut read_to = 0;
     for name in names {
         assignment::find(text, name, found);
-        insert::find(text, name, found);
         // These read on to the end of a line or an object, and need not do so twice.
         if name.start >= read_to {
             let header_end = header::find(text, name, found);
             read_to = header_end.or_else(|| private_key::find_in_jwk(text, name, found)).unwrap_or(read_to);
         }
     }
+    insert::find(text, names, found);
     command::find(text, names, found);
     labelled::find(text, opaque, found);
     login_list::find(text, found);
