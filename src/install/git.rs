@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::plan::{Plan, Step, read};
+use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 
 const BEGIN: &str = "# >>> shim: `shim revert git` removes these lines\n";
 const END: &str = "# <<< shim\n";
+/// It tells a file that shim made from one that held nothing but `#!/bin/sh`.
+const CREATED: &str = "# shim made this file.\n";
 const SHEBANG: &str = "#!/bin/sh\n";
 /// The name that a hook gets when lines cannot be added to it.
 const SET_ASIDE: &str = "pre-commit.before-shim";
@@ -32,11 +35,24 @@ impl Repository {
 
     /// Whether the hook lies in the working tree, where it may be committed for others.
     pub fn shares_hook(&self) -> Result<bool> {
-        Ok(self.hook()?.strip_prefix(&self.root).is_ok_and(|inside| !inside.starts_with(".git")))
+        let hook = self.hook()?;
+        // People link `.git/hooks` to a folder that is committed.
+        let folder = hook.parent().and_then(|folder| folder.canonicalize().ok());
+        let real = folder.zip(self.root.canonicalize().ok());
+        let (place, root) = real.unwrap_or_else(|| (hook, self.root.clone()));
+        Ok(place.strip_prefix(root).is_ok_and(|inside| !inside.starts_with(".git")))
+    }
+
+    /// Whether the account's or the system's `core.hooksPath` gives all repositories this one hook.
+    pub fn hook_is_global(&self) -> bool {
+        let setting = git(&self.root, &["config", "--show-scope", "--type=path", "--get", "core.hooksPath"]);
+        setting.unwrap_or_default().split_once('\t').is_some_and(|(scope, path)| {
+            matches!(scope, "global" | "system") && Path::new(path).is_absolute()
+        })
     }
 
     /// A shell script gets shim's lines at its top, since hook managers go by the name that they are run
-    /// under. Any other hook is set aside, and run after the scan.
+    /// under. Any other hook is set aside, and run after the scan. So is a link, whose file is not shim's to change.
     pub fn install_hook(&self, program: &str) -> Result<Plan> {
         let path = self.hook()?;
         let scan = format!("{BEGIN}{} scan --staged || exit $?\n", super::quoted(program));
@@ -45,10 +61,25 @@ impl Repository {
         let created =
             |text| Step::Write { path: path.clone(), before: None, after: Some(text), executable: true };
         if path.symlink_metadata().is_err() {
-            return Ok(Plan::of([created(format!("{SHEBANG}{scan}{END}"))]));
+            return Ok(Plan::of([created(format!("{SHEBANG}{scan}{CREATED}{END}"))]));
         }
         let script = read(&path).ok().flatten().filter(|text| is_shell_script(text) && is_executable(&path));
-        let Some(before) = script else {
+        if path.is_symlink() && runs_shim(&path) {
+            return Ok(Plan::default());
+        }
+        let goes_by_name = |text: &String| text.contains("basename") || text.contains("${0##");
+        if path.is_symlink() && script.as_ref().is_some_and(goes_by_name) {
+            let error = format!(
+                "{} links to a script that may go by its name, so it cannot be renamed.",
+                path.display()
+            );
+            return Err(Failure::new(
+                "FILE_EDITED",
+                error,
+                "Call `shim scan --staged` from that script yourself.",
+            ));
+        }
+        let Some(before) = script.filter(|_| !path.is_symlink()) else {
             let to = path.with_file_name(SET_ASIDE);
             if to.symlink_metadata().is_ok() {
                 let error = format!("{} is in the way.", to.display());
@@ -60,13 +91,13 @@ impl Repository {
             }
             return Ok(Plan::of([
                 Step::Rename { from: path.clone(), to },
-                created(format!("{SHEBANG}{scan}{chained}{END}")),
+                created(format!("{SHEBANG}{scan}{CREATED}{chained}{END}")),
             ]));
         };
         let mut after = without_block(&before);
-        let chained = if before.contains(&chained) { chained.as_str() } else { "" };
+        let kept: String = [CREATED, &chained].into_iter().filter(|line| before.contains(line)).collect();
         let top = if after.starts_with("#!") { after.find('\n').map_or(0, |end| end + 1) } else { 0 };
-        after.insert_str(top, &format!("{scan}{chained}{END}"));
+        after.insert_str(top, &format!("{scan}{kept}{END}"));
         Ok(Plan::of(Step::write(&path, Some(before), Some(after))))
     }
 
@@ -76,7 +107,8 @@ impl Repository {
             return Ok(Plan::default());
         }
         let before = read(&path)?;
-        let after = before.as_deref().map(without_block).filter(|rest| rest != SHEBANG);
+        let was_created = before.as_deref().is_some_and(|text| text.contains(CREATED));
+        let after = before.as_deref().map(without_block).filter(|rest| !was_created || rest != SHEBANG);
         let aside = path.with_file_name(SET_ASIDE);
         let has_aside = aside.symlink_metadata().is_ok();
         if has_aside && after.is_some() {
@@ -131,6 +163,29 @@ impl Repository {
         }
         Ok(Plan::of(Step::write(&path, before, Some(after)).filter(|_| !files.is_empty())))
     }
+}
+
+/// Where the pre-commit hook of the working tree at `root` may be. Asking git would double the
+/// time of a tool call's hook, so this reads git's files, without following their includes.
+pub(super) fn possible_hooks(root: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let text = |path: &Path| read(path).ok().flatten().unwrap_or_default();
+    let linked = text(&root.join(".git"));
+    let own = root.join(linked.strip_prefix("gitdir:").map_or(".git", str::trim));
+    let common = own.join(text(&own.join("commondir")).trim());
+    let home = environment.home();
+    let global =
+        [home.join(".gitconfig"), environment.folder("XDG_CONFIG_HOME", ".config").join("git/config")];
+    let mut folders = vec![common.join("hooks")];
+    for file in [common.join("config"), own.join("config.worktree")].iter().chain(&global) {
+        for (key, value) in text(file).lines().filter_map(|line| line.split_once('=')) {
+            if key.trim().eq_ignore_ascii_case("hooksPath") {
+                let value = value.trim().trim_matches('"');
+                folders
+                    .push(value.strip_prefix("~/").map_or_else(|| root.join(value), |rest| home.join(rest)));
+            }
+        }
+    }
+    folders.into_iter().map(|folder| folder.join("pre-commit")).collect()
 }
 
 pub fn runs_shim(hook: &Path) -> bool {

@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use super::entries::handlers;
+use super::git;
 use super::jsonc::Jsonc;
 use super::layout::{self, Layout, Scope};
 use crate::client::Client;
@@ -41,7 +42,7 @@ pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sha
     own.extend(std::env::current_exe());
     own.push(settings::policy_path(cwd).unwrap_or_else(|| project.join(settings::POLICY_FILE)));
     own.extend(environment.var("CLAUDE_PLUGIN_ROOT").map(PathBuf::from));
-    own.extend(Some(project.join(".git/hooks/pre-commit")).filter(|hook| super::git::runs_shim(hook)));
+    own.extend(git::possible_hooks(project, environment).into_iter().filter(|hook| git::runs_shim(hook)));
     let mut shared = vec![project.join(".vscode/settings.json")];
     for scope in [Scope::User, Scope::Project] {
         for layout in

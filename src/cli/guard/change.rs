@@ -60,6 +60,9 @@ impl Change<'_> {
             print(
                 &steps.iter().map(|step| described(step, options.dry_run, environment)).collect::<String>(),
             )?;
+            print(
+                &self.place.caution().map(|caution| status_line(Level::Warn, caution)).unwrap_or_default(),
+            )?;
         }
         let outcome = if steps.is_empty() {
             Outcome::Unchanged
@@ -107,7 +110,7 @@ impl Change<'_> {
             "deleted_file": plan.steps.iter().any(|step| step.path() == target && step.verb() == "delete"),
             "preserved_hooks": plan.preserved_hooks,
             "replaced_legacy": plan.replaced_legacy,
-            "warnings": self.warnings,
+            "warnings": self.place.caution().into_iter().chain(self.warnings.iter().map(String::as_str)).collect::<Vec<_>>(),
             "next_step": self.next_step,
         });
         Ok(document(self.command, "ok", &body))

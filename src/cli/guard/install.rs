@@ -79,7 +79,7 @@ fn next_step(target: Target) -> Option<String> {
             "Start Codex and trust shim's hooks when it asks, or under /hooks: it skips them until then. Check with `shim doctor codex`.".into()
         }
         Target::Client(client) => format!("Restart {}. `shim doctor {}` shows what is covered.", client.title(), client.id()),
-        Target::Github => "Commit the workflow.".into(),
+        Target::Github => "Set the repository variable SHIM_GIT_URL to the git URL of shim's source, from which the workflow builds it: `gh variable set SHIM_GIT_URL`. Then commit the workflow.".into(),
         Target::Git | Target::Skill => return None,
     })
 }

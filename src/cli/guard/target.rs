@@ -63,6 +63,13 @@ impl Target {
     }
 
     pub fn place(self, project: bool, environment: &Environment) -> Result<Place<'_>> {
+        if project && matches!(self, Self::Client(_) | Self::Skill) && is_at_home(environment) {
+            return Err(Failure::new(
+                "NOT_A_PROJECT",
+                "Here the project is your home folder, whose files hold for your whole account.",
+                "Run this inside a project, or leave out --project.",
+            ));
+        }
         let scope = if project { Scope::Project } else { Scope::User };
         Ok(match self {
             Self::Client(client) => Place::Hooks(Hooks::new(client, scope, environment)),
@@ -73,7 +80,21 @@ impl Target {
     }
 }
 
+fn is_at_home(environment: &Environment) -> bool {
+    let project = crate::install::repository_root(environment.cwd()).unwrap_or(environment.cwd());
+    project
+        .canonicalize()
+        .is_ok_and(|project| environment.home().canonicalize().is_ok_and(|home| home == project))
+}
+
 impl Place<'_> {
+    /// What a person must know before agreeing to a change here.
+    pub fn caution(&self) -> Option<&'static str> {
+        matches!(self, Self::Git(repository) if repository.hook_is_global()).then_some(
+            "Your global core.hooksPath gives every repository this hook. To change only this one, first run `git config core.hooksPath .git/hooks`.",
+        )
+    }
+
     pub fn path(&self) -> Result<PathBuf> {
         match self {
             Self::Hooks(hooks) => Ok(hooks.target()),
