@@ -17,6 +17,8 @@ pub enum Door {
     RunningCommand,
     McpResult,
     McpError,
+    /// Claude Code 2.1.358 hands the page that WebFetch got to a side model, before any hook sees it.
+    FetchedPage,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -31,6 +33,7 @@ pub enum Cover {
 }
 
 impl Door {
+    /// The doors that every client has.
     pub const ALL: [Self; 9] = [
         Self::Prompt,
         Self::AttachedFile,
@@ -43,6 +46,10 @@ impl Door {
         Self::McpError,
     ];
 
+    pub fn of(client: Client) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().chain((client == Client::Claude).then_some(Self::FetchedPage))
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Prompt => "typed prompt",
@@ -54,6 +61,7 @@ impl Door {
             Self::RunningCommand => "command still running",
             Self::McpResult => "MCP result",
             Self::McpError => "MCP error",
+            Self::FetchedPage => "page in WebFetch",
         }
     }
 
@@ -71,7 +79,7 @@ impl Door {
             Client::Cursor => [Stopped, Open, Open, Stopped, Reported, Reported, Open, Masked, Reported],
             Client::VsCode => [Stopped, Open, Open, Stopped, Reported, Reported, Reported, Reported, Open],
         };
-        row[self as usize]
+        if self == Self::FetchedPage { Open } else { row[self as usize] }
     }
 }
 

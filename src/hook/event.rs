@@ -10,6 +10,8 @@ pub struct Event<'a> {
     pub name: Cow<'a, str>,
     pub conversation: Cow<'a, str>,
     pub cwd: Cow<'a, str>,
+    /// The file in which the client keeps the conversation.
+    pub transcript: Option<Cow<'a, str>>,
     /// It came from shim's own plugin code, not from a command hook.
     pub bridged: bool,
     pub moment: Moment<'a>,

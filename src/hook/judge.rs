@@ -15,14 +15,14 @@ use super::policy::{Direction, Policy};
 use super::shell::{Access, Effect, Script, among};
 use super::state::{Action, Conversation, Record, Records};
 use super::tool::{Kind, Tool, text_on_disk};
-use super::{diet, message, protection, source, write_back};
+use super::{diet, folders, message, protection, source, write_back};
 use crate::client::Client;
 use crate::detect::{Detector, Known};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::json::Value;
 use crate::scan::dotenv;
-use crate::settings::{Markers, Mode, Settings};
+use crate::settings::{Markers, Mode, Settings, policy_path};
 use crate::terminal::clipped;
 
 /// Clients' ids are UUIDs or shorter.
@@ -32,6 +32,8 @@ pub struct Judge<'a> {
     event: &'a Event<'a>,
     environment: &'a Environment,
     cwd: PathBuf,
+    /// See [`folders::around`].
+    folders: Vec<PathBuf>,
     settings: Settings,
     /// What is wrong with the user's settings, which the built-in ones then stand in for.
     broken: Option<Failure>,
@@ -49,17 +51,22 @@ impl<'a> Judge<'a> {
         load: super::Loader,
     ) -> Self {
         let cwd = environment.cwd().join(&*event.cwd);
-        let (settings, broken) = match load(environment, &cwd) {
+        let records = Records::new(environment);
+        let transcript = event.transcript.as_deref().map(PathBuf::from);
+        let conversation = records.conversation(&event.conversation).with_transcript(transcript);
+        let first = event.bridged.then(|| conversation.first_folder()).flatten();
+        let folders = folders::around(&cwd, first, environment);
+        let governed = folders.iter().find(|folder| folders.len() > 1 && policy_path(folder).is_some());
+        let (settings, broken) = match load(environment, governed.unwrap_or(&cwd)) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::default(), Some(failure)),
         };
-        let records = Records::new(environment);
-        let conversation = records.conversation(&event.conversation);
         let record = Record::new(client, clipped(&event.conversation, MAX_ID_COLUMNS));
         Self {
             event,
             environment,
             cwd,
+            folders,
             settings,
             broken,
             known: OnceCell::new(),
@@ -126,9 +133,12 @@ impl<'a> Judge<'a> {
 
     /// It also knows the credentials in the project's .env files, wherever they turn up.
     fn detector(&self, tool: &str) -> Detector {
-        self.settings
-            .detector_for(&[tool, &self.event.name])
-            .with_known(self.known.get_or_init(|| dotenv::credentials(&self.cwd)).iter().cloned())
+        let known = self.known.get_or_init(|| {
+            let mut seen = BTreeSet::new();
+            let all = self.folders.iter().flat_map(|folder| dotenv::credentials(folder));
+            all.filter(|known| seen.insert(known.value.clone())).collect()
+        });
+        self.settings.detector_for(&[tool, &self.event.name]).with_known(known.iter().cloned())
     }
 
     fn policy(&self, tool: Option<&Tool>, direction: Direction, remedy: Remedy) -> Policy {
@@ -137,8 +147,9 @@ impl<'a> Judge<'a> {
     }
 
     fn mask(&mut self, pieces: &[Piece], detector: &Detector, policy: Policy, how: How) -> Result<Outcome> {
-        let How { attached, path, second_look } = how;
-        let masking = Masking { settings: &self.settings, detector, policy, attached, path, second_look };
+        let How { attached, path, second_look, fetches } = how;
+        let masking =
+            Masking { settings: &self.settings, detector, policy, attached, path, second_look, fetches };
         masking.apply(pieces, &self.conversation, &mut self.record)
     }
 
@@ -147,7 +158,7 @@ impl<'a> Judge<'a> {
             return Ok(Answer::refuse(message::broken_settings(failure)));
         }
         if self.event.bridged {
-            self.conversation.note_module();
+            self.conversation.note_module(&self.cwd);
         }
         let pieces = payload::pieces(text, Shape::Fixed);
         let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, remedy)));
@@ -183,7 +194,11 @@ impl<'a> Judge<'a> {
         }
         let direction = Direction::of_call(tool.kind);
         let pieces = payload::pieces(tool.input, shape(tool));
-        let how = How { path: files.first().map(|file| file.path.as_path()), ..How::default() };
+        let how = How {
+            path: files.first().map(|file| file.path.as_path()),
+            fetches: tool.fetches(),
+            ..How::default()
+        };
         let outcome = self.mask(&pieces, &detector, self.policy(Some(tool), direction, remedy), how)?;
         if let Some(found) = outcome.refused.listed() {
             return Ok(Answer::refuse(message::call_refused(&found, &tool.name)));
@@ -206,11 +221,11 @@ impl<'a> Judge<'a> {
         files: &[Effect],
         detector: &Detector,
     ) -> Result<Option<(&'static str, String)>> {
-        if let Some(harm) = protection::objection(tool, script, files, &self.cwd, self.environment) {
+        if let Some(harm) = protection::objection(tool, script, files, &self.folders, self.environment) {
             return Ok(Some(("self-protection", message::self_protection(&harm))));
         }
         let values = || self.conversation.values();
-        if let Some(placeholder) = write_back::placeholder_stored(tool, script, files, detector, values)? {
+        if let Some(placeholder) = write_back::placeholder_used(tool, script, files, detector, values)? {
             return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
         }
         let rules = &self.settings.action_guard;
@@ -258,7 +273,7 @@ impl<'a> Judge<'a> {
             &pieces,
             &detector,
             policy,
-            How { path: path.as_deref(), second_look, attached: None },
+            How { path: path.as_deref(), second_look, ..How::default() },
         )?;
         if let Some(found) = outcome.refused.listed() {
             return Ok(Answer::refuse(message::read_refused(&found)));
@@ -331,6 +346,7 @@ struct How<'a> {
     attached: Option<(usize, Policy)>,
     path: Option<&'a Path>,
     second_look: bool,
+    fetches: bool,
 }
 
 fn shape(tool: &Tool) -> Shape {

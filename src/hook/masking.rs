@@ -11,6 +11,9 @@ use crate::failure::Result;
 use crate::settings::Settings;
 use crate::terminal::grouped;
 
+/// A host name has at most 253 bytes, and a user name may stand before it.
+const MAX_AUTHORITY_BYTES: usize = 512;
+
 pub struct Masking<'a> {
     pub settings: &'a Settings,
     pub detector: &'a Detector,
@@ -21,6 +24,8 @@ pub struct Masking<'a> {
     pub path: Option<&'a Path>,
     /// The text has been through a hook already, which counted and reported what it let pass.
     pub second_look: bool,
+    /// The text holds URLs to fetch. Their hosts learn nothing from their own names.
+    pub fetches: bool,
 }
 
 #[derive(Default)]
@@ -84,7 +89,11 @@ impl Masking<'_> {
         findings.retain(|finding| {
             // What a second look finds of personal data is in paths, which the first left on purpose.
             let is_new = || finding.entity.is_credential() && self.action(finding) == Action::Mask;
-            (!self.second_look || is_new()) && !self.settings.allows(self.detector, finding, text, self.path)
+            let is_host =
+                self.fetches && !finding.entity.is_credential() && ends_in_host(&text[..finding.span.end]);
+            !is_host
+                && (!self.second_look || is_new())
+                && !self.settings.allows(self.detector, finding, text, self.path)
         });
         findings
     }
@@ -152,6 +161,12 @@ impl Masking<'_> {
         }
         (treatment.action == Action::Mask || is_copied).then(|| pass.values.number(entity, hash))
     }
+}
+
+fn ends_in_host(text: &[u8]) -> bool {
+    let is_boundary = |byte: &u8| byte.is_ascii_whitespace() || b"/?#".contains(byte);
+    let length = text.iter().rev().take(MAX_AUTHORITY_BYTES).position(is_boundary);
+    length.is_some_and(|length| text[..text.len() - length].ends_with(b"://"))
 }
 
 /// What one payload's findings share.

@@ -14,13 +14,16 @@ use crate::terminal::clipped;
 /// A tool's name comes from an MCP server, and providers allow 128 characters.
 const MAX_NAME_COLUMNS: usize = 128;
 
+/// How the note to the model begins. A transcript is searched for it.
+pub const MASKED: &str = "shim masked ";
+
 pub fn summary(summary: &Summary) -> String {
     format!("shim, in this conversation:\n{}", summary.lines().join("\n"))
 }
 
 pub fn masked_for_model(found: &str) -> String {
     format!(
-        "shim masked {found} with numbered placeholders. The real values are intact at their source: \
+        "{MASKED}{found} with numbered placeholders. The real values are intact at their source: \
          never write a placeholder to a file."
     )
 }
@@ -87,8 +90,8 @@ pub fn self_protection(harm: &str) -> String {
 
 pub fn placeholder_write(placeholder: &str) -> String {
     format!(
-        "shim refused this call: {placeholder} is a placeholder, and would be stored in place of the real value. \
-         Edit only text that holds no placeholder, or use a command that moves the value without showing it."
+        "shim refused this call: {placeholder} is a placeholder, and nothing puts the real value back in its place. \
+         Edit only text that holds no placeholder, or use a command that reads the value from its source."
     )
 }
 

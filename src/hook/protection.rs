@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
-
-use super::shell::{Access, Effect, Script, Step, among, real};
+use super::shell::{Access, Effect, Script, Step, among, glob, real};
 use super::tool::{Tool, text_on_disk};
 use crate::environment::Environment;
 use crate::install::{self, Sharing};
@@ -20,7 +18,7 @@ pub fn objection(
     tool: &Tool,
     script: &Script,
     files: &[Effect],
-    cwd: &Path,
+    folders: &[PathBuf],
     environment: &Environment,
 ) -> Option<String> {
     if script.steps.iter().any(|step| turns_off(step, script)) {
@@ -33,17 +31,20 @@ pub fn objection(
     if changes.is_empty() && code.is_empty() {
         return None;
     }
-    install::guarded_paths(cwd, environment).into_iter().find_map(|(path, sharing)| {
-        let spellings = [real(&path), path];
-        let path = &spellings[1];
-        let change = changes.iter().find(|change| change.reaches(&spellings));
-        if change.is_none() && !is_named_in(&code, path, environment) {
-            return None;
-        }
-        let is_edit = change.is_some_and(|change| change.access == Access::Write) && script.steps.is_empty();
-        let harmful = sharing == Sharing::Own || weakens(tool, path, is_edit);
-        harmful.then(|| format!("would change {}, on which shim's hooks depend", path.display()))
-    })
+    folders.iter().flat_map(|folder| install::guarded_paths(folder, environment)).find_map(
+        |(path, sharing)| {
+            let spellings = [real(&path), path];
+            let path = &spellings[1];
+            let change = changes.iter().find(|change| change.reaches(&spellings));
+            if change.is_none() && !is_named_in(&code, path, environment) {
+                return None;
+            }
+            let is_edit =
+                change.is_some_and(|change| change.access == Access::Write) && script.steps.is_empty();
+            let harmful = sharing == Sharing::Own || weakens(tool, path, is_edit);
+            harmful.then(|| format!("would change {}, on which shim's hooks depend", path.display()))
+        },
+    )
 }
 
 fn turns_off(step: &Step, script: &Script) -> bool {
@@ -71,9 +72,8 @@ fn turns_off(step: &Step, script: &Script) -> bool {
                 || step.values("--settings -c --config").any(install::names_a_switch)
                 || variables.any(|name| among(name, EVADING_VARIABLES))
         }
-        _ if step.is("cargo brew pip pip3 pipx uv npm winget scoop") => {
-            step.has("uninstall remove rm") && names_shim()
-        }
+        "cargo" => step.verb() == "uninstall" && names_shim(),
+        _ if step.is("brew winget scoop") => step.has("uninstall remove rm") && names_shim(),
         _ => false,
     }
 }
@@ -91,10 +91,9 @@ impl Target {
 
     fn reaches(&self, guarded: &[PathBuf; 2]) -> bool {
         self.spellings.iter().any(|target| {
-            let pattern = target.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
+            // Linters and archivers are given patterns all day, and change nothing.
             let glob =
-                pattern.and_then(|pattern| GlobBuilder::new(pattern).literal_separator(true).build().ok());
-            let glob = glob.filter(|_| guarded[0].exists()).map(|glob| glob.compile_matcher());
+                (self.access != Access::Unknown && guarded[0].exists()).then(|| glob(target)).flatten();
             // A shell's `*` passes over names that begin with a dot.
             let skips_dots = target.file_name().is_some_and(|name| name == "*");
             let is = |path: &Path| {
@@ -126,9 +125,14 @@ fn is_named_in(code: &str, path: &Path, environment: &Environment) -> bool {
 /// A client's settings file holds much else, so an edit that leaves shim's part alone is fine.
 fn weakens(tool: &Tool, path: &Path, is_edit: bool) -> bool {
     let before = text_on_disk(path).unwrap_or_default();
-    let ours = install::shims_part(path, &before);
+    let part = |text: &str| {
+        // A file that does not parse can still be seen to hold nothing of shim's.
+        let is_foreign = || !text.contains("shim") && !install::names_a_switch(text);
+        install::shims_part(path, text).or_else(|| is_foreign().then(Vec::new))
+    };
+    let ours = part(&before);
     match tool.outcome(&before).filter(|_| is_edit) {
-        Some(after) => install::shims_part(path, &after) != ours,
+        Some(after) => part(&after) != ours,
         None => ours.is_some_and(|ours| !ours.is_empty()) || install::names_a_switch(&tool.text()),
     }
 }

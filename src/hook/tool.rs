@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use super::patch;
 use super::shell::{Access, Effect, among, resolve};
 use crate::json::{Kind as Json, Value};
 
@@ -36,14 +37,11 @@ const KINDS: [(Kind, &str); 4] = [
 
 const PATH_KEYS: &str = "file_path filePath path notebook_path absolute_path files target_file";
 /// What the name of an MCP tool holds when the tool stores what it is given.
-const STORING_WORDS: &str = "write edit create update put append save patch replace insert push move delete";
-/// The lines of a patch that name a file, in the format that Codex and its followers use.
-const PATCH_HEADERS: [(&str, Access); 4] = [
-    ("*** Add File: ", Access::Write),
-    ("*** Update File: ", Access::Write),
-    ("*** Move to: ", Access::Write),
-    ("*** Delete File: ", Access::Remove),
-];
+const STORING_WORDS: &str =
+    "write edit create update put append save patch replace insert push move delete set add";
+/// What it holds when the tool only looks things up. `query` and `execute` can do either.
+const LOOKING_WORDS: &str = "get list search read find grep glob view show describe lookup fetch count stat \
+    think thinking sequentialthinking";
 
 #[derive(Clone)]
 pub struct Tool<'a> {
@@ -77,10 +75,29 @@ impl<'a> Tool<'a> {
         resolve(cwd, &*named.unwrap_or_default())
     }
 
-    pub fn stores(&self) -> bool {
-        let own_name = self.name.rsplit("__").next().unwrap_or_default().to_ascii_lowercase();
-        let mut words = own_name.split(['_', '-', ':']);
-        self.kind == Kind::Write || self.kind == Kind::Mcp && words.any(|word| among(word, STORING_WORDS))
+    pub fn fetches(&self) -> bool {
+        self.kind == Kind::Web && self.name.to_ascii_lowercase().contains("fetch")
+    }
+
+    fn stores(&self) -> bool {
+        self.kind == Kind::Write || self.kind == Kind::Mcp && self.is_named(STORING_WORDS)
+    }
+
+    /// Servers have more verbs for storing than any list holds.
+    pub fn may_store(&self) -> bool {
+        self.stores() || self.kind == Kind::Mcp && self.command().is_none() && !self.is_named(LOOKING_WORDS)
+    }
+
+    /// Whether its own name holds one of `words`, in snake, kebab or camel case.
+    fn is_named(&self, words: &str) -> bool {
+        let mut spaced = String::new();
+        let mut after_lowercase = false;
+        for letter in self.name.rsplit("__").next().unwrap_or_default().chars() {
+            spaced.extend((after_lowercase && letter.is_uppercase()).then_some(' '));
+            spaced.push(letter.to_ascii_lowercase());
+            after_lowercase = letter.is_lowercase();
+        }
+        spaced.split(|c: char| !c.is_alphanumeric()).any(|word| among(word, words))
     }
 
     /// The files that its arguments name.
@@ -100,12 +117,8 @@ impl<'a> Tool<'a> {
             let text = value.str();
             if among(&key.str(), PATH_KEYS) {
                 add(access, &text);
-            } else if self.kind == Kind::Write && text.trim_start().starts_with("*** Begin Patch") {
-                for line in text.lines().map(str::trim) {
-                    let named =
-                        |(header, access): &(&str, Access)| Some((*access, line.strip_prefix(*header)?));
-                    PATCH_HEADERS.iter().filter_map(named).for_each(|(access, path)| add(access, path));
-                }
+            } else if self.kind == Kind::Write && patch::is_patch(&text) {
+                patch::files(&text).for_each(|(access, path)| add(access, path));
             }
         });
         effects

@@ -1,49 +1,79 @@
-//! Keeps a placeholder from taking the place of the real value on disk.
+//! Keeps a placeholder from taking the place of the real value, on disk or at a server.
 
-use super::shell::{Effect, Script, Step};
+use std::collections::HashSet;
+
+use super::patch;
+use super::shell::{Access, Effect, Script, Step};
 use super::state::Values;
 use super::tool::{Tool, text_on_disk};
-use crate::detect::{Detector, placeholders};
+use crate::detect::{Detector, Entity, placeholders};
 use crate::failure::Result;
 
-/// The first placeholder that the call would store in place of a value.
-pub fn placeholder_stored(
+/// How sed, HTML and JSON spell a placeholder's brackets.
+const ESCAPES: [(&str, &str); 5] =
+    [("\\>", ">"), ("&lt;", "<"), ("&gt;", ">"), ("\\u003c", "<"), ("\\u003e", ">")];
+
+/// The first placeholder that the call would use in place of a value.
+pub fn placeholder_used(
     tool: &Tool,
     script: &Script,
     files: &[Effect],
     detector: &Detector,
     values: impl FnOnce() -> Result<Values>,
 ) -> Result<Option<String>> {
-    if !tool.stores() && script.steps.iter().all(Step::only_reads) {
+    if !tool.may_store() && script.steps.iter().all(Step::only_reads) {
         return Ok(None);
     }
-    let text = tool.command().map_or_else(|| tool.text(), Into::into);
+    let command = tool.command();
+    let text = unescaped(&command.as_deref().map_or_else(|| tool.text(), Into::into));
     let mut found = placeholders(text.as_bytes()).peekable();
     if found.peek().is_none() {
         return Ok(None);
     }
     let values = values()?;
-    let before: String = files.iter().filter_map(|file| text_on_disk(&file.path)).collect();
+    let by_command: Vec<_> = script.effects().filter(|effect| effect.access == Access::Write).collect();
+    let mut paths = HashSet::new();
+    let targets = files.iter().chain(&by_command).filter(|file| paths.insert(&file.path));
+    let before: String = targets.filter_map(|file| Some(text_on_disk(&file.path)? + "\n")).collect();
     let after = tool.outcome(&before).filter(|_| files.len() == 1);
-    // A forked conversation inherits placeholders that its own records know nothing of.
-    let lost = after.as_ref().map_or_else(Vec::new, |after| {
-        let mut findings = detector.scan(before.as_bytes());
-        findings.retain(|finding| {
-            finding.entity.is_credential() && !after.contains(&before[finding.span.clone()])
-        });
-        findings
-    });
-    let mut judged = std::collections::HashSet::new();
-    let stored = found.find(|placeholder| {
+    let at_stake = entities_at_stake(&before, after.as_deref(), detector);
+    let (before, after) = (unescaped(&before), after.as_deref().map(unescaped));
+    // A file may hold such text of its own, as documentation does.
+    let is_new = |written: &str| {
+        let held = before.matches(written).count();
+        match &after {
+            Some(after) => after.matches(written).count() > held,
+            None if patch::is_patch(&text) => held == 0 || patch::adds(&text, written),
+            None => text.matches(written).count() > held,
+        }
+    };
+    let mut judged = HashSet::new();
+    let used = found.find(|placeholder| {
         let written = &text[placeholder.span.clone()];
-        let stands_for_a_value = values.was_issued(placeholder.entity, placeholder.number)
-            || lost.iter().any(|finding| finding.entity == placeholder.entity);
-        // A file may hold such text of its own, as documentation does.
-        let is_new = || match &after {
-            Some(after) => after.matches(written).count() > before.matches(written).count(),
-            None => !before.contains(written),
-        };
-        stands_for_a_value && judged.insert(written) && is_new()
+        let is_issued = values.was_issued(placeholder.entity, placeholder.number);
+        // A forked conversation inherits placeholders that its own records may know nothing of.
+        (is_issued || at_stake.contains(&placeholder.entity))
+            && judged.insert(written)
+            && (is_issued && command.is_some() || is_new(written))
     });
-    Ok(stored.map(|placeholder| text[placeholder.span].to_owned()))
+    Ok(used.map(|placeholder| text[placeholder.span].to_owned()))
+}
+
+/// The entities of the values that a file would lose: all of them, where the outcome is not known.
+fn entities_at_stake(before: &str, after: Option<&str>, detector: &Detector) -> HashSet<Entity> {
+    let kept = |after: &str| -> HashSet<_> {
+        detector.scan(after.as_bytes()).into_iter().map(|finding| after[finding.span].to_owned()).collect()
+    };
+    let kept = after.map(kept).unwrap_or_default();
+    let findings = detector.scan(before.as_bytes()).into_iter();
+    findings
+        .filter(|finding| !kept.contains(&before[finding.span.clone()]))
+        .map(|finding| finding.entity)
+        .collect()
+}
+
+fn unescaped(text: &str) -> String {
+    ESCAPES.iter().fold(text.to_owned(), |text, (escape, bracket)| {
+        if text.contains(escape) { text.replace(escape, bracket) } else { text }
+    })
 }

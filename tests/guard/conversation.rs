@@ -57,53 +57,6 @@ fn a_placeholder_that_a_text_already_holds_is_never_issued() {
 }
 
 #[test]
-fn a_masked_file_cannot_be_written_back() {
-    let sandbox = Sandbox::new();
-    sandbox.write("app.conf", format!("KEY={}\nPORT=1\n", github_token(1)));
-    let masked = sandbox.seen(&sandbox.read("app.conf"));
-    let edit =
-        |old, new| call("Edit", json!({ "file_path": "app.conf", "old_string": old, "new_string": new }));
-    let refused = [
-        call("Write", json!({ "file_path": "app.conf", "content": masked })),
-        call("Write", json!({ "file_path": "copy.conf", "content": masked })),
-        edit("PORT=1", "OLD=<SECRET_1>"),
-        call(
-            "apply_patch",
-            json!({ "command": "*** Begin Patch\n*** Update File: app.conf\n+KEY=<SECRET_1>\n*** End Patch" }),
-        ),
-        call("mcp__files__write_file", json!({ "path": "app.conf", "content": masked })),
-        bash(&format!("cat > app.conf <<'EOF'\n{masked}EOF")),
-        bash("echo 'KEY=<SECRET_1>' | tee -a app.conf"),
-        bash("sed -i 's/^KEY=.*/KEY=<SECRET_1>/' app.conf"),
-        bash("python3 -c \"open('app.conf','w').write('<SECRET_1>')\""),
-    ];
-    for call in refused {
-        assert!(
-            sandbox.refusal(&call).is_some_and(|reason| reason.contains("<SECRET_1> is a placeholder")),
-            "{call}"
-        );
-    }
-    for call in [
-        edit("PORT=1", "PORT=2"),
-        edit("PORT=1", "# see <SECRET_7>"),
-        bash("grep -rn '<SECRET_1>' . 2>/dev/null | head"),
-    ] {
-        assert_eq!(sandbox.refusal(&call), None, "{call}");
-    }
-}
-
-#[test]
-fn a_conversation_with_no_record_still_cannot_overwrite_a_credential_with_a_placeholder() {
-    let sandbox = Sandbox::new();
-    sandbox.write("app.conf", format!("KEY={}\n", github_token(1)));
-    assert!(
-        sandbox
-            .refusal(&call("Write", json!({ "file_path": "app.conf", "content": "KEY=<SECRET_4>\n" })))
-            .is_some()
-    );
-}
-
-#[test]
 fn the_summary_comes_after_a_turn_with_news_and_counts_each_value_once() {
     let sandbox = Sandbox::new();
     sandbox.claude(&prompt("hello"));

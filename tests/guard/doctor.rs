@@ -45,6 +45,7 @@ fn a_fresh_install_passes_and_the_open_doors_are_named() {
         assert!(sandbox.state_files().is_empty(), "the trial leaves no record");
     }
     assert!(doctor(&installed("gemini"), &["gemini"]).stdout.contains("\n  instruction file       open\n"));
+    assert!(doctor(&installed("claude"), &["claude"]).stdout.contains("\n  page in WebFetch       open\n"));
     assert!(said(&Sandbox::new(), "claude", "fail").contains("Run `shim install claude`"));
 }
 

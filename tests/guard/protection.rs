@@ -127,3 +127,58 @@ fn shims_own_files_cannot_be_written_by_any_tool_or_name() {
     }
     assert_eq!(sandbox.refusal(&write("src/shim/config.toml")), None);
 }
+
+#[test]
+fn everyday_commands_pass_beside_a_projects_own_installs() {
+    let sandbox = guarded();
+    sandbox.git(&["init", "-q"]);
+    sandbox.write("shim.toml", "");
+    sandbox.write("../template/index.html", "");
+    sandbox.write("../other/shim.toml", "");
+    sandbox.install(&["claude", "--project"]);
+    sandbox.install(&["git"]);
+    let everyday = r#"ruff check *
+        tar czf a.tgz *
+        prettier --check shim.toml
+        cp -r ../template/* .
+        npx eslint "**/*.ts"
+        npx prettier --check "**/*.json"
+        find . -type d -empty -delete
+        find . -mtime +7 -delete
+        shellcheck .git/hooks/pre-commit
+        python3 -m json.tool ~/.claude/settings.json
+        npm uninstall shim"#;
+    for command in everyday.lines() {
+        assert_eq!(sandbox.refusal(&bash(command)), None, "{command}");
+    }
+    let harmful = "cp ../other/* .
+        rm *.toml
+        find . -type f -delete
+        vim shim.toml
+        npx prettier --write shim.toml
+        python3 -m json.tool a.json ~/.claude/settings.json";
+    for command in harmful.lines() {
+        assert!(sandbox.refusal(&bash(command)).is_some(), "{command}");
+    }
+    sandbox.write(".vscode/settings.json", "{\"a\":1,,}");
+    let repair = |new| {
+        let edit = json!({ "file_path": ".vscode/settings.json", "old_string": ",,", "new_string": new });
+        sandbox.refusal(&call("Edit", edit))
+    };
+    assert!(repair("").is_none() && repair(",\"chat.useHooks\":false").is_some());
+}
+
+#[test]
+fn the_pre_commit_hook_is_guarded_from_a_worktree_and_under_a_hooks_path() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init", "-q"]);
+    sandbox.git(&["commit", "--allow-empty", "-m", "Begin"]);
+    sandbox.git(&["worktree", "add", "../second"]);
+    sandbox.install(&["git"]);
+    let mut removal = bash("rm ../project/.git/hooks/pre-commit");
+    removal["cwd"] = json!(sandbox.root().join("second"));
+    assert!(sandbox.refusal(&removal).is_some());
+    sandbox.git(&["config", "core.hooksPath", ".githooks"]);
+    sandbox.install(&["git"]);
+    assert!(sandbox.refusal(&bash("rm .githooks/pre-commit")).is_some());
+}

@@ -135,3 +135,74 @@ fn doctor_finds_credential_files_and_fix_ignores_them() {
     sandbox.git(&["rm", "--cached", ".env"]);
     assert_eq!(sandbox.shim(&["doctor"]).code, 0);
 }
+
+#[test]
+fn doctor_goes_by_any_part_of_a_name_and_then_by_content() {
+    let sandbox = repository();
+    let names = [
+        ".dev.vars",
+        ".env-prod",
+        "credentials.csv",
+        "secrets.ini",
+        "secrets.py",
+        "service-account.json",
+        "terraform.tfstate.backup",
+    ];
+    for name in names {
+        sandbox.write(name, secret());
+    }
+    for harmless in [".env-example", "lib/secrets.py", "slides.key"] {
+        sandbox.write(harmless, "PORT=1");
+    }
+    assert_eq!(sandbox.shim(&["doctor", "--json"]).json()["unignored"], json!(names));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_linked_hook_is_set_aside_and_its_file_stays_as_it_is() {
+    let (sandbox, script) = (repository(), "#!/bin/sh\necho yes > ran\n");
+    write_hook(&sandbox, "scripts/check", script);
+    std::os::unix::fs::symlink("../../scripts/check", sandbox.path(HOOK)).unwrap();
+    sandbox.install(&["git"]);
+    assert!(!commits(&sandbox, ".", &secret()) && commits(&sandbox, ".", "PORT=1"));
+    assert_eq!([sandbox.read("scripts/check"), sandbox.read("ran")], [script, "yes\n"]);
+    sandbox.shim(&["revert", "git", "--yes"]);
+    assert!(sandbox.path(HOOK).is_symlink() && sandbox.read(HOOK) == script);
+
+    write_hook(&sandbox, "scripts/check", "#!/bin/sh\nexec run-hooks \"$(basename \"$0\")\"\n");
+    assert_eq!(sandbox.shim(&["install", "git", "--yes", "--json"]).json()["code"], "FILE_EDITED");
+}
+
+#[test]
+fn revert_keeps_a_hook_that_held_only_its_first_line() {
+    let sandbox = repository();
+    write_hook(&sandbox, HOOK, "#!/bin/sh\n");
+    sandbox.install(&["git"]);
+    sandbox.shim(&["revert", "git", "--yes"]);
+    assert_eq!(sandbox.read(HOOK), "#!/bin/sh\n");
+}
+
+#[test]
+fn a_hook_for_every_repository_is_named_as_such() {
+    let sandbox = repository();
+    let says_so = || sandbox.shim(&["install", "git", "--dry-run"]).stdout.contains("global core.hooksPath");
+    assert!(!says_so());
+    sandbox.git(&["config", "--global", "core.hooksPath", "~/hooks"]);
+    assert!(says_so());
+}
+
+#[test]
+fn the_home_folder_is_no_project() {
+    let sandbox = Sandbox::new();
+    let mut install = sandbox.command(SHIM);
+    install.args(["install", "claude", "--project", "--yes", "--json"]).current_dir(sandbox.home());
+    assert_eq!(run(&mut install, b"").json()["code"], "NOT_A_PROJECT");
+    assert!(!sandbox.path("~/.claude").exists());
+}
+
+#[test]
+fn the_workflow_builds_shim_from_a_source_that_its_owner_names() {
+    let sandbox = repository();
+    assert!(sandbox.shim(&["install", "github", "--yes"]).stdout.contains("SHIM_GIT_URL"));
+    assert!(sandbox.read(".github/workflows/shim.yml").contains("cargo install --git \"$SHIM_GIT_URL\""));
+}

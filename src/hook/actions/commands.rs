@@ -10,16 +10,27 @@ const CHANGING_METHODS: &str =
     "drop dropdatabase deleteone deletemany updateone updatemany insertone insertmany remove";
 const CHANGING_KEYS: &str = "flushall flushdb del unlink set mset hset hdel lpush rpush sadd rename expire";
 
+/// Package managers' options whose value is not a package. `--git` is left out, since its value is one.
+const VALUED_OPTIONS: &str = "-r --requirement -c --constraint -e --editable -i --index-url --extra-index-url \
+    --index --find-links --trusted-host --proxy --cert --timeout --retries --cache-dir --no-binary --only-binary \
+    --platform --python --python-version --progress-bar --upgrade-strategy --config-settings --log --root --target \
+    --file --filter --prefix -w --workspace --omit --include --loglevel --registry --cache --userconfig --tag \
+    --before --cpu --os --install-strategy --reporter --store-dir --cache-folder --modules-folder --mode --cwd --dir \
+    --network-timeout --network-concurrency --path --features -F --bin --example --profile --target-dir --config \
+    --color --jobs -j --version --branch --rev --name --channel --group --extra --categories -tags -ldflags";
+
 pub fn changes_database(step: &Step) -> bool {
     if !step.is(DATABASE_CLIENTS) {
         return step.is("dropdb dropuser pg_restore mongorestore") && !step.has("-l --list")
             || step.is("mysqladmin") && step.has("drop");
     }
-    let attached = step
-        .args
-        .iter()
-        .map(|arg| if arg.starts_with("--") { arg.split_once('=').map_or("", |pair| pair.1) } else { arg });
-    let texts: Vec<_> = attached.chain([step.input.as_str()]).map(str::to_lowercase).collect();
+    let attached = step.args.iter().map(|arg| {
+        let (name, value) = arg.split_once('=').unwrap_or((arg, ""));
+        // SQL's comments begin as long options do.
+        if name.starts_with("--") && !name.contains(char::is_whitespace) { value } else { arg }
+    });
+    let texts: Vec<_> =
+        attached.chain([step.input.as_str()]).map(|text| text.to_lowercase().replace("*/", ";")).collect();
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let changes = |text: &String| match step.program.as_str() {
         "redis-cli" | "valkey-cli" => {
@@ -34,7 +45,9 @@ pub fn changes_database(step: &Step) -> bool {
         }),
     };
     let runs_a_file = step.is("psql") && step.has("-f --file") || !step.reads.is_empty();
-    runs_a_file || texts.iter().any(changes)
+    let runs_a_pipe =
+        !step.fed_by.is_empty() && step.input.is_empty() && !step.has("-c --command -e --execute --eval");
+    runs_a_file || runs_a_pipe || texts.iter().any(changes)
 }
 
 pub fn changes_privileges(step: &Step) -> bool {
@@ -112,11 +125,11 @@ fn is_local(address: &str) -> bool {
 /// Restoring what a manifest or a lock file declares is not an install in this sense.
 pub fn installs_package(step: &Step) -> bool {
     let names_one = |args: &[String]| {
-        let valued = "-r --requirement -c --constraint -e --editable -i --index-url --path --filter --prefix \
-            -w --workspace --omit --target --python --file";
         args.iter().enumerate().any(|(at, arg)| {
-            let is_local = arg.starts_with(['-', '.', '/', UNKNOWN]) || arg.starts_with("dist/");
-            !is_local && (at == 0 || !among(&args[at - 1], valued))
+            let is_local = arg.starts_with(['-', '.', '/', UNKNOWN])
+                || arg.starts_with("dist/")
+                || arg.parse::<u64>().is_ok();
+            !is_local && (at == 0 || !among(&args[at - 1], VALUED_OPTIONS))
         })
     };
     let (verb, rest) = (step.verb(), step.after_verb());

@@ -5,10 +5,11 @@ mod commands;
 mod paths;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use commands::{changes_database, changes_privileges, installs_package, uploads};
-pub use paths::is_named_for_credentials;
+pub use paths::{Holds, holds_credentials};
 use paths::{is_dotenv, is_sensitive, is_template};
 
 use super::shell::{Access, Effect, Script, Step, real};
@@ -125,13 +126,16 @@ impl<'a> Guard<'a> {
     }
 
     fn of_step(&self, step: &Step, script: &Script) -> Option<Risk> {
-        let downloaded = || script.steps[step.fed_by.clone()].iter().any(|source| source.is("curl wget"));
+        let download =
+            |steps: &Range<usize>| script.steps[steps.clone()].iter().any(|source| source.is("curl wget"));
+        let runs_a_download = step.runs_its_input() && download(&step.fed_by)
+            || step.runs_its_substitution() && download(&step.substitutions);
         let checks = [
             (self.removes_outside(step), Risk::RecursiveRemoval),
             (changes_database(step), Risk::DatabaseChange),
             (changes_privileges(step), Risk::PrivilegeChange),
             (uploads(step), Risk::Upload),
-            (installs_package(step) || step.runs_its_input() && downloaded(), Risk::PackageInstall),
+            (installs_package(step) || runs_a_download, Risk::PackageInstall),
         ];
         checks.into_iter().find_map(|(found, risk)| found.then_some(risk))
     }

@@ -10,31 +10,60 @@ const HOME_SECRETS: &str = ".ssh .aws .gnupg .azure .kube/config .docker/config.
     .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/opencode/auth.json \
     Library/Keychains";
 const SYSTEM_SECRETS: &str = "/etc/shadow /etc/gshadow /etc/sudoers /etc/sudoers.d /etc/ssl/private";
+
 pub fn is_sensitive(path: &Path, home: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_public = name.ends_with(".pub") || among(&name, "known_hosts") || path.ends_with(".ssh/config");
     let in_home = HOME_SECRETS.split_ascii_whitespace().map(|secret| home.join(secret));
     let mut places = in_home.chain(SYSTEM_SECRETS.split(' ').map(PathBuf::from));
-    !is_public && (is_named_for_credentials(path) || places.any(|place| path.starts_with(place)))
+    !is_public
+        && (holds_credentials(path).is_some_and(|holds| holds != Holds::Sometimes)
+            || places.any(|place| path.starts_with(place)))
 }
 
 pub fn is_template(name: &str) -> bool {
-    name.split('.').any(|part| among(part, "example sample template dist defaults schema"))
+    let separators: &[char] = if name.starts_with(".env") { &['.', '-', '_'] } else { &['.'] };
+    name.split(separators).any(|part| among(part, "example sample template dist defaults schema"))
 }
 
 pub fn is_dotenv(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let named_so = among(&name, ".env* .envrc") || name.starts_with(".env.") || name.ends_with(".env");
+    let starts_so = [".env.", ".env-", ".env_", ".dev.vars"].iter().any(|start| name.starts_with(start));
+    let named_so = starts_so || among(&name, ".env* .envrc") || name.ends_with(".env");
     named_so && !is_template(&name) && !path.is_dir()
 }
 
-/// Whether a file's name says that it holds credentials.
-pub fn is_named_for_credentials(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let is_key = among(&extension, "key p12 pfx jks keystore ppk tfstate")
-        || extension == "pem" && name.contains("key");
-    let is_known =
-        among(&name, "id_rsa id_dsa id_ecdsa id_ed25519 .netrc .pgpass .git-credentials credentials.json");
-    is_dotenv(path) || (is_key || is_known) && !is_template(&name)
+/// How often a file of some name holds credentials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Always,
+    /// Unless it was committed on purpose, as a .env file of harmless defaults is.
+    Usually,
+    Sometimes,
+}
+
+/// What a file's name says. Any part of it counts, since backups and formats add extensions.
+pub fn holds_credentials(path: &Path) -> Option<Holds> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let has_extension = |known| name.split('.').skip(1).any(|part| among(part, known));
+    let has_word = |known| name.split(['.', '-', '_', ' ']).any(|word| among(word, known));
+    let is_key = among(extension, "p12 pfx jks keystore ppk")
+        || among(&name, "id_rsa id_dsa id_ecdsa id_ed25519 .netrc .pgpass .git-credentials");
+    if is_template(&name) {
+        None
+    } else if is_key || has_extension("tfstate") {
+        Some(Holds::Always)
+    } else if is_dotenv(path)
+        || extension == "key"
+        || extension == "pem" && name.contains("key")
+        || name == "credentials.json"
+    {
+        Some(Holds::Usually)
+    } else {
+        let sometimes = has_extension("env pem key p8 p12 pfx tfvars npmrc pypirc netrc")
+            || has_word("credentials creds secret secrets kubeconfig adminsdk")
+            || name.replace(['-', '_'], "").contains("serviceaccount");
+        sometimes.then_some(Holds::Sometimes)
+    }
 }

@@ -43,6 +43,7 @@ pub fn read<'a>(client: Client, root: Value<'a>, environment: &Environment) -> R
         name: if bridged { root.get("stands_for").str() } else { name },
         conversation: root.get("conversation_id").or(root.get("session_id")).or(root.get("sessionId")).str(),
         cwd: root.get("cwd").text().filter(|cwd| !cwd.is_empty()).unwrap_or_else(|| cursor::workspace(root)),
+        transcript: root.get("transcript_path").or(root.get("transcriptPath")).text(),
         bridged,
         moment,
     }))

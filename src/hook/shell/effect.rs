@@ -1,8 +1,11 @@
 //! What a step does to files, as far as its program's name tells.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Step, among, resolve};
+use super::wrapper::{self, Inner};
+use super::{Step, UNKNOWN, among, glob, resolve};
+use crate::hook::patch;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -34,13 +37,24 @@ const INERT: &str = "echo printf ls ll tree stat file wc du df test [ cd pushd p
     declare readonly unset set sleep tr date source . read";
 /// What they run is a step of its own.
 const DELEGATES: &str = "sudo doas env time nohup nice timeout xargs exec eval npx";
+/// They judge or pack the files that they are given, and change them only when asked to.
+const CHECKERS: &str = "shellcheck shfmt eslint prettier stylelint yamllint jsonlint markdownlint actionlint \
+    codespell typos cloc tokei zip";
+const CHECKING_WORDS: &str = "--check --dry-run check lint validate";
+const REWRITING_OPTIONS: &str = "-w --write --fix --write-changes -m --move";
+/// Tests by which `find` picks some files, though nobody can tell which.
+const NARROWING_TESTS: &str = "-empty -mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -regex -iregex \
+    -perm -user -group -xtype";
+/// A folder of more files than this is not a template.
+const MAX_EXPANDED: usize = 1_000;
 const REMOVERS: &str = "rm rmdir unlink shred trash trash-put del Remove-Item";
 const WRITERS: &str = "tee touch truncate chmod chown chattr sponge Set-Content Add-Content Out-File";
 const COPIERS: &str = "cp install ln rsync scp mv Copy-Item Move-Item";
 
 impl Step {
     pub fn effects(&self) -> Vec<Effect> {
-        let redirected = self.writes.iter().filter(|path| !path.starts_with("/dev/"));
+        let written = self.writes.iter().map(String::as_str).chain(self.outputs());
+        let redirected = written.filter(|path| !path.starts_with("/dev/"));
         let reading = if self.is(VIEWERS) || self.is(FILTERS) || self.is("tr tee") {
             Access::Show
         } else {
@@ -48,7 +62,7 @@ impl Step {
         };
         let named = self.named_files().into_iter();
         let all = named
-            .chain(redirected.map(|path| (Access::Write, path.clone())))
+            .chain(redirected.map(|path| (Access::Write, path.to_owned())))
             .chain(self.reads.iter().map(|path| (reading, path.clone())));
         all.map(|(access, path)| Effect { access, path: resolve(&self.cwd, path) }).collect()
     }
@@ -57,8 +71,33 @@ impl Step {
     pub fn only_reads(&self) -> bool {
         let known = self.is(VIEWERS) || self.is(FILTERS) || self.is(INERT) || self.program.is_empty();
         let looks = self.is("git") && among(self.verb(), "grep log show diff blame status");
-        (known || looks)
+        let delegates = self.is(DELEGATES) && self.runs_another();
+        (known || looks || delegates)
             && self.effects().iter().all(|effect| matches!(effect.access, Access::Show | Access::Copy))
+    }
+
+    fn runs_another(&self) -> bool {
+        matches!(wrapper::inner(self), Inner::Command { .. })
+    }
+
+    fn only_checks(&self) -> bool {
+        let packs = self.is("tar")
+            && self.args.first().is_some_and(|mode| mode.trim_start_matches('-').starts_with('c'));
+        (self.is(CHECKERS) || self.has(CHECKING_WORDS) || packs) && !self.has(REWRITING_OPTIONS)
+    }
+
+    /// What a program that mostly prints is told to write by itself.
+    fn outputs(&self) -> Vec<&str> {
+        let words = self.args.iter();
+        match self.program.as_str() {
+            "sort" | "base64" | "tree" => {
+                let attached = words.filter_map(|arg| arg.strip_prefix("-o")).filter(|path| !path.is_empty());
+                self.values("-o -uo --output").chain(attached).collect()
+            }
+            "awk" | "gawk" => words.flat_map(|program| written_by_awk(program)).collect(),
+            "sed" => words.filter_map(|script| written_by_sed(script)).collect(),
+            _ => Vec::new(),
+        }
     }
 
     fn named_files(&self) -> Vec<(Access, String)> {
@@ -69,6 +108,17 @@ impl Step {
                 self.found_by_find().into_iter().map(|path| (Access::Remove, path)).collect()
             }
             "git" => self.named_by_git(),
+            "apply_patch" => {
+                let texts = self.args.iter().chain([&self.input]);
+                texts
+                    .flat_map(|text| patch::files(text))
+                    .map(|(access, path)| (access, path.to_owned()))
+                    .collect()
+            }
+            "json.tool" if self.operands().count() == 1 => each(Access::Show, 0),
+            "awk" | "gawk" if self.has("inplace") => {
+                self.filtered().map(|path| (Access::Write, path.clone())).collect()
+            }
             "dd" => {
                 let read = self.values("if").map(|path| (Access::Copy, path.to_owned()));
                 read.chain(self.values("of").map(|path| (Access::Write, path.to_owned()))).collect()
@@ -83,21 +133,36 @@ impl Step {
             _ if self.is(REMOVERS) => each(Access::Remove, 0),
             _ if self.is(WRITERS) => each(Access::Write, 0),
             _ if self.is(COPIERS) => self.named_by_copy(),
+            _ if self.only_checks() || self.runs_another() => Vec::new(),
             _ => self.args.iter().filter_map(|arg| argument_of_unknown(arg)).collect(),
         }
     }
 
     /// The operands after the pattern, leaving out the values of options.
     fn filtered(&self) -> impl Iterator<Item = &String> {
-        let valued = if self.is("jq yq sed") {
-            "--indent"
-        } else {
-            "-A -B -C -m -g -t --glob --type --include --exclude"
+        // Options with one value, those with two, and those that give the pattern.
+        let (one, two, pattern) = match self.program.as_str() {
+            "jq" | "yq" => ("--indent -L", "--arg --argjson --slurpfile --rawfile", "-f --from-file"),
+            "sed" => ("", "", "-e -f --expression --file"),
+            "awk" | "gawk" => ("-F -v -i", "", "-f --file"),
+            _ => (
+                "-A -B -C -m -g -t -T --glob --iglob --type --type-not --include --exclude --exclude-dir \
+                 --context --after-context --before-context --max-count --max-depth",
+                "",
+                "-e -f --regexp --file",
+            ),
         };
-        let is_operand = move |(at, arg): &(usize, &String)| {
-            !arg.starts_with('-') && (*at == 0 || !among(&self.args[at - 1], valued))
-        };
-        self.args.iter().enumerate().filter(is_operand).map(|(_, arg)| arg).skip(1)
+        let mut values_left = 0;
+        let operands = self.args.iter().filter(move |arg| {
+            if values_left > 0 {
+                values_left -= 1;
+                return false;
+            }
+            values_left =
+                if among(arg, two) { 2 } else { usize::from(among(arg, one) || among(arg, pattern)) };
+            !arg.starts_with('-')
+        });
+        operands.skip(usize::from(!self.has(pattern)))
     }
 
     fn named_by_git(&self) -> Vec<(Access, String)> {
@@ -122,9 +187,13 @@ impl Step {
         let taken = if self.is("mv Move-Item") { Access::Remove } else { Access::Copy };
         let mut named = Vec::new();
         for source in sources {
-            let name = Path::new(source).file_name().filter(|_| into_folder).unwrap_or_default();
             named.push((taken, source.to_owned()));
-            named.push((Access::Write, Path::new(target).join(name).to_string_lossy().into_owned()));
+            let mut names = if into_folder { names_of(&self.cwd, source) } else { Vec::new() };
+            if names.is_empty() {
+                names.push(OsString::new());
+            }
+            let copies = names.iter().map(|name| Path::new(target).join(name));
+            named.extend(copies.map(|copy| (Access::Write, copy.to_string_lossy().into_owned())));
         }
         named
     }
@@ -136,12 +205,60 @@ impl Step {
         if roots.is_empty() {
             roots.push(".".into());
         }
-        let names: Vec<_> = self.values("-name -iname -path").collect();
+        let mut names: Vec<_> = self.values("-name -iname -path").map(str::to_owned).collect();
         if names.is_empty() {
-            return roots;
+            if !self.has(NARROWING_TESTS) {
+                return roots;
+            }
+            names.push(UNKNOWN.into());
         }
         roots.iter().flat_map(|root| names.iter().map(move |name| format!("{root}/**/{name}"))).collect()
     }
+}
+
+/// The names of the files that `source` stands for, with a pattern in its last part expanded.
+fn names_of(cwd: &Path, source: &str) -> Vec<OsString> {
+    let Some(name) = Path::new(source).file_name() else { return Vec::new() };
+    let Some(pattern) = glob(Path::new(name)) else { return vec![name.to_owned()] };
+    let entries = resolve(cwd, source).parent().and_then(|folder| folder.read_dir().ok());
+    let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+    let names = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
+    names
+        .filter(|found| pattern.is_match(found) && (is_hidden(name) || !is_hidden(found)))
+        .take(MAX_EXPANDED)
+        .collect()
+}
+
+/// What follows `>` or `|` after a `print`, outside its strings. A name that is computed is unknown.
+fn written_by_awk(program: &str) -> Vec<&str> {
+    const COMPUTED: &str = "\u{fffd}";
+    let mut written = Vec::from_iter(program.contains("system(").then_some(COMPUTED));
+    let (mut quoted, mut escaped, mut printing) = (false, false, false);
+    for (at, letter) in program.char_indices() {
+        match letter {
+            '"' if !escaped => quoted = !quoted,
+            _ if quoted => {}
+            'p' if program[at..].starts_with("print") => printing = true,
+            ';' | '}' | '\n' => printing = false,
+            '>' | '|' if printing => {
+                let name = program[at..].trim_start_matches(['>', ' ']).strip_prefix('"');
+                written.push(name.and_then(|name| name.split('"').next()).unwrap_or(COMPUTED));
+                printing = false;
+            }
+            _ => {}
+        }
+        escaped = letter == '\\' && !escaped;
+    }
+    written
+}
+
+/// The file of a `w` command or flag.
+fn written_by_sed(script: &str) -> Option<&str> {
+    let after = |start| Some(script.split_once(start)?.1);
+    script
+        .strip_prefix("w ")
+        .or_else(|| ["/w ", "/gw ", ";w ", "; w "].into_iter().find_map(after))
+        .map(str::trim)
 }
 
 /// `@file` is how curl and its kin take a file to send.

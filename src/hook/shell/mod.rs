@@ -7,6 +7,8 @@ mod wrapper;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
+use globset::{GlobBuilder, GlobMatcher};
+
 pub use effect::{Access, Effect};
 
 use crate::environment::Environment;
@@ -38,6 +40,8 @@ pub struct Step {
     pub input: String,
     /// The steps before it in its pipeline.
     pub fed_by: Range<usize>,
+    /// The steps of the `$(…)` and `<(…)` in its words.
+    pub substitutions: Range<usize>,
 }
 
 impl Script {
@@ -111,6 +115,12 @@ impl Step {
 /// Whether `word` is one of the `words`, which are separated by white space.
 pub fn among(word: &str, words: &str) -> bool {
     words.split_ascii_whitespace().any(|known| known == word)
+}
+
+/// `path` as a pattern, if it is one.
+pub fn glob(path: &Path) -> Option<GlobMatcher> {
+    let pattern = path.to_str().filter(|text| text.contains(['*', '?', '[', '{']))?;
+    Some(GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher())
 }
 
 /// `path` as seen from `cwd`, without `.` and `..`. Links are not followed.

@@ -219,6 +219,7 @@ impl Walker<'_> {
 
     fn simple(&mut self, simple: &SimpleCommand) {
         let (mut step, mut words, mut assignments) = (Step::default(), Vec::new(), Vec::new());
+        let first_substitution = self.script.steps.len();
         for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
             self.item(item, &mut step, &mut assignments);
         }
@@ -242,6 +243,7 @@ impl Walker<'_> {
                 .for_each(|(name, value)| self.set(name, value));
         }
         step.variables = lasting.iter().filter_map(|word| Some(word.split_once('=')?.0.to_owned())).collect();
+        step.substitutions = first_substitution..self.script.steps.len();
         self.run(words, step);
     }
 
@@ -254,7 +256,10 @@ impl Walker<'_> {
                 let (name, value) = word.value.split_once('=').unwrap_or_default();
                 words.push(format!("{name}={}", self.word(value)));
             }
-            Item::ProcessSubstitution(_, inner) => self.subshell(|walker| walker.list(&inner.list)),
+            Item::ProcessSubstitution(_, inner) => {
+                self.subshell(|walker| walker.list(&inner.list));
+                words.push(UNKNOWN.into());
+            }
         }
     }
 
@@ -283,7 +288,12 @@ impl Walker<'_> {
         }
         self.script.opaque |= step.program.contains(UNKNOWN) || wrapper::runs_inline_code(&step);
         let inner = wrapper::inner(&step);
-        let inherited = Step { input: step.input.clone(), reads: step.reads.clone(), ..Step::default() };
+        let inherited = Step {
+            input: step.input.clone(),
+            reads: step.reads.clone(),
+            substitutions: step.substitutions.clone(),
+            ..Step::default()
+        };
         self.script.steps.push(step);
         match inner {
             Inner::Nothing => {}

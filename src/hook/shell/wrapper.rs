@@ -1,6 +1,6 @@
 //! Programs that run another program, or code that stands in their arguments.
 
-use super::{Step, among};
+use super::{Step, UNKNOWN, among};
 
 pub const SHELLS: &str = "sh bash zsh dash ksh fish pwsh powershell";
 
@@ -88,8 +88,12 @@ impl Wrapper {
             own -= usize::from(!first.starts_with('-'));
             rest = rest.get(1 + usize::from(among(first, self.valued))..)?;
         }
-        let piped = step.input.split_whitespace().filter(|_| step.is("xargs") && !rest.is_empty());
-        Some(rest.iter().cloned().chain(piped.map(str::to_owned)).collect())
+        let mut words = rest.to_vec();
+        if step.is("xargs") && !rest.is_empty() {
+            words.extend(step.input.split_whitespace().map(str::to_owned));
+            words.extend((step.input.is_empty() && !step.has_letter("I")).then(|| UNKNOWN.into()));
+        }
+        Some(words)
     }
 }
 
@@ -137,6 +141,12 @@ impl Step {
     pub fn foreign_code(&self) -> Option<String> {
         let foreign = runs_inline_code(self) && !self.is(SHELLS) && !self.is("eval");
         foreign.then(|| format!("{} {}", self.args.join(" "), self.input))
+    }
+
+    /// Whether it is a shell that runs what its substitutions print.
+    pub fn runs_its_substitution(&self) -> bool {
+        let is_computed = self.operands().next().is_some_and(|code| code.trim_start().starts_with(UNKNOWN));
+        self.runs_its_input() || is_computed && (self.is(SHELLS) || self.is("eval source ."))
     }
 
     /// Whether it is a shell that runs what is piped into it.

@@ -3,10 +3,11 @@
 //! - `.jsonl`: a record of each event, with counts and labels only;
 //! - `.values`: a key and keyed hashes, until the conversation ends;
 //! - `.numbers`: after that, the highest placeholder numbers, since it may be resumed;
-//! - `.module`: an empty file, while Claude Code's plugin module is at work.
+//! - `.module`: the folder of the first prompt, while Claude Code's plugin module is at work.
 //!
 //! Each `.txt` is the redacted copy of a stopped prompt.
 
+mod inherited;
 mod record;
 mod values;
 
@@ -72,6 +73,7 @@ impl Records {
         // An id comes from outside, and must not choose a path.
         Conversation {
             stem: self.folder.join(format!("{:032x}", xxhash_rust::xxh3::xxh3_128(id.as_bytes()))),
+            transcript: None,
         }
     }
 
@@ -125,16 +127,22 @@ impl Records {
 /// The files of one conversation.
 pub struct Conversation {
     stem: PathBuf,
+    transcript: Option<PathBuf>,
 }
 
 impl Conversation {
+    /// The client's transcript is read once, when placeholders are first needed.
+    pub fn with_transcript(self, transcript: Option<PathBuf>) -> Self {
+        Self { transcript, ..self }
+    }
+
     fn file(&self, extension: &str) -> PathBuf {
         self.stem.with_extension(extension)
     }
 
     /// Waits for its turn: the table stays locked until it is dropped.
     pub fn values(&self) -> Result<Values> {
-        Values::open(&self.file("values"))
+        Values::open(&self.file("values"), self.transcript.as_deref())
     }
 
     pub fn is_new(&self) -> bool {
@@ -145,9 +153,17 @@ impl Conversation {
         self.file("module").exists()
     }
 
-    /// Like [`Self::append`], this serves only the summary, so a failure must not cost the answer.
-    pub fn note_module(&self) {
-        let _ = open_shared(&self.file("module"));
+    /// Like [`Self::append`], this must not cost the answer when it fails.
+    pub fn note_module(&self, cwd: &Path) {
+        let _ = open_shared(&self.file("module")).and_then(|mut file| match file.metadata()?.len() {
+            0 => file.write_all(cwd.to_string_lossy().as_bytes()),
+            _ => Ok(()),
+        });
+    }
+
+    /// Where the module saw the first prompt.
+    pub fn first_folder(&self) -> Option<PathBuf> {
+        fs::read_to_string(self.file("module")).ok().filter(|path| !path.is_empty()).map(PathBuf::from)
     }
 
     pub fn append(&self, record: &Record) {
@@ -199,7 +215,7 @@ fn summarise(path: &Path) -> Result<Option<Summary>> {
 
 fn discard(path: &Path) -> Result<()> {
     if has_extension(path, "values") {
-        Values::open(path)?.keep_numbers()?;
+        Values::open(path, None)?.keep_numbers()?;
     }
     match fs::remove_file(path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(unwritable(path, &cause)),

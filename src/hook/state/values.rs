@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, FORMAT, line, open_shared, read_or_empty, unwritable};
+use super::{Action, FORMAT, inherited, line, open_shared, read_or_empty, unwritable};
 use crate::detect::Entity;
 use crate::failure::{Failure, Result};
 use crate::files;
@@ -38,6 +38,9 @@ struct Line {
     highest: BTreeMap<Entity, u32>,
     /// Placeholders that stood in some text before shim issued them. It never will.
     taken: BTreeSet<(Entity, u32)>,
+    /// The transcript has been read for inherited placeholders.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    inherited: bool,
 }
 
 pub struct Values {
@@ -51,7 +54,7 @@ pub struct Values {
 }
 
 impl Values {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(path: &Path, transcript: Option<&Path>) -> Result<Self> {
         let mut bytes = read_or_empty(&path.with_extension("numbers"))?;
         let mut file = open_shared(path).map_err(|cause| unwritable(path, &cause))?;
         file.lock().and_then(|()| file.read_to_end(&mut bytes)).map_err(|cause| unwritable(path, &cause))?;
@@ -63,13 +66,32 @@ impl Values {
             entries.extend(line.entries);
             all.highest.extend(line.highest);
             all.taken.extend(line.taken);
+            all.inherited |= line.inherited;
         }
         let added = Line { v: FORMAT, key: key.is_none().then(random_secret), ..Line::default() };
         let key = hmac::Key::new(
             hmac::HMAC_SHA256,
             key.as_ref().or(added.key.as_ref()).map_or(&[], |key| key.as_bytes()),
         );
-        Ok(Self { file, path: path.to_owned(), key, entries, highest: all.highest, taken: all.taken, added })
+        let mut values =
+            Self { file, path: path.to_owned(), key, entries, highest: all.highest, taken: all.taken, added };
+        if let Some(transcript) = transcript.filter(|_| !all.inherited) {
+            values.inherit(transcript);
+        }
+        Ok(values)
+    }
+
+    /// A fork has a new id, but its model still holds the placeholders of the conversation before.
+    fn inherit(&mut self, transcript: &Path) {
+        let is_text = |entity, number| self.taken.contains(&(entity, number));
+        let Some(found) = inherited::highest(transcript, is_text) else { return };
+        self.added.inherited = true;
+        for (entity, number) in found {
+            if number > self.highest.get(&entity).copied().unwrap_or(0) {
+                self.highest.insert(entity, number);
+                self.added.highest.insert(entity, number);
+            }
+        }
     }
 
     pub fn hash(&self, entity: Entity, value: &[u8]) -> Hash {
@@ -142,7 +164,7 @@ impl Values {
 
     /// Stores what was added, and lets the next process in. No placeholder may be used before this succeeds.
     pub fn save(mut self) -> Result<()> {
-        if self.added.entries.is_empty() && self.added.taken.is_empty() {
+        if self.added.entries.is_empty() && self.added.taken.is_empty() && !self.added.inherited {
             return Ok(());
         }
         let bytes = line(&self.added);

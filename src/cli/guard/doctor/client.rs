@@ -25,16 +25,18 @@ pub fn run(client: Client, json: bool, environment: &Environment) -> Result<Exit
     doctor.watch();
     let Doctor { checks, has_module, .. } = doctor;
     let failed = checks.iter().any(|check| check.level == Level::Fail);
-    let covers = Door::ALL.map(|door| (door, door.cover(client, has_module || failed)));
+    let covers: Vec<_> =
+        Door::of(client).map(|door| (door, door.cover(client, has_module || failed))).collect();
     print(&if json {
-        let coverage = covers.map(
+        let coverage = covers.iter().map(
             |(door, cover)| json!({ "door": door, "cover": cover, "closed": cover.is_closed() && !failed }),
         );
-        let body = json!({ "client": client, "checks": checks, "coverage": coverage, "run_against_client": coverage::was_run(client) });
+        let body = json!({ "client": client, "checks": checks, "coverage": coverage.collect::<Vec<_>>(), "run_against_client": coverage::was_run(client) });
         document("doctor", if failed { "fail" } else { "ok" }, &body)
     } else {
         let when = if failed { "Once that is mended, a" } else { "A" };
-        let rows = covers.map(|(door, cover)| format!("  {:23}{}\n", door.title(), cover.title())).concat();
+        let rows: String =
+            covers.iter().map(|(door, cover)| format!("  {:23}{}\n", door.title(), cover.title())).collect();
         let open = covers.iter().any(|(_, cover)| !cover.is_closed());
         let advice = match (open, coverage::was_run(client)) {
             (false, _) => String::new(),

@@ -9,12 +9,8 @@ use crate::cli::output::{Exit, Level, document, print};
 
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::hook::is_named_for_credentials;
+use crate::hook::{Holds, holds_credentials};
 use crate::install::git::Repository;
-
-/// Files that hold a credential only sometimes, so their content decides.
-const SOMETIMES: [&str; 5] = [".npmrc", ".pypirc", ".envrc", "credentials", "secrets"];
-const SOMETIMES_EXTENSIONS: [&str; 4] = ["pem", "key", "tfvars", "kubeconfig"];
 
 pub fn run(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
     let repository = Repository::around(environment.cwd())?;
@@ -64,13 +60,17 @@ fn checks(tracked: &[String], unignored: &[String], added: &[String]) -> Vec<Che
 
 /// Projects commit .env files of harmless defaults on purpose, so a tracked one is judged by its content.
 fn is_credential_file(path: &Path, is_tracked: bool) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (stem, extension) = (path.file_stem().unwrap_or_default(), path.extension().unwrap_or_default());
-    let is_settings = ["", "json", "yml", "yaml", "toml"].iter().any(|known| extension == *known);
-    let sometimes = SOMETIMES.iter().any(|known| stem == *known && is_settings)
-        || SOMETIMES_EXTENSIONS.iter().any(|known| extension == *known);
-    if !(sometimes || is_tracked && name.contains(".env")) {
-        return is_named_for_credentials(path);
+    match holds_credentials(path) {
+        None => false,
+        Some(Holds::Always) => true,
+        // Keynote's files end in `.key` too, and most of direnv's only set paths.
+        Some(Holds::Usually) if !is_tracked && !is_ambiguous(path) => true,
+        Some(Holds::Usually | Holds::Sometimes) => holds_a_credential(path),
     }
-    (sometimes || is_named_for_credentials(path)) && holds_a_credential(path)
+}
+
+fn is_ambiguous(path: &Path) -> bool {
+    path.ends_with(".envrc")
+        || path.ends_with("credentials.json")
+        || path.extension().is_some_and(|extension| extension == "key" || extension == "pem")
 }

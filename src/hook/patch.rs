@@ -1,0 +1,28 @@
+//! The patch format of Codex and its followers.
+
+use super::shell::Access;
+
+const HEADERS: [(&str, Access); 4] = [
+    ("*** Add File: ", Access::Write),
+    ("*** Update File: ", Access::Write),
+    ("*** Move to: ", Access::Write),
+    ("*** Delete File: ", Access::Remove),
+];
+
+pub fn is_patch(text: &str) -> bool {
+    text.trim_start().starts_with("*** Begin Patch")
+}
+
+pub fn files(patch: &str) -> impl Iterator<Item = (Access, &str)> {
+    patch.lines().filter_map(|line| {
+        HEADERS.iter().find_map(|(header, access)| Some((*access, line.trim().strip_prefix(header)?)))
+    })
+}
+
+/// Whether the patch adds `text` more often than it removes it.
+pub fn adds(patch: &str, text: &str) -> bool {
+    let count = |sign: char| {
+        patch.lines().filter(|line| line.starts_with(sign)).flat_map(|line| line.matches(text)).count()
+    };
+    count('+') > count('-')
+}
