@@ -9,6 +9,7 @@ mod judge;
 mod labelled;
 mod literal;
 mod login_list;
+mod manifest;
 mod name;
 mod private_key;
 mod randomness;
@@ -53,6 +54,7 @@ pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found:
     command::find(text, names, found);
     labelled::find(text, opaque, found);
     login_list::find(text, found);
+    manifest::find(text, found);
     let proxy_logins = url::find(text, found);
     let guesses = found.split_off(first).into_iter();
     found.extend(guesses.filter(|guess| {

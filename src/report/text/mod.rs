@@ -122,6 +122,8 @@ impl Summary {
 
     pub(super) fn spend(&self) -> String {
         match self.approximate.spend_usd {
+            // Every call was refused, and a refusal is not billed.
+            None if self.approximate.spend_complete => "none".to_owned(),
             None if self.approximate.unpriced_models.is_empty() => UNKNOWN.to_owned(),
             amount => self.about(amount),
         }
