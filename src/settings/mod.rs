@@ -40,7 +40,7 @@ pub struct Settings {
     /// Why the project's policy was left out. The user's settings hold all the same, or a
     /// repository could loosen them by shipping a broken file.
     pub policy_failure: Option<Failure>,
-    policy_mode: BTreeMap<String, Mode>,
+    policy_mode: Vec<BTreeMap<String, Mode>>,
 }
 
 impl Default for Settings {
@@ -63,13 +63,14 @@ impl Settings {
         Ok(Self::from_file(file, allowlist))
     }
 
-    /// For hooks and watch: the user's settings, and whatever is stricter in the policy that governs `folder`.
+    /// For hooks and watch: the user's settings, and whatever is stricter in any policy above `folder`.
     pub fn load_tightened(environment: &Environment, folder: &Path) -> Result<Self> {
         let mut settings = Self::load(environment)?;
-        match policy_path(folder).map(|path| SettingsFile::read(&path)) {
-            Some(Ok(policy)) => settings.tighten(policy),
-            Some(Err(failure)) => settings.policy_failure = Some(failure),
-            None => {}
+        for path in policy_paths(folder) {
+            match SettingsFile::read(&path) {
+                Ok(policy) => settings.tighten(policy),
+                Err(failure) => settings.policy_failure = Some(failure),
+            }
         }
         Ok(settings)
     }
@@ -99,7 +100,7 @@ impl Settings {
             action_guard: file.action_guard.resolved(),
             fail_on: file.scan.fail_on.unwrap_or_default(),
             policy_failure: None,
-            policy_mode: BTreeMap::new(),
+            policy_mode: Vec::new(),
         }
     }
 
@@ -117,7 +118,7 @@ impl Settings {
             *entities = entities.union(everywhere);
         }
         self.add_custom(policy.custom.0);
-        self.policy_mode = policy.mode;
+        self.policy_mode.push(policy.mode);
         self.action_guard.tighten(policy.action_guard);
     }
 
@@ -142,7 +143,7 @@ impl Settings {
             names.iter().chain(&["default"]).find_map(|name| modes.get(*name).copied())
         };
         let own = chosen(&self.mode).unwrap_or(built_in);
-        chosen(&self.policy_mode).map_or(own, |policy| policy.max(own))
+        self.policy_mode.iter().filter_map(chosen).fold(own, Ord::max)
     }
 
     /// Whether the allowlist excuses a finding of `detector` in `text`, which came from the file `path`.
@@ -150,6 +151,19 @@ impl Settings {
         !self.allowlist.is_empty()
             && self.allowlist.allows(finding.entity, detector.rule(finding), path, &canonical(finding, text))
     }
+}
+
+/// Every `shim.toml` from `folder` up to the outermost repository, so that a repository cloned
+/// inside a project cannot hide the project's policy with one of its own.
+fn policy_paths(folder: &Path) -> Vec<PathBuf> {
+    let Some(outermost) = folder.ancestors().filter(|folder| folder.join(".git").exists()).last() else {
+        return Vec::from_iter(policy_path(folder));
+    };
+    let paths = folder
+        .ancestors()
+        .take_while(|folder| folder.starts_with(outermost))
+        .map(|folder| folder.join(POLICY_FILE));
+    paths.filter(|path| path.exists()).collect()
 }
 
 /// The nearest `shim.toml` in `folder` or above it, without leaving its repository.

@@ -107,3 +107,18 @@ fn allowlist_paths_start_at_the_policy_and_an_expired_entry_is_reported() {
         document["warnings"][0].as_str().unwrap().contains("expired (rule github-token, until 2020-01-01)")
     );
 }
+
+#[test]
+fn a_nested_repositorys_policy_does_not_hide_the_outer_one() {
+    use shim_cli::settings::{Mode, Settings};
+    let sandbox = Sandbox::new();
+    for (folder, policy) in
+        [(".", "[mode]\nlocal-write = \"enforce\"\n"), ("vendor/lib", "[mode]\nlocal-write = \"observe\"\n")]
+    {
+        sandbox.write(&format!("{folder}/.git/HEAD"), "");
+        sandbox.write(&format!("{folder}/shim.toml"), policy);
+    }
+    let environment = shim_cli::environment::Environment::new([], sandbox.home(), sandbox.project());
+    let settings = Settings::load_tightened(&environment, &sandbox.path("vendor/lib")).unwrap();
+    assert_eq!(settings.mode_for(&["local-write"], Mode::Warn), Mode::Enforce);
+}
