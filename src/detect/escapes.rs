@@ -148,6 +148,8 @@ fn backslash(cursor: &mut Cursor) -> Option<Option<char>> {
         b'n' => '\n',
         b'r' => '\r',
         b't' => '\t',
+        // Markdown, as a fetched page is turned into.
+        b'_' => '_',
         b'"' | b'\'' | b'/' => letter.into(),
         // Beyond the Latin letters, no rule reads what the escape stands for.
         b'u' => hex(cursor, 4).filter(|&meaning| is_text(meaning) && meaning < '\u{250}')?,

@@ -63,6 +63,7 @@ fn a_value_is_the_same_however_it_is_written() {
     let encoded = BASE64_STANDARD.encode(format!("A=1\nGH={token}\n"));
     assert_same_value(&[
         token.clone(),
+        token.replace('_', "\\_"),
         format!("\"x\\n{token}\""),
         BASE64_STANDARD.encode(&token),
         encoded,

@@ -13,7 +13,10 @@ use crate::watch::{Watch, assert_exact, eventually, watch_command};
 
 /// A watch in a process group of its own, as a shell starts a job. Its child runs `first` first.
 fn job(sandbox: &Sandbox, mock: &Mock, first: &str) -> (Watch, Pid) {
-    let (mut command, report_file) = watch_command(sandbox);
+    let (shim, report_file) = watch_command(sandbox);
+    // The tests may be running under `nohup` or in the background, and shim keeps an ignored signal ignored.
+    let mut command = sandbox.command("env");
+    command.args(cfg!(target_os = "linux").then_some("--default-signal")).arg(SHIM).args(shim.get_args());
     command.envs(mock.environment()).process_group(0).args(["--", "sh", "-c", &Watch::script(first)]);
     let watch = Watch::spawn(&mut command, report_file);
     let pid = Pid::from_raw(watch.id() as i32).unwrap();
