@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use super::output::{self, Exit};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  shim completions bash > ~/.local/share/bash-completion/completions/shim")]
+#[command(after_help = "Example:\n  echo 'source <(shim completions bash)' >> ~/.bashrc")]
 pub struct Arguments {
     /// The shell to write for
     shell: clap_complete::Shell,

@@ -30,7 +30,7 @@ fn the_demo_shows_a_miss_an_unused_server_and_a_round_trip_and_stores_nothing() 
 #[test]
 fn with_nothing_stored_there_is_nothing_to_show() {
     let sandbox = Sandbox::new();
-    for command in ["report", "compare"] {
+    for command in ["report", "compare", "diff"] {
         let ran = sandbox.shim(&[command, "--json"]);
         assert_eq!((ran.code, ran.json()["status"].as_str()), (1, Some("empty")));
         let ran = sandbox.shim(&[command, "../../etc/passwd", "--json"]);

@@ -1,7 +1,7 @@
 //! `shim diff`.
 
 use super::sessions::Sessions;
-use crate::cli::output::{self, Exit};
+use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::report::diff::Diff;
@@ -23,6 +23,17 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let Sessions { store, prices, .. } = Sessions::open(environment)?;
+    if arguments.a == "last~1" && store.ids()?.len() < 2 {
+        if arguments.json {
+            output::print(&output::document("diff", "empty", &serde_json::json!({"parts": []})))?;
+        } else {
+            output::eprint(&output::status_line(
+                Level::Warn,
+                "A diff needs two runs on record. Make them with shim watch.",
+            ));
+        }
+        return Ok(Exit::Notable);
+    }
     let summary = |name| Ok(Summary::of(&store.load(&store.find(name)?)?, &prices));
     let diff = Diff::between(&summary(&arguments.a)?, &summary(&arguments.b)?);
     output::print(&if arguments.json { output::document("diff", "ok", &diff) } else { text::diff(&diff) })?;
