@@ -8,9 +8,6 @@ use super::gaps::Reason;
 use crate::json::Value;
 use crate::record::{Tokens, Usage};
 
-/// Far past any context, and small enough that no sum of them overflows.
-const MAX_TOKENS: u64 = 1 << 31;
-
 #[derive(Default)]
 pub(super) struct Reader {
     /// The oldest thread that the file holds lines of. An older Codex copies them into a fork.
@@ -83,7 +80,7 @@ fn tier(holder: Value<'_>) -> Option<String> {
 
 /// The input count includes what was read from the cache and written to it.
 fn usage(counts: Value<'_>, tier: Option<String>) -> Usage {
-    let count = |name| counts.get(name).count().unwrap_or(0).min(MAX_TOKENS);
+    let count = |name| crate::dialect::count(counts.get(name));
     let (read, written) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
     let fresh = count("input_tokens").saturating_sub(read + written);
     let tokens = Tokens { fresh, read, written, written_long: 0, output: count("output_tokens") };

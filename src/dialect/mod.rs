@@ -128,7 +128,7 @@ impl Dialect {
 }
 
 /// A counter of a usage block, in which an absent one is 0.
-fn count(counter: Value<'_>) -> u64 {
+pub fn count(counter: Value<'_>) -> u64 {
     /// Far past any context, and small enough that no sum of them overflows.
     const MAX_TOKENS: u64 = 1 << 31;
     counter.count().unwrap_or(0).min(MAX_TOKENS)

@@ -155,5 +155,5 @@ impl Layout {
 }
 
 pub fn project(cwd: &Path) -> &Path {
-    super::repository_root(cwd).unwrap_or(cwd)
+    crate::files::repository_root(cwd).unwrap_or(cwd)
 }

@@ -10,19 +10,12 @@ pub mod sealed;
 mod switches;
 pub mod trust;
 
-use std::path::Path;
-
 pub use hooks::{Hooks, Installed, State};
 pub use layout::{Scope, TIMEOUT_SECONDS, events};
 pub use plan::{Plan, Step};
 pub use switches::{
     Sharing, guarded_paths, is_broken, names_a_switch, plugin_enabled_in, shims_part, switched_off_in,
 };
-
-/// The top of the git working tree that holds `folder`.
-pub fn repository_root(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
-}
 
 /// `word` as one word of a POSIX shell command.
 fn quoted(word: &str) -> String {

@@ -48,6 +48,6 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
 
 /// The policy that governs `folder`, or else where one belongs: at the root of its repository.
 fn policy_for(folder: &Path) -> PathBuf {
-    let root = folder.ancestors().find(|above| above.join(".git").exists());
+    let root = crate::files::repository_root(folder);
     root.and_then(|_| policy_path(folder)).unwrap_or_else(|| root.unwrap_or(folder).join(POLICY_FILE))
 }

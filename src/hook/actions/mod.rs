@@ -74,7 +74,7 @@ pub struct Guard<'a> {
 
 impl<'a> Guard<'a> {
     pub fn new(rules: &'a ActionGuard, cwd: &Path, environment: &'a Environment) -> Self {
-        let project = crate::install::repository_root(cwd).unwrap_or(cwd).to_owned();
+        let project = crate::files::repository_root(cwd).unwrap_or(cwd).to_owned();
         Self { rules, project, environment }
     }
 

@@ -7,7 +7,6 @@ use crate::cli::output::Level;
 use crate::client::Client;
 use crate::detect::Entity;
 use crate::hook::coverage;
-use crate::install;
 use crate::settings::{Mode, Settings};
 
 impl Doctor<'_> {
@@ -22,7 +21,7 @@ impl Doctor<'_> {
             }
         };
         let cwd = self.environment.cwd();
-        let top = install::repository_root(cwd).unwrap_or(cwd);
+        let top = crate::files::repository_root(cwd).unwrap_or(cwd);
         let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
         for file in folders
             .flat_map(|folder| names.iter().map(|name| folder.join(name)))
