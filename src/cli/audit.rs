@@ -8,11 +8,11 @@ use jiff::ZonedDateTime;
 
 use super::output::{self, Exit, Level};
 use super::{inspection, since};
-use crate::audit::{self, Audit, Scope};
+use crate::analysis::audit::{self, Audit, Scope};
+use crate::analysis::pricing::Prices;
+use crate::catalog::Setup;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::inspect::Setup;
-use crate::pricing::Prices;
 use crate::settings::Settings;
 
 /// Fewer bytes than this are read before a bar could be seen.

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use crate::catalog::Setup;
 use crate::detect::{Detector, Entities};
 use crate::environment::Environment;
-use crate::inspect::Setup;
-use crate::scan::dotenv;
+use crate::guard::scan::dotenv;
 use crate::settings::Settings;
 
 /// `settings` at work in `project`, with the credentials of its .env files known.

@@ -7,6 +7,7 @@
 mod block;
 mod gap;
 mod run;
+pub mod store;
 mod usage;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ pub use gap::Gap;
 pub use run::{Exchange, Run};
 pub use usage::{Pass, Quota, Rates, Tokens, Usage};
 
-use crate::client::Client;
+use crate::agent::Client;
 
 /// A name, such as a path, a tool or a model, that the detector has been over.
 pub type Label = Arc<str>;

@@ -4,9 +4,9 @@ use std::fmt::Write as _;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
+use aws_lc_rs::hmac;
 use globset::{GlobBuilder, GlobSet};
 use jiff::civil::Date;
-use ring::hmac;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::detect::{Entity, Rule};
@@ -222,7 +222,7 @@ impl HashKey {
 }
 
 pub fn random_secret() -> String {
-    let random = ring::rand::generate::<[u8; 16]>(&ring::rand::SystemRandom::new());
+    let random = aws_lc_rs::rand::generate::<[u8; 16]>(&aws_lc_rs::rand::SystemRandom::new());
     hex(&random.expect("the system has a source of randomness").expose())
 }
 

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::fakes::github_token;
-use crate::sandbox::Sandbox;
-use crate::transcripts::*;
+use crate::audit::transcripts::*;
+use crate::support::fakes::github_token;
+use crate::support::sandbox::Sandbox;
 
 #[test]
 fn a_torn_line_is_named_and_the_rest_is_read() {
@@ -59,7 +59,7 @@ fn the_clients_own_variables_say_where_to_look() {
     std::fs::rename(sandbox.path("~/.claude"), sandbox.path("~/moved")).unwrap();
     let nothing = sandbox.shim(&["audit"]);
     assert!(nothing.code == 1 && nothing.stderr.contains("CLAUDE_CONFIG_DIR"), "{nothing:?}");
-    let mut command = sandbox.command(crate::sandbox::SHIM);
+    let mut command = sandbox.command(crate::support::sandbox::SHIM);
     command.arg("audit").env("CLAUDE_CONFIG_DIR", sandbox.path("~/moved"));
-    assert!(crate::sandbox::run(&mut command, b"").stdout.contains("SECRET#1"));
+    assert!(crate::support::sandbox::run(&mut command, b"").stdout.contains("SECRET#1"));
 }

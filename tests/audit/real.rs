@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::agents::Run;
-use crate::fakes::github_token as key;
-use crate::mock::{Agent, Mock, Prompt, Reply, Request, Turn, Upgrades, Usage};
-use crate::sandbox::Sandbox;
-use crate::transcripts::{audit, each, with};
-use crate::watch::assert_exact;
+use crate::audit::transcripts::{audit, each, with};
+use crate::support::agents::Run;
+use crate::support::fakes::github_token as key;
+use crate::support::mock::{Agent, Mock, Prompt, Reply, Request, Turn, Upgrades, Usage};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::assert_exact;
 
 /// Runs each of `runs` under watch. Gives the sources of the values sent, and the spend.
 fn watch_all(

@@ -1,8 +1,8 @@
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
-use crate::transcripts::*;
+use crate::audit::transcripts::*;
+use crate::support::sandbox::Sandbox;
 
 #[test]
 fn a_repeated_message_counts_once_from_its_last_line_and_nested_subagents_count() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::support::sandbox::Sandbox;
 
 pub const MODEL: &str = "claude-sonnet-4-5";
 

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::fakes::{self, github_token};
-use crate::sandbox::Sandbox;
-use crate::transcripts::*;
+use crate::audit::transcripts::*;
+use crate::support::fakes::{self, github_token};
+use crate::support::sandbox::Sandbox;
 
 #[test]
 fn each_distinct_value_has_its_door_and_the_report_ends_with_what_to_rotate() {

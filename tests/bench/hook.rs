@@ -1,31 +1,21 @@
 //! What the hooks cost: `cargo bench --bench hook`. Each figure is a whole process, from spawn to exit.
 //! With `--features real-clients` it also times turns of Claude Code against the mock.
 
-#[cfg(feature = "real-clients")]
-#[path = "../support/agents.rs"]
-mod agents;
-#[path = "../support/fakes.rs"]
-mod fakes;
-#[cfg(feature = "real-clients")]
-#[path = "../support/mock/mod.rs"]
-mod mock;
-#[path = "../support/sandbox.rs"]
-mod sandbox;
-#[cfg(feature = "real-clients")]
-#[path = "../support/watch.rs"]
-mod watch;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::fs::File;
 use std::time::{Duration, Instant};
 
-use sandbox::{SHIM, Sandbox};
 use serde_json::{Value, json};
+use support::sandbox::{SHIM, Sandbox};
 
 fn main() {
     let (small, large) = (source_code(100_000), source_code(8_000_000));
-    let secret = format!("\nGITHUB_TOKEN={}\n", fakes::github_token(1));
-    let people: String =
-        (0..1_500).map(|row| format!("{row},{},{}\n", fakes::email(row), fakes::iban(row))).collect();
+    let secret = format!("\nGITHUB_TOKEN={}\n", support::fakes::github_token(1));
+    let people: String = (0..1_500)
+        .map(|row| format!("{row},{},{}\n", support::fakes::email(row), support::fakes::iban(row)))
+        .collect();
     let call = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": { "command": "cargo test 2>&1 | tail -5" } });
     let prompt =
         json!({ "hook_event_name": "UserPromptSubmit", "prompt": "Why does the build fail on main?" });
@@ -43,8 +33,8 @@ fn main() {
 /// The crate's own prose-heavy code, repeated: text of the kind that agents read.
 fn source_code(bytes: usize) -> String {
     let sample = [
-        include_str!("../../src/install/jsonc.rs"),
-        include_str!("../../src/hook/judge.rs"),
+        include_str!("../../src/setup/jsonc.rs"),
+        include_str!("../../src/guard/hook/judge.rs"),
         include_str!("../../LICENSE"),
     ]
     .concat();
@@ -58,7 +48,7 @@ fn result(stdout: &str) -> Value {
 /// In a project with a .env file, whose values the hook looks for too.
 fn event(title: &str, event: &Value, is_masked: bool, runs: usize) {
     let sandbox = Sandbox::new();
-    sandbox.write(".env", format!("PORT=3000\nDB_PASSWORD={}\n", fakes::password(1)));
+    sandbox.write(".env", format!("PORT=3000\nDB_PASSWORD={}\n", support::fakes::password(1)));
     let input = sandbox.write("event.json", event.to_string());
     let times = (0..runs).map(|_| {
         let mut command = sandbox.command(SHIM);
@@ -85,7 +75,7 @@ fn row(title: &str, mut times: Vec<Duration>) {
 /// The three set-ups take turns, so that a busy moment of the machine hits them alike.
 #[cfg(feature = "real-clients")]
 fn turns() {
-    use mock::{Agent, Mock, Turn};
+    use support::mock::{Agent, Mock, Turn};
     let sandboxes = ["without shim", "with the command hooks", "with the hooks and the module"]
         .map(|title| (title, Sandbox::new()));
     for (_, sandbox) in &sandboxes[1..] {
@@ -100,9 +90,9 @@ fn turns() {
                 (0..reads).map(|file| sandbox.write(&format!("{file}.rs"), source_code(4_000))).collect();
             let mock = Mock::steps(move |prompt| files.iter().map(|file| Turn::read(prompt, file)).collect());
             let started = Instant::now();
-            let ran = agents::Run::new(Agent::Claude, sandbox, &mock).prompt("Read the files.");
+            let ran = support::agents::Run::new(Agent::Claude, sandbox, &mock).prompt("Read the files.");
             times[index].push(started.elapsed());
-            assert!(ran.stdout.contains(mock::DONE), "{ran:?}");
+            assert!(ran.stdout.contains(support::mock::DONE), "{ran:?}");
         }
         sandboxes.iter().zip(times).for_each(|((title, _), times)| row(title, times));
     }

@@ -1,15 +1,13 @@
 //! `cargo bench --bench report`: how long reports take on a long run and on a long history.
 
-#[path = "../support/runs.rs"]
-mod runs;
-#[path = "../support/sandbox.rs"]
-mod sandbox;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
-use runs::StoredRun;
-use sandbox::Sandbox;
+use support::runs::StoredRun;
+use support::sandbox::Sandbox;
 
 const TRIES: usize = 7;
 

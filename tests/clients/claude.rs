@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::agents::{Run, run_to_end};
-use crate::fakes;
-use crate::mock::{Agent, Call, DONE, Mock, Reply, Request, Turn, installed, mcp_server};
-use crate::sandbox::Sandbox;
-use crate::watch::{assert_exact, files_under, read_report, watch_command};
+use crate::support::agents::{Run, run_to_end};
+use crate::support::fakes;
+use crate::support::mock::{Agent, Call, DONE, Mock, Reply, Request, Turn, installed, mcp_server};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::{assert_exact, files_under, read_report, watch_command};
 
 const SUBTASKS: [&str; 4] = ["Audit the north", "Audit the south", "Audit the east", "Audit the west"];
 

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::agents::Run;
-use crate::fakes;
-use crate::mock::{Agent, DONE, Mock, Turn, Upgrades};
-use crate::sandbox::Sandbox;
-use crate::watch::assert_exact;
+use crate::support::agents::Run;
+use crate::support::fakes;
+use crate::support::mock::{Agent, DONE, Mock, Turn, Upgrades};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::assert_exact;
 
 /// Gives the mock back, so that a test can check which route was taken.
 #[track_caller]

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::agents::Run;
-use crate::mock::{Agent, DONE, Ending, Gate, Mock, Turn};
-use crate::sandbox::{SHIM, Sandbox};
-use crate::tmux::Terminal;
-use crate::watch::{assert_exact, eventually};
+use crate::clients::tmux::Terminal;
+use crate::support::agents::Run;
+use crate::support::mock::{Agent, DONE, Ending, Gate, Mock, Turn};
+use crate::support::sandbox::{SHIM, Sandbox};
+use crate::support::watch::{assert_exact, eventually};
 
 const ENDED: &str = "ended with";
 

@@ -1,9 +1,9 @@
 //! Programs on the official Python SDKs, which know nothing of shim.
 
-use crate::agents::run_to_end;
-use crate::mock::{Agent, DONE, Mock, installed};
-use crate::sandbox::Sandbox;
-use crate::watch::{assert_exact, read_report, watch_command};
+use crate::support::agents::run_to_end;
+use crate::support::mock::{Agent, DONE, Mock, installed};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::{assert_exact, read_report, watch_command};
 
 /// `program` prints the text of each of its `calls`.
 #[track_caller]

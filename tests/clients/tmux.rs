@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::mock::PATIENCE;
-use crate::sandbox::Sandbox;
+use crate::support::mock::PATIENCE;
+use crate::support::sandbox::Sandbox;
 
 pub struct Terminal<'a>(&'a Sandbox);
 

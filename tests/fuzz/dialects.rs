@@ -3,13 +3,13 @@
 use std::mem::discriminant;
 
 use jiff::civil::date;
+use shim_cli::analysis::pricing::Prices;
 use shim_cli::dialect::{Dialect, Item, Reply};
 use shim_cli::json::Document;
-use shim_cli::pricing::Prices;
 
-use crate::engine::fuzz;
-use crate::mutate::lines;
-use crate::traffic::{Call, RUNS};
+use crate::fuzz::engine::fuzz;
+use crate::fuzz::mutate::lines;
+use crate::fuzz::traffic::{Call, RUNS};
 
 const DIALECTS: [Dialect; 4] = [Dialect::Anthropic, Dialect::Responses, Dialect::Chat, Dialect::Gemini];
 

@@ -1,9 +1,9 @@
 //! Inputs that the fuzzer found to break something.
 
+use shim_cli::analysis::pricing::Prices;
 use shim_cli::json::Document;
-use shim_cli::pricing::Prices;
 
-use crate::runs::check_stored;
+use crate::fuzz::runs::check_stored;
 
 #[test]
 fn stored_counts_whose_sum_overflows() {
@@ -11,7 +11,7 @@ fn stored_counts_whose_sum_overflows() {
         let usage = serde_json::json!({ "passes": [{ "tokens": { "output": u64::MAX } }] });
         serde_json::json!({ "v": 1, "entry": { "reply": { "number": number, "usage": usage } } })
     };
-    check_stored(&crate::mutate::lines(&[reply(1), reply(2)]), &Prices::built_in());
+    check_stored(&crate::fuzz::mutate::lines(&[reply(1), reply(2)]), &Prices::built_in());
 }
 
 #[test]

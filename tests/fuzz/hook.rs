@@ -2,14 +2,14 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use shim_cli::client::Client;
+use shim_cli::agent::Client;
 use shim_cli::environment::Environment;
-use shim_cli::hook::{answer, sample};
+use shim_cli::guard::hook::{answer, sample};
 use shim_cli::settings::Settings;
 
-use crate::engine::fuzz;
-use crate::fakes;
-use crate::mutate::Mutator;
+use crate::fuzz::engine::fuzz;
+use crate::fuzz::mutate::Mutator;
+use crate::support::fakes;
 
 const CLIENTS: [Client; 7] = [
     Client::Claude,

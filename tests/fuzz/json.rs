@@ -6,8 +6,8 @@ use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use shim_cli::json::{Document, Kind, Value};
 
-use crate::engine::fuzz;
-use crate::mutate::Mutator;
+use crate::fuzz::engine::fuzz;
+use crate::fuzz::mutate::Mutator;
 
 const WORDS: [&str; 20] = [
     "{",

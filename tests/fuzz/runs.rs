@@ -4,16 +4,16 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 use serde_json::Value;
-use shim_cli::pricing::Prices;
-use shim_cli::report::{Summary, html, text};
-use shim_cli::store::Store;
+use shim_cli::analysis::pricing::Prices;
+use shim_cli::analysis::report::{Summary, html, text};
+use shim_cli::record::store::Store;
 
-use crate::engine::fuzz;
-use crate::mock::{Mock, Reply};
-use crate::mutate::{Mutator, lines};
-use crate::sandbox::Sandbox;
-use crate::traffic::{Call, RUNS};
-use crate::watch::Watch;
+use crate::fuzz::engine::fuzz;
+use crate::fuzz::mutate::{Mutator, lines};
+use crate::fuzz::traffic::{Call, RUNS};
+use crate::support::mock::{Mock, Reply};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
 
 fn watched(sandbox: &Sandbox, calls: &[Call]) -> Value {
     let replies = Mutex::new(calls.iter().map(|call| call.events.clone()).collect::<Vec<_>>().into_iter());

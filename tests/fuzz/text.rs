@@ -1,20 +1,20 @@
 //! The readers of free text: the clients' markers and the detector.
 
 use fastrand::Rng;
-use shim_cli::client::{markers, tools};
+use shim_cli::agent::{markers, tools};
 use shim_cli::detect::{Detector, Entities, Finding, Known, canonical};
 use shim_cli::json::Document;
 use shim_cli::record::PartKind;
 
-use crate::engine::fuzz;
-use crate::fakes;
-use crate::mutate::Mutator;
+use crate::fuzz::engine::fuzz;
+use crate::fuzz::mutate::Mutator;
+use crate::support::fakes;
 
 #[test]
 fn client_markers() {
     let mutator = Mutator::reading(&[
-        include_str!("../../src/client/markers.rs"),
-        include_str!("../../src/client/tools.rs"),
+        include_str!("../../src/agent/markers.rs"),
+        include_str!("../../src/agent/tools.rs"),
     ]);
     let generate = |random: &mut Rng| {
         let line = |_| [mutator.word(random), random.choice(["\n", "\n", "\n\n", ":\n", " ", ""]).unwrap()];

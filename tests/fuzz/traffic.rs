@@ -6,9 +6,9 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::mock::{Mock, Turn};
-use crate::mutate::Mutator;
-use crate::{captures, fakes};
+use crate::fuzz::mutate::Mutator;
+use crate::support::mock::{Mock, Turn};
+use crate::support::{captures, fakes};
 
 const CAPTURES: [&str; 7] = [
     "claude-subagents",

@@ -3,11 +3,11 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fastrand::Rng;
 use flate2::{Compress, Compression, FlushCompress};
-use shim_cli::wire::{Error, Event, encoding, eventstream, sse, websocket};
+use shim_cli::meter::wire::{Error, Event, encoding, eventstream, sse, websocket};
 
-use crate::engine::{choices, fuzz};
-use crate::mock::Encoding;
-use crate::mutate::{Mutator, pieces};
+use crate::fuzz::engine::{choices, fuzz};
+use crate::fuzz::mutate::{Mutator, pieces};
+use crate::support::mock::Encoding;
 
 type Events = Vec<(&'static str, Vec<u8>)>;
 type Sink<'a> = &'a mut dyn FnMut(Event<'_>);

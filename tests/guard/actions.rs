@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::events::{CONFIG, bash, call};
-use crate::sandbox::Sandbox;
+use crate::guard::events::{CONFIG, bash, call};
+use crate::support::sandbox::Sandbox;
 
 /// Each kind's name, and commands of that kind.
 const GUARDED: [(&str, &[&str]); 7] = [

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::events::{MASKED_NOTE, bash, call, event, prompt, result};
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::guard::events::{MASKED_NOTE, bash, call, event, prompt, result};
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 const TURNS_OFF: &str = "shim refused this call, which would turn shim off or change its settings. Only the user may do that: ask them.";
 const RAN: &str = "The tool did run, and this is its output.";

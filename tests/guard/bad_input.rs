@@ -1,15 +1,15 @@
 //! Events that are huge, deep, cut or garbled. None may let a secret pass.
 
 use serde_json::{Value, json};
-use shim_cli::client::Client;
+use shim_cli::agent::Client;
 use shim_cli::detect::Detector;
 use shim_cli::environment::Environment;
-use shim_cli::hook::sample;
+use shim_cli::guard::hook::sample;
 use shim_cli::settings::Settings;
 
-use crate::events::{bash, event, printed, prompt, result};
-use crate::fakes::github_token;
-use crate::sandbox::Sandbox;
+use crate::guard::events::{bash, event, printed, prompt, result};
+use crate::support::fakes::github_token;
+use crate::support::sandbox::Sandbox;
 
 const TOO_LARGE: &str = "so it was withheld. It is larger than 32 MB. Ask for a smaller part of it.";
 
@@ -157,7 +157,8 @@ fn mutated_events_never_panic_and_never_echo_the_secret() {
             bytes.splice(at..bytes.len().min(at + random.usize(..3)), inserted);
         }
         let input = String::from_utf8_lossy(&bytes);
-        let answer = shim_cli::hook::answer(*client, &bytes[..], &environment, Settings::load_tightened);
+        let answer =
+            shim_cli::guard::hook::answer(*client, &bytes[..], &environment, Settings::load_tightened);
         let answer = answer.unwrap_or_else(|failure| json!(failure.to_string()).to_string());
         assert!(!answer.contains("fault of its own") && !answer.contains("longer than"), "{input}");
         assert!(

@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 use shim_cli::environment::Environment;
-use shim_cli::hook::Records;
+use shim_cli::guard::hook::Records;
 
-use crate::events::{CONFIG, bash, call, event, printed, prompt, result};
-use crate::fakes::{self, github_token};
-use crate::sandbox::Sandbox;
+use crate::guard::events::{CONFIG, bash, call, event, printed, prompt, result};
+use crate::support::fakes::{self, github_token};
+use crate::support::sandbox::Sandbox;
 
 fn records(sandbox: &Sandbox) -> Records {
     Records::new(&Environment::new([], sandbox.home(), sandbox.project()))

@@ -1,11 +1,11 @@
 //! `shim doctor CLIENT`.
 
 use clap::ValueEnum;
-use shim_cli::client::Client;
-use shim_cli::hook::coverage::Door;
+use shim_cli::agent::Client;
+use shim_cli::guard::hook::coverage::Door;
 
-use crate::events::CONFIG;
-use crate::sandbox::{SHIM, Sandbox};
+use crate::guard::events::CONFIG;
+use crate::support::sandbox::{SHIM, Sandbox};
 
 const SETTINGS: &str = "~/.claude/settings.json";
 
@@ -16,8 +16,8 @@ fn installed(client: &str) -> Sandbox {
 }
 
 /// Runs with an empty PATH, so that no client of this machine is asked for its version.
-fn doctor(sandbox: &Sandbox, arguments: &[&str]) -> crate::sandbox::Ran {
-    crate::sandbox::run(sandbox.command(SHIM).env("PATH", "").arg("doctor").args(arguments), b"")
+fn doctor(sandbox: &Sandbox, arguments: &[&str]) -> crate::support::sandbox::Ran {
+    crate::support::sandbox::run(sandbox.command(SHIM).env("PATH", "").arg("doctor").args(arguments), b"")
 }
 
 /// The details of the checks at `level`.
@@ -117,7 +117,7 @@ fn settings_that_let_credentials_pass_get_a_warning() {
 #[test]
 fn a_credential_in_an_instruction_file_that_no_hook_sees_gets_a_warning() {
     let sandbox = installed("gemini");
-    sandbox.write("GEMINI.md", crate::fakes::github_token(1));
+    sandbox.write("GEMINI.md", crate::support::fakes::github_token(1));
     assert!(said(&sandbox, "gemini", "warn").contains("GEMINI.md holds a credential"));
 }
 

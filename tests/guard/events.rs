@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{SHIM, Sandbox};
+use crate::support::sandbox::{SHIM, Sandbox};
 
 pub const CONFIG: &str = "~/.config/shim/config.toml";
 pub const MASKED_NOTE: &str = "with numbered placeholders. The real values are intact at their source: never write a placeholder to a file.";
@@ -82,10 +82,10 @@ impl Sandbox {
     }
 
     #[track_caller]
-    pub fn git(&self, arguments: &[&str]) -> crate::sandbox::Ran {
+    pub fn git(&self, arguments: &[&str]) -> crate::support::sandbox::Ran {
         let mut git = self.command("git");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
-        crate::sandbox::run(&mut git, b"")
+        crate::support::sandbox::run(&mut git, b"")
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::events::{bash, event, printed};
-use crate::sandbox::{SHIM, Sandbox, run};
+use crate::guard::events::{bash, event, printed};
+use crate::support::sandbox::{SHIM, Sandbox, run};
 
 /// Only its .env file says that this is a credential.
 const PASSWORD: &str = "x7Kq9mPz2vLwQ";

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::events::path_with_shim;
-use crate::fakes;
-use crate::sandbox::{SHIM, Sandbox, run};
+use crate::guard::events::path_with_shim;
+use crate::support::fakes;
+use crate::support::sandbox::{SHIM, Sandbox, run};
 
 const SETTINGS: &str = "~/.claude/settings.json";
 const HOOK_FILES: [(&str, &str); 6] = [

@@ -1,11 +1,11 @@
 //! The marketplace plugins' files.
 
 use serde_json::Value;
-use shim_cli::client::Client;
+use shim_cli::agent::Client;
 
-use crate::events::{path_with_shim, prompt};
-use crate::fakes;
-use crate::sandbox::{Sandbox, run};
+use crate::guard::events::{path_with_shim, prompt};
+use crate::support::fakes;
+use crate::support::sandbox::{Sandbox, run};
 
 const PLUGINS: [(Client, &str, &str); 3] = [
     (Client::Claude, "claude/.claude-plugin/plugin.json", "claude/hooks/hooks.json"),
@@ -24,7 +24,7 @@ fn each_has_this_version_and_the_installers_events() {
         assert_eq!(read(manifest)["version"], env!("CARGO_PKG_VERSION"));
         assert_eq!(
             Vec::from_iter(read(hooks)["hooks"].as_object().unwrap().keys()),
-            shim_cli::install::events(client)
+            shim_cli::setup::events(client)
         );
     }
 }

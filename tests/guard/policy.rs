@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::events::{CONFIG, bash, call, event, printed, prompt, result};
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::guard::events::{CONFIG, bash, call, event, printed, prompt, result};
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 fn configured(settings: &str) -> Sandbox {
     let sandbox = Sandbox::new();

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::events::{CONFIG, bash, call};
-use crate::sandbox::{SHIM, Sandbox};
+use crate::guard::events::{CONFIG, bash, call};
+use crate::support::sandbox::{SHIM, Sandbox};
 
 fn guarded() -> Sandbox {
     let sandbox = Sandbox::new();

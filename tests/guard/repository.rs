@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::fakes;
-use crate::sandbox::{SHIM, Sandbox, run};
+use crate::support::fakes;
+use crate::support::sandbox::{SHIM, Sandbox, run};
 
 const HOOK: &str = ".git/hooks/pre-commit";
 

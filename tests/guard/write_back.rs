@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::events::{MASKED_NOTE, bash, call, printed};
-use crate::fakes::{self, github_token};
-use crate::sandbox::Sandbox;
+use crate::guard::events::{MASKED_NOTE, bash, call, printed};
+use crate::support::fakes::{self, github_token};
+use crate::support::sandbox::Sandbox;
 
 fn patch(body: &str) -> Value {
     call("apply_patch", json!({ "command": format!("*** Begin Patch\n{body}\n*** End Patch") }))

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::sandbox::{Ran, SHIM, Sandbox, run};
+use crate::support::sandbox::{Ran, SHIM, Sandbox, run};
 
 /// Heap and stacks. It counts what is reserved, so it stands well above what shim really touches.
 pub const MEGABYTES: usize = 512;

@@ -1,7 +1,7 @@
 //! Files that are read whole, and what is typed into settings.
 
-use crate::capped::assert_refused;
-use crate::sandbox::Sandbox;
+use crate::limits::capped::assert_refused;
+use crate::support::sandbox::Sandbox;
 
 const CONFIG: &str = "~/.config/shim/config.toml";
 

@@ -4,8 +4,8 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 const RESULT: &str = r#"{"session_id":"one","hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{},"tool_response":"#;
 
@@ -37,7 +37,7 @@ fn an_event_nested_a_million_deep() {
 fn input_larger_than_memory_that_is_no_event_blocks() {
     let sandbox = Sandbox::new();
     let input = File::options().read(true).write(true).open(sandbox.write("input", "")).unwrap();
-    input.set_len((crate::capped::MEGABYTES as u64 + 1) << 20).unwrap();
+    input.set_len((crate::limits::capped::MEGABYTES as u64 + 1) << 20).unwrap();
     let output = sandbox.capped(&["hook", "claude"]).stdin(input).output().unwrap();
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("32 MB"));
 }

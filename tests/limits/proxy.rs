@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::fakes;
-use crate::mock::{Client, Mock, Reply};
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::support::fakes;
+use crate::support::mock::{Client, Mock, Reply};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
 
 const MESSAGES: &str = "https://api.anthropic.com/v1/messages";
 

@@ -1,7 +1,7 @@
 //! Scans and redaction take input of any size, and list only so much.
 
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 #[test]
 fn a_two_gigabyte_file_is_never_held() {

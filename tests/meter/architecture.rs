@@ -26,7 +26,8 @@ fn sources() -> Vec<(PathBuf, String)> {
 }
 
 fn module(path: &Path) -> &str {
-    path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs")
+    let mut names = path.iter().map(|name| name.to_str().unwrap().trim_end_matches(".rs"));
+    names.find(|name| !["meter", "guard", "analysis"].contains(name)).unwrap()
 }
 
 fn modules_matching(pattern: &str) -> BTreeSet<String> {
@@ -41,10 +42,12 @@ fn modules_matching(pattern: &str) -> BTreeSet<String> {
 #[test]
 fn each_module_uses_only_what_the_table_allows() {
     let table = std::fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
-    let uses = Regex::new(r"crate::(\w+|\{)").unwrap();
+    let uses = Regex::new(r"crate::(?:(?:meter|guard|analysis)::)?(\w+|\{)").unwrap();
     let lists = Regex::new(r"crate::\{([^}]*)").unwrap();
     let mut breaches = BTreeSet::new();
-    for (path, text) in sources().iter().filter(|(path, _)| !["lib", "main", "cli"].contains(&module(path))) {
+    for (path, text) in
+        sources().iter().filter(|(path, _)| !["lib", "main", "mod", "cli"].contains(&module(path)))
+    {
         let name = module(path);
         let row = table.lines().find(|line| line.starts_with(&format!("| `{name}` |")));
         assert!(row.is_some() || PLUMBING.contains(&name), "{name} is not in the table");
@@ -96,11 +99,9 @@ fn only_the_command_line_reads_settings_and_the_environment() {
 fn decoders_and_the_detector_do_no_io_and_the_proxy_knows_no_json() {
     let with_io = modules_matching(r"std::(fs|net::Tcp|process)|files::");
     assert!(
-        with_io.contains("store")
-            && ["wire", "dialect", "detect", "json", "measure", "record"]
-                .iter()
-                .all(|name| !with_io.contains(*name)),
+        with_io.contains("record")
+            && ["wire", "dialect", "detect", "json", "measure"].iter().all(|name| !with_io.contains(*name)),
         "{with_io:?}"
     );
-    assert!(!modules_matching(r"serde_json|crate::json").contains("proxy"));
+    assert!(!modules_matching(r"serde_json|crate::meter::json").contains("proxy"));
 }

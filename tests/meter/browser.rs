@@ -5,8 +5,8 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::page::{HOSTILE, write_hostile_page};
-use crate::sandbox::Sandbox;
+use crate::meter::page::{HOSTILE, write_hostile_page};
+use crate::support::sandbox::Sandbox;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --remote-debugging-pipe";

@@ -4,10 +4,10 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::mock::{Mock, Turn};
-use crate::runs::StoredRun;
-use crate::sandbox::{SHIM, Sandbox};
-use crate::watch::Watch;
+use crate::support::mock::{Mock, Turn};
+use crate::support::runs::StoredRun;
+use crate::support::sandbox::{SHIM, Sandbox};
+use crate::support::watch::Watch;
 
 pub const MESSAGES: &str = "https://api.anthropic.com/v1/messages";
 

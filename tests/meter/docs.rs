@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::CommandFactory;
 use regex::Regex;
 
-use crate::sandbox::Sandbox;
+use crate::support::sandbox::Sandbox;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

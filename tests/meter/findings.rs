@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::commands::MESSAGES;
-use crate::fakes;
-use crate::mock::{Mock, Turn};
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::meter::commands::MESSAGES;
+use crate::support::fakes;
+use crate::support::mock::{Mock, Turn};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
 
 /// The report on a conversation of `Read` calls with these arguments and results.
 fn reading(calls: &[(Value, String)], caches_history: bool) -> Value {

@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use crate::commands::{MESSAGES, asking};
-use crate::fakes;
-use crate::mock::{Mock, Turn};
-use crate::sandbox::Sandbox;
-use crate::watch::{Watch, Watched};
+use crate::meter::commands::{MESSAGES, asking};
+use crate::support::fakes;
+use crate::support::mock::{Mock, Turn};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::{Watch, Watched};
 
 const MODEL: &str = "claude-opus-5-5";
 
@@ -66,7 +66,7 @@ fn passing_the_limit_or_an_unpriced_model_ends_a_child_that_would_have_gone_on()
         [("0.000001", MODEL, "past the limit"), ("100", "claude-unheard-of", "has no price")]
     {
         let sandbox = Sandbox::new();
-        let (mut command, report_file) = crate::watch::watch_command(&sandbox);
+        let (mut command, report_file) = crate::support::watch::watch_command(&sandbox);
         let script = Watch::script("") + "; exec sleep 600";
         let watch = Watch::spawn(
             command.envs(mock.environment()).args(["--max-spend", limit, "--", "sh", "-c", &script]),

@@ -1,5 +1,5 @@
-use crate::runs::StoredRun;
-use crate::sandbox::{SHIM, Sandbox, run};
+use crate::support::runs::StoredRun;
+use crate::support::sandbox::{SHIM, Sandbox, run};
 
 #[test]
 fn a_call_counts_on_the_local_day_that_it_began() {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::commands::MESSAGES;
-use crate::mock::{Mock, Turn};
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::meter::commands::MESSAGES;
+use crate::support::mock::{Mock, Turn};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
 
 fn culprits(conversations: &[Vec<Value>]) -> Vec<String> {
     let (sandbox, mock) = (Sandbox::new(), Mock::start(|_| Turn::text("hello")));

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::commands::MESSAGES;
-use crate::fakes;
-use crate::mock::{Mock, Turn};
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::meter::commands::MESSAGES;
+use crate::support::fakes;
+use crate::support::mock::{Mock, Turn};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
 
 pub const HOSTILE: &str = "\"'></title></svg><img src=x onerror=alert(1)><script>alert(1)</script>&amp;";
 

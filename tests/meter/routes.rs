@@ -5,11 +5,11 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use crate::commands::{MESSAGES, asking};
-use crate::fakes;
-use crate::mock::{Mock, Turn};
-use crate::sandbox::{SHIM, Sandbox, run};
-use crate::watch::{Watch, watch_command};
+use crate::meter::commands::{MESSAGES, asking};
+use crate::support::fakes;
+use crate::support::mock::{Mock, Turn};
+use crate::support::sandbox::{SHIM, Sandbox, run};
+use crate::support::watch::{Watch, watch_command};
 
 const MODEL: &str = "claude-opus-5-5";
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use shim_cli::record::Entry;
 
-use crate::sandbox::Sandbox;
+use crate::support::sandbox::Sandbox;
 
 const V1: &str = "20261231-082927-c1f00";
 

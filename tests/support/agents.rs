@@ -1,6 +1,4 @@
 //! One headless run of a real coding agent in a sandbox, with the mock as its only way out.
-//! The test crate must also include `mock`, `sandbox` and `watch`.
-#![allow(dead_code, reason = "each test crate uses its own share")]
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -8,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::mock::{Agent, Mock, PATIENCE};
-use crate::sandbox::{Ran, Sandbox};
-use crate::watch::{read_report, watch_command};
+use crate::support::mock::{Agent, Mock, PATIENCE};
+use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::watch::{read_report, watch_command};
 
 pub struct Run<'a> {
     agent: Agent,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::mock::{Encoding, Part};
+use super::mock::{Encoding, Part};
 
 #[derive(Serialize, Deserialize)]
 pub struct Captured {

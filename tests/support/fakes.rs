@@ -1,6 +1,5 @@
 //! Made-up values that the detector finds. The same seed gives the same value and other seeds give
 //! others, so no live-looking key has to stand in the repository.
-#![allow(dead_code, reason = "each test crate uses its own share")]
 
 const ALPHANUMERIC: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 const DIGITS: &str = "0123456789";

@@ -1,5 +1,4 @@
 //! What a running process uses, as Linux tells it.
-#![allow(dead_code, reason = "each test crate uses its own share")]
 
 use std::time::Duration;
 

@@ -1,14 +1,13 @@
 //! Stored runs of any size and date, written straight to a store.
-#![allow(dead_code, reason = "each test crate uses its own share")]
 
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
-use shim_cli::client::Client;
+use shim_cli::agent::Client;
+use shim_cli::record::store::{Journal, Store};
 use shim_cli::record::{
     Block, Caching, Call, End, Entry, PartKind, Reply, Request, Section, Span, Start, Tokens, Usage,
 };
-use shim_cli::store::{Journal, Store};
 
 const TOOLS: u32 = 20;
 /// A call, its result and a line of text.

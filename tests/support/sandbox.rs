@@ -1,5 +1,4 @@
 //! Runs the real binary in a scratch folder, with a throwaway home and no inherited variable.
-#![allow(dead_code, reason = "each test crate uses its own share")]
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,4 @@
 //! A running `shim watch` whose child only waits, so that a test can be the client.
-//! The test crate must also include `mock` and `sandbox`.
-#![allow(dead_code, reason = "each test crate uses its own share")]
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
@@ -11,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::mock::{Client, Mock, PATIENCE, Usage};
-use crate::sandbox::{SHIM, Sandbox};
+use crate::support::mock::{Client, Mock, PATIENCE, Usage};
+use crate::support::sandbox::{SHIM, Sandbox};
 
 const READY: &str = "the child is ready";
 

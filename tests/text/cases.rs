@@ -7,7 +7,7 @@ use base64::Engine;
 use regex::{Captures, Regex};
 use shim_cli::detect::Detector;
 
-use crate::fakes;
+use crate::support::fakes;
 
 pub const SECRETS: &str = include_str!("cases/secrets.txt");
 pub const PERSONAL: &str = include_str!("cases/personal.txt");

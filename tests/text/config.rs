@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 const FILE: &str = "~/.config/shim/config.toml";
 

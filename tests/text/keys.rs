@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 fn variables(content: impl AsRef<[u8]>) -> serde_json::Value {
     let sandbox = Sandbox::new();

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::fakes;
-use crate::sandbox::{Ran, Sandbox};
+use crate::support::fakes;
+use crate::support::sandbox::{Ran, Sandbox};
 
 fn places(ran: &Ran) -> Vec<String> {
     let place = |found: &Value| format!("{}:{}", found["path"].as_str().unwrap(), found["line"]);

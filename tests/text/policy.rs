@@ -4,8 +4,8 @@ use shim_cli::detect::Entity;
 use shim_cli::environment::Environment;
 use shim_cli::settings::{Mode, Profile, Settings};
 
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
 
 fn tightened(own: &str, policy: &str) -> Settings {
     let sandbox = Sandbox::new();
@@ -94,8 +94,11 @@ fn allowlist_paths_start_at_the_policy_and_an_expired_entry_is_reported() {
     sandbox.write("shim.toml", entries);
     sandbox.write("src/fixtures/deep/a.txt", fakes::github_token(1));
     sandbox.write("src/main.txt", fakes::github_token(2));
-    let ran = crate::sandbox::run(
-        sandbox.command(crate::sandbox::SHIM).args(["scan", ".", "--json"]).current_dir(sandbox.path("src")),
+    let ran = crate::support::sandbox::run(
+        sandbox
+            .command(crate::support::sandbox::SHIM)
+            .args(["scan", ".", "--json"])
+            .current_dir(sandbox.path("src")),
         b"",
     );
     let document = ran.json();

@@ -4,9 +4,10 @@ use std::io::Read;
 
 use fastrand::Rng;
 use shim_cli::detect::{Detector, Entities, Finding, Numbering, Reveal, canonical, redact};
-use shim_cli::scan::stream::Windows;
+use shim_cli::guard::scan::stream::Windows;
 
-use crate::{cases, fakes};
+use crate::support::fakes;
+use crate::text::cases;
 
 /// `SHIM_FUZZ_ROUNDS=1000000` turns the mutation test into a fuzzer.
 fn rounds() -> u64 {

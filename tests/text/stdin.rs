@@ -4,8 +4,8 @@ use std::fs::File;
 
 use serde_json::json;
 
-use crate::fakes;
-use crate::sandbox::{SHIM, Sandbox};
+use crate::support::fakes;
+use crate::support::sandbox::{SHIM, Sandbox};
 
 #[test]
 fn the_same_value_gets_the_same_placeholder() {

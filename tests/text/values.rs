@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use shim_cli::detect::{Detector, Entities, Entity, Known, Severity, canonical, placeholders};
-use shim_cli::scan::dotenv;
+use shim_cli::guard::scan::dotenv;
 
-use crate::cases::marked;
-use crate::fakes;
-use crate::sandbox::Sandbox;
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
+use crate::text::cases::marked;
 
 fn values(detector: &Detector, text: &str) -> Vec<Vec<u8>> {
     detector.scan(text.as_bytes()).iter().map(|finding| canonical(finding, text.as_bytes())).collect()

@@ -2,10 +2,12 @@
 //! FOLDER also gets each request as it was sent. Those hold the clients' own prose: never commit them.
 
 #[path = "../support/captures.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
 mod captures;
 #[path = "capture/filler.rs"]
 mod filler;
 #[path = "../support/mock/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod mock;
 #[path = "capture/scenes.rs"]
 mod scenes;

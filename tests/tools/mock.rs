@@ -2,6 +2,7 @@
 //! With FILE, the model has the client read that file before it answers.
 
 #[path = "../support/mock/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod mock;
 
 use mock::{Mock, Turn};

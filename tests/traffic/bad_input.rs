@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::fakes;
-use crate::measured::{Measured, measure, measure_reply};
-use crate::mock::{Encoding, Mock, Reply, event_stream_frame};
-use crate::samples::*;
+use crate::support::fakes;
+use crate::support::mock::{Encoding, Mock, Reply, event_stream_frame};
+use crate::traffic::measured::{Measured, measure, measure_reply};
+use crate::traffic::samples::*;
 
 #[track_caller]
 fn forwarded(headers: &[(&str, &str)], body: &[u8]) -> Measured {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, instructions, obedient_mock, text, tool};
-use crate::measured::{Measured, list, measure, number, run_file};
-use crate::mock::{Client, Mock, Part, Turn};
-use crate::samples::*;
+use crate::support::mock::{Client, Mock, Part, Turn};
+use crate::traffic::conversation::{Conversation, instructions, obedient_mock, text, tool};
+use crate::traffic::measured::{Measured, list, measure, number, run_file};
+use crate::traffic::samples::*;
 
 #[track_caller]
 fn assert_miss(miss: &Value, request: u64, cause: &str, culprit: &str) {
@@ -264,7 +264,8 @@ fn an_automatic_cache_misses_only_when_its_prefix_changes() {
                     request["tools"][0]["description"] = json!(prose(4, 400));
                 }
                 client.post(RESPONSES, &request);
-                let more = [("assistant", crate::mock::DONE.to_owned()), ("user", prose(turn, 3_000))];
+                let more =
+                    [("assistant", crate::support::mock::DONE.to_owned()), ("user", prose(turn, 3_000))];
                 request["input"]
                     .as_array_mut()
                     .unwrap()

@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
-use crate::mock::{Client, Mock, Part, Turn};
-use crate::samples::{CLAUDE, MESSAGES, prose};
+use crate::support::mock::{Client, Mock, Part, Turn};
+use crate::traffic::samples::{CLAUDE, MESSAGES, prose};
 
 /// Carries the turn that the model should take. shim reads no value from a header.
 const SAY: &str = "X-Say";

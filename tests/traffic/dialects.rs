@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::fakes;
-use crate::measured::{measure, measure_reply};
-use crate::mock::{Mock, Reply, Turn};
-use crate::samples::*;
-use crate::watch::assert_exact;
+use crate::support::fakes;
+use crate::support::mock::{Mock, Reply, Turn};
+use crate::support::watch::assert_exact;
+use crate::traffic::measured::{measure, measure_reply};
+use crate::traffic::samples::*;
 
 fn ask_gemini(text: &str) -> Value {
     json!({

@@ -1,10 +1,10 @@
 //! Many agents at once.
 
-use crate::conversation::{Conversation, obedient_mock};
-use crate::fakes;
-use crate::measured::measure;
-use crate::samples::prose;
-use crate::watch::assert_exact;
+use crate::support::fakes;
+use crate::support::watch::assert_exact;
+use crate::traffic::conversation::{Conversation, obedient_mock};
+use crate::traffic::measured::measure;
+use crate::traffic::samples::prose;
 
 #[test]
 fn sixteen_agents_with_500_kb_requests_are_all_inspected() {

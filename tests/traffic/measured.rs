@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::mock::{Client, Mock, Reply};
-use crate::sandbox::Sandbox;
-use crate::watch::{Watch, files_under};
+use crate::support::mock::{Client, Mock, Reply};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::{Watch, files_under};
 
 pub struct Measured {
     pub sandbox: Sandbox,

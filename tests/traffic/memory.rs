@@ -1,11 +1,11 @@
 //! Input far past every limit costs shim no more memory than its budgets.
 
-use crate::bad_input::bomb;
-use crate::mock::{Client, Mock, Reply};
-use crate::resources::{peak_megabytes, settle};
-use crate::samples::*;
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::support::mock::{Client, Mock, Reply};
+use crate::support::resources::{peak_megabytes, settle};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
+use crate::traffic::bad_input::bomb;
+use crate::traffic::samples::*;
 
 /// The program, its tokenizer and both budgets. Each test sends well over twice this.
 const CEILING_MEGABYTES: f64 = 200.0;

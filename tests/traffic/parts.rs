@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, obedient_mock};
-use crate::measured::{Measured, list, measure, number};
-use crate::mock::{Call, Mock, Part};
-use crate::samples::prose;
+use crate::support::mock::{Call, Mock, Part};
+use crate::traffic::conversation::{Conversation, obedient_mock};
+use crate::traffic::measured::{Measured, list, measure, number};
+use crate::traffic::samples::prose;
 
 const TOLERANCE: f64 = 0.03;
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::measured::{Measured, measure, measure_reply};
-use crate::mock::{Mock, Reply};
-use crate::samples::*;
+use crate::support::mock::{Mock, Reply};
+use crate::traffic::measured::{Measured, measure, measure_reply};
+use crate::traffic::samples::*;
 
 /// Usage that costs this much on Opus 5.6 at the standard rates.
 const OPUS_SPEND: f64 = (1_000.0 * 4.0 + 20_000.0 * 0.2 + 3_000.0 * 5.0 + 500.0 * 20.0) / 1e6;
@@ -112,7 +112,7 @@ fn dated_and_wrapped_ids_are_priced() {
 #[test]
 fn only_a_subscription_token_makes_spend_notional() {
     let basis = |header: (&str, &str)| {
-        let post = |client: &crate::mock::Client| {
+        let post = |client: &crate::support::mock::Client| {
             drop(client.open(MESSAGES).post_bytes(&[header], ask("hi").to_string().as_bytes()))
         };
         measure(&Mock::builder().start(), post)

@@ -4,12 +4,12 @@ use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::conversation::{Conversation, obedient_mock};
-use crate::fakes;
-use crate::mock::{Client, Ending, Gate, Mock, Part};
-use crate::samples::*;
-use crate::sandbox::{SHIM, Sandbox, run};
-use crate::watch::{Watch, assert_exact, eventually, watch_command};
+use crate::support::fakes;
+use crate::support::mock::{Client, Ending, Gate, Mock, Part};
+use crate::support::sandbox::{SHIM, Sandbox, run};
+use crate::support::watch::{Watch, assert_exact, eventually, watch_command};
+use crate::traffic::conversation::{Conversation, obedient_mock};
+use crate::traffic::samples::*;
 
 /// A watch in a process group of its own, as a shell starts a job. Its child runs `first` first.
 fn job(sandbox: &Sandbox, mock: &Mock, first: &str) -> (Watch, Pid) {

@@ -4,11 +4,11 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use crate::captures::{Captured, load};
-use crate::measured::{Measured, list, measure};
-use crate::mock::{Client, Encoding, Mock, Turn};
-use crate::watch::assert_exact;
-use crate::websocket::completed;
+use crate::support::captures::{Captured, load};
+use crate::support::mock::{Client, Encoding, Mock, Turn};
+use crate::support::watch::assert_exact;
+use crate::traffic::measured::{Measured, list, measure};
+use crate::traffic::websocket::completed;
 
 fn send_all(calls: &[Captured], client: &Client, mock: &Mock) {
     let mut socket = None;

@@ -5,11 +5,11 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::measured::{Measured, measure};
-use crate::mock::{Client, Mock, Reply, Response};
-use crate::samples::*;
-use crate::sandbox::{Ran, Sandbox, run};
-use crate::watch::{Watch, assert_exact, read_report, watch_command};
+use crate::support::mock::{Client, Mock, Reply, Response};
+use crate::support::sandbox::{Ran, Sandbox, run};
+use crate::support::watch::{Watch, assert_exact, read_report, watch_command};
+use crate::traffic::measured::{Measured, measure};
+use crate::traffic::samples::*;
 
 /// Runs curl under watch. It knows of shim only what the environment tells it.
 fn curl(url: &str, prepare: impl FnOnce(&mut Command) -> &mut Command) -> (Ran, Measured) {
@@ -172,7 +172,7 @@ fn an_upstream_that_fails_gives_a_502_with_the_cause() {
 fn a_proxy_setting_that_cannot_be_read_is_refused_not_skipped() {
     let ran = run(
         Sandbox::new()
-            .command(crate::sandbox::SHIM)
+            .command(crate::support::sandbox::SHIM)
             .env("HTTPS_PROXY", "http://[::1")
             .args(["watch", "--", "echo", "ran"]),
         b"",

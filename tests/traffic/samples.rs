@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::mock::Reply;
+use crate::support::mock::Reply;
 
 pub const MESSAGES: &str = "https://api.anthropic.com/v1/messages";
 pub const RESPONSES: &str = "https://api.openai.com/v1/responses";

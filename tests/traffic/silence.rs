@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::http::{request, response};
-use shim_cli::hosts::Hosts;
-use shim_cli::proxy::{Authority, Chain, Door, Proxy, Upstream, read_certificates, to_pem};
-use shim_cli::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal, Tap};
+use shim_cli::meter::hosts::Hosts;
+use shim_cli::meter::proxy::{Authority, Chain, Listener, Proxy, Upstream, read_certificates, to_pem};
+use shim_cli::meter::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal, Tap};
 use tokio::task::spawn_blocking;
 
-use crate::mock::{Client, Gate, Mock};
-use crate::samples::*;
-use crate::sandbox::Sandbox;
+use crate::support::mock::{Client, Gate, Mock};
+use crate::support::sandbox::Sandbox;
+use crate::traffic::samples::*;
 
 struct Blind;
 
@@ -50,15 +50,16 @@ impl Flow for Blind {
 }
 
 fn start_proxy(mock: &Mock) -> Client {
-    let (door, hosts) = (Door::open().unwrap(), Hosts::new(Vec::new()));
+    let (listener, hosts) = (Listener::open().unwrap(), Hosts::new(Vec::new()));
     let authority = Authority::new(&hosts.scope()).unwrap();
     let sandbox = Sandbox::new();
-    let client = Client::through(&door.url(), &sandbox.write("ca.pem", to_pem([&authority.certificate()])));
+    let client =
+        Client::through(&listener.url(), &sandbox.write("ca.pem", to_pem([&authority.certificate()])));
     let upstream = Upstream {
         chain: Chain::new(&mock.proxy_url(), "", "").unwrap(),
         roots: read_certificates(&mock.ca_file()).unwrap(),
     };
-    Proxy::start(door, hosts, authority, upstream, Arc::new(Blind)).unwrap();
+    Proxy::start(listener, hosts, authority, upstream, Arc::new(Blind)).unwrap();
     client
 }
 

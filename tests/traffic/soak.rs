@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::measured::{list, number};
-use crate::mock::{Client, Connection, Ending, Gate, Mock, Reply, Request};
-use crate::resources::{descriptors, resident_megabytes, settle};
-use crate::samples::*;
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::support::mock::{Client, Connection, Ending, Gate, Mock, Reply, Request};
+use crate::support::resources::{descriptors, resident_megabytes, settle};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
+use crate::traffic::measured::{list, number};
+use crate::traffic::samples::*;
 
 const STREAMS: u64 = 64;
 const ROUNDS: u64 = 4;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, call, obedient_mock, tool};
-use crate::fakes;
-use crate::measured::{measure, run_file};
-use crate::mock::{Mock, Part, Reply};
-use crate::samples::*;
-use crate::sandbox::Sandbox;
-use crate::watch::{Watch, assert_exact, eventually, files_under};
+use crate::support::fakes;
+use crate::support::mock::{Mock, Part, Reply};
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::{Watch, assert_exact, eventually, files_under};
+use crate::traffic::conversation::{Conversation, call, obedient_mock, tool};
+use crate::traffic::measured::{measure, run_file};
+use crate::traffic::samples::*;
 
 fn stored_report(sandbox: &Sandbox) -> Value {
     serde_json::from_str(&sandbox.shim(&["report", "--json"]).stdout).unwrap_or_default()
@@ -175,7 +175,12 @@ fn a_disk_that_fills_up_loses_no_traffic_and_nothing_already_stored() {
     let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
     // With its signal ignored, a limit on file size makes writes fail part-way, as a full disk does.
     let mut command = sandbox.command("sh");
-    command.envs(mock.environment()).args(["-c", "trap '' XFSZ; exec \"$@\"", "sh", crate::sandbox::SHIM]);
+    command.envs(mock.environment()).args([
+        "-c",
+        "trap '' XFSZ; exec \"$@\"",
+        "sh",
+        crate::support::sandbox::SHIM,
+    ]);
     command.args(["watch", "--json", "--", "sh", "-c", &Watch::script("")]);
     let watch = Watch::spawn(&mut command, PathBuf::new());
     post(&watch, 3);

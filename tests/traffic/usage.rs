@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::measured::{Measured, measure, measure_reply};
-use crate::mock::{Ending, Gate, Mock, Reply, Turn};
-use crate::samples::*;
-use crate::watch::assert_exact;
+use crate::support::mock::{Ending, Gate, Mock, Reply, Turn};
+use crate::support::watch::assert_exact;
+use crate::traffic::measured::{Measured, measure, measure_reply};
+use crate::traffic::samples::*;
 
 fn streamed(start: Value, delta: Value) -> Measured {
     measure_reply(MESSAGES, &ask("hi"), Reply::events(&message_events(start, delta)))

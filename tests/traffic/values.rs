@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, call, instructions, obedient_mock, text};
-use crate::fakes;
-use crate::measured::{Measured, measure};
-use crate::mock::Part;
-use crate::sandbox::Sandbox;
-use crate::watch::Watch;
+use crate::support::fakes;
+use crate::support::mock::Part;
+use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
+use crate::traffic::conversation::{Conversation, call, instructions, obedient_mock, text};
+use crate::traffic::measured::{Measured, measure};
 
 #[track_caller]
 fn only_value(run: &Measured) -> Value {

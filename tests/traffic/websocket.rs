@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::fakes;
-use crate::measured::measure;
-use crate::mock::{Mock, Turn, Upgrades, WebSocket};
-use crate::samples::*;
-use crate::watch::assert_exact;
+use crate::support::fakes;
+use crate::support::mock::{Mock, Turn, Upgrades, WebSocket};
+use crate::support::watch::assert_exact;
+use crate::traffic::measured::measure;
+use crate::traffic::samples::*;
 
 fn create(text: &str, previous: Option<&str>) -> String {
     let mut request = ask_gpt(text);

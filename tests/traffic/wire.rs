@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::fakes;
-use crate::measured::{Measured, measure, measure_reply};
-use crate::mock::{Encoding, Ending, Gate, Mock, Reply, Turn};
-use crate::samples::*;
-use crate::watch::assert_exact;
+use crate::support::fakes;
+use crate::support::mock::{Encoding, Ending, Gate, Mock, Reply, Turn};
+use crate::support::watch::assert_exact;
+use crate::traffic::measured::{Measured, measure, measure_reply};
+use crate::traffic::samples::*;
 
 #[track_caller]
 fn assert_inspected(run: &Measured, mock: &Mock) {

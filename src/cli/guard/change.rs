@@ -9,7 +9,7 @@ use crate::cli::output::{Exit, Level, confirm, document, print, status_line};
 use crate::detect::{Detector, Numbering, Reveal, redact};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::install::{Plan, Step};
+use crate::setup::{Plan, Step};
 use crate::terminal::{counted, printable};
 
 /// Plugin code is too long to review in a terminal, and is the same as under plugins/ in the source.
@@ -104,7 +104,7 @@ impl Change<'_> {
         let body = json!({
             "action": outcome,
             "client": self.target.id(),
-            "events": if let Target::Client(client) = self.target { crate::install::events(client) } else { &[] },
+            "events": if let Target::Client(client) = self.target { crate::setup::events(client) } else { &[] },
             "target": target.to_string_lossy(),
             "files": files.collect::<Vec<_>>(),
             "deleted_file": plan.steps.iter().any(|step| step.path() == target && step.verb() == "delete"),

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::agent::Client;
 use crate::cli::output::{Exit, document, finish, print};
-use crate::client::Client;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::hook::{self, Records, sample};
+use crate::guard::hook::{self, Records, sample};
 use crate::settings::Settings;
 use crate::terminal::wrapped;
 

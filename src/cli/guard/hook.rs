@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use crate::agent::Client;
 use crate::cli::output::{Exit, finish, written};
-use crate::client::Client;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::settings::Settings;
@@ -28,7 +28,8 @@ fn answer(client: Client, environment: &Environment) -> Result<Exit> {
         let fix = format!("See it at work with `shim demo {}`.", client.id());
         return Err(Failure::new("NO_EVENT", "This command reads a client's event from a pipe.", fix));
     }
-    let answer = crate::hook::answer(client, io::stdin().lock(), environment, Settings::load_tightened)?;
+    let answer =
+        crate::guard::hook::answer(client, io::stdin().lock(), environment, Settings::load_tightened)?;
     let mut stdout = io::stdout().lock();
     written(stdout.write_all(answer.as_bytes()).and_then(|()| stdout.flush())).map(|()| Exit::Fine)
 }

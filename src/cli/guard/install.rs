@@ -3,11 +3,11 @@
 use super::change::{Change, Options};
 use super::doctor::client::cautions;
 use super::target::{Place, Program, Target};
+use crate::agent::Client;
 use crate::cli::output::Exit;
-use crate::client::Client;
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::install::{Hooks, State};
+use crate::setup::{Hooks, State};
 
 /// Add shim's hooks to a client, or its pre-commit hook, workflow or skill
 #[derive(clap::Args)]
@@ -59,10 +59,8 @@ impl Arguments {
 
 fn other_install(client: Client, hooks: &Hooks, environment: &Environment) -> Option<String> {
     let in_force = Hooks::in_force(client, environment);
-    let plugin = in_force
-        .iter()
-        .flat_map(Hooks::switch_files)
-        .find_map(|file| crate::install::plugin_enabled_in(&file));
+    let plugin =
+        in_force.iter().flat_map(Hooks::switch_files).find_map(|file| crate::setup::plugin_enabled_in(&file));
     let is_installed = |other: &&Hooks| other.inspect().is_ok_and(|found| found.state != State::Absent);
     let other = in_force.iter().filter(|other| other.target() != hooks.target()).find(is_installed);
     let place = plugin

@@ -8,7 +8,7 @@ use super::target::{Place, Target, shown};
 use crate::cli::output::{Exit, Level, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::install::{Hooks, State, git, plugin_enabled_in};
+use crate::setup::{Hooks, State, git, plugin_enabled_in};
 
 /// Say whether shim is installed for a client, git, github or skill
 #[derive(clap::Args)]

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use crate::client::Client;
+use crate::agent::Client;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::install::git::Repository;
-use crate::install::sealed::Sealed;
-use crate::install::{Hooks, Scope};
+use crate::setup::git::Repository;
+use crate::setup::sealed::Sealed;
+use crate::setup::{Hooks, Scope};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Target {

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::sessions::{Sessions, nothing_recorded};
+use crate::analysis::report::{Summary, text};
 use crate::cli::output::{self, Exit};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::report::{Summary, text};
 
 #[derive(clap::Args)]
 #[command(

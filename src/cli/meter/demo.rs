@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::sessions::Report;
+use crate::agent::Client;
+use crate::analysis::pricing::Prices;
+use crate::analysis::report::{Summary, ValueRow, text};
 use crate::cli::guard;
 use crate::cli::output::{self, Exit, Level};
-use crate::client::Client;
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::pricing::Prices;
-use crate::report::{Summary, ValueRow, text};
 
 const NOTICE: &str = "This traffic is made up. It went through the real proxy, and nothing was saved.";
 
@@ -44,7 +44,8 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Exit {
 }
 
 fn traffic(arguments: &Arguments) -> Result<Exit> {
-    let report = Report { summary: Summary::of(&crate::demo::run()?, &Prices::built_in()), hooks: None };
+    let report =
+        Report { summary: Summary::of(&crate::meter::demo::run()?, &Prices::built_in()), hooks: None };
     let mut text =
         format!("{NOTICE}\n\n{}\n$ shim compare\n{}", report.text(), text::compare(&report.summary));
     if let Some(path) = &arguments.html {

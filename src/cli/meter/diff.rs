@@ -1,11 +1,11 @@
 //! `shim diff`.
 
 use super::sessions::Sessions;
+use crate::analysis::report::diff::Diff;
+use crate::analysis::report::{Summary, text};
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::report::diff::Diff;
-use crate::report::{Summary, text};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example, for the last two runs:\n  shim diff")]

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::analysis::report::Summary;
 use crate::record::Cause;
-use crate::report::Summary;
 use crate::terminal::counted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]

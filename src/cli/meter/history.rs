@@ -5,11 +5,11 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::report::Arguments;
 use super::sessions::Sessions;
+use crate::analysis::report::history::{Builder, By, History};
+use crate::analysis::report::text;
 use crate::cli::output::{self, Exit, Level};
 use crate::cli::since;
 use crate::failure::Result;
-use crate::report::history::{Builder, By, History};
-use crate::report::text;
 
 /// Fewer runs than this are read before a bar could be seen.
 const MANY_RUNS: usize = 200;

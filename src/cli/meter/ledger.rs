@@ -7,15 +7,15 @@ use serde_json::json;
 
 use super::history::progress;
 use super::sessions::Sessions;
+use crate::analysis::report::Totals;
+use crate::analysis::report::text::Align::{Left, Right};
+use crate::analysis::report::text::{Page, about};
 use crate::cli::output::{self, Exit, Level, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::hook;
+use crate::guard::hook;
 use crate::record::Label;
-use crate::report::Totals;
-use crate::report::text::Align::{Left, Right};
-use crate::report::text::{Page, about};
-use crate::store::Store;
+use crate::record::store::Store;
 use crate::terminal::{counted, grouped, size};
 
 #[derive(clap::Args)]

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::sessions::{Sessions, nothing_recorded};
 use super::{follow, history};
+use crate::analysis::report::history::By;
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::hook;
-use crate::report::history::By;
+use crate::guard::hook;
 
 #[derive(clap::Args)]
 #[command(

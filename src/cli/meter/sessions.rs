@@ -5,14 +5,14 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::analysis::pricing::Prices;
+use crate::analysis::report::{Summary, html, text};
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::hook;
-use crate::pricing::Prices;
+use crate::guard::hook;
 use crate::record::Run;
-use crate::report::{Summary, html, text};
-use crate::store::Store;
+use crate::record::store::Store;
 
 pub struct Sessions {
     pub store: Store,

@@ -10,16 +10,16 @@ use serde::Serialize;
 
 use super::gates::{self, Gate, Trip};
 use super::sessions::{Report, Sessions, open_output};
+use crate::agent::{CommandLine, Route};
+use crate::catalog::Setup;
 use crate::cli::inspection;
 use crate::cli::output::{self, Exit, Level};
-use crate::client::{CommandLine, Route};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::hosts::{Gateway, Hosts};
-use crate::inspect::Setup;
+use crate::meter::hosts::{Gateway, Hosts};
+use crate::meter::watch::{Recording, Session, SpendLimit};
+use crate::record::store::{Journal, Store};
 use crate::settings::Settings;
-use crate::store::{Journal, Store};
-use crate::watch::{Recording, Session, SpendLimit};
 
 const GATE_TRIPPED: u8 = 3;
 
@@ -108,7 +108,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
         arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, sessions.prices.clone())));
     let setup = inspection::setup(settings, Some(environment.cwd()), environment);
     let setup = Setup {
-        detector: setup.detector.with_exempt(session.door().token()),
+        detector: setup.detector.with_exempt(session.listener().token()),
         client: command.client,
         ..setup
     };

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::cli::output::{Level, document, eprint, status_line};
 use crate::detect::{Detector, Entity};
 use crate::failure::{Failure, Result};
-use crate::scan::stream::{Window, Windows};
+use crate::guard::scan::stream::{Window, Windows};
 use crate::settings::Settings;
 
 #[derive(Default, Serialize)]

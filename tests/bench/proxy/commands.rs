@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::contestant::{Contestant, Process, peer, stand_in};
 use crate::figures::{Target, median, milliseconds, print_ratio};
-use crate::sandbox::{SHIM, Sandbox, run};
+use crate::support::sandbox::{SHIM, Sandbox, run};
 use crate::traffic::provider;
 use crate::work::Source;
 

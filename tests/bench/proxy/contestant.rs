@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::mock::{Client, Connection, Mock};
-use crate::resources::{cpu_time, peak_megabytes, settle};
-use crate::sandbox::{SHIM, Sandbox};
-use crate::watch::eventually;
+use crate::support::mock::{Client, Connection, Mock};
+use crate::support::resources::{cpu_time, peak_megabytes, settle};
+use crate::support::sandbox::{SHIM, Sandbox};
+use crate::support::watch::eventually;
 
 pub const MESSAGES: &str = "https://api.anthropic.com/v1/messages";
 

@@ -1,14 +1,8 @@
 //! shim beside mitmproxy, nginx and the Python shim: `cargo bench --bench proxy [-- NAME...]`.
 //! Linux only. `tests/bench/proxy/install-peers` installs the peers.
 
-#[path = "../../support/mock/mod.rs"]
-mod mock;
-#[path = "../../support/resources.rs"]
-mod resources;
-#[path = "../../support/sandbox.rs"]
-mod sandbox;
-#[path = "../../support/watch.rs"]
-mod watch;
+#[path = "../../support/mod.rs"]
+mod support;
 
 mod commands;
 mod contestant;

@@ -2,7 +2,7 @@
 
 use crate::contestant::{Contestant, MESSAGES, Used};
 use crate::figures::{Target, median, milliseconds, print_ratio};
-use crate::mock::{Connection, Mock, Reply};
+use crate::support::mock::{Connection, Mock, Reply};
 use crate::work::{Source, TURNS, answer, conversation};
 
 const ALL: [Contestant; 4] =

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::contestant::peer;
-use crate::watch::files_under;
+use crate::support::watch::files_under;
 
 pub const TURNS: usize = 100;
 const SYSTEM_BYTES: usize = 12_000;

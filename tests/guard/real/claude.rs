@@ -1,16 +1,16 @@
 //! Claude Code, whose command hooks and plugin module work together.
 
 use serde_json::{Value, json};
-use shim_cli::client::Client;
-use shim_cli::hook::coverage::{Cover, Door};
+use shim_cli::agent::Client;
+use shim_cli::guard::hook::coverage::{Cover, Door};
 
 use super::doors::{furnish, secret, tool_doors, with_mcp};
 use super::{installed, results};
-use crate::agents::{Run, run_to_end};
-use crate::events::{CONFIG, path_with_shim};
-use crate::fakes;
-use crate::mock::{Agent, Mock, Turn};
-use crate::sandbox::{Ran, Sandbox};
+use crate::guard::events::{CONFIG, path_with_shim};
+use crate::support::agents::{Run, run_to_end};
+use crate::support::fakes;
+use crate::support::mock::{Agent, Mock, Turn};
+use crate::support::sandbox::{Ran, Sandbox};
 
 const TOOL_DOORS: [Door; 5] =
     [Door::FileRead, Door::Command, Door::FailedCommand, Door::McpResult, Door::McpError];
@@ -76,7 +76,7 @@ fn no_secret_passes_any_door_and_each_is_counted_once() {
     let ran = run(&sandbox, &mock).prompt(&prompt_with_secrets());
     assert_every_door_masked(&mock, &ran);
     let environment = shim_cli::environment::Environment::new([], sandbox.home(), sandbox.project());
-    let summary = shim_cli::hook::Records::new(&environment).newest().unwrap().unwrap();
+    let summary = shim_cli::guard::hook::Records::new(&environment).newest().unwrap().unwrap();
     let actions = serde_json::to_value(&summary.actions).unwrap();
     assert_eq!(
         (summary.actions.len(), &actions["mask"]["entities"]),

@@ -5,11 +5,11 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::agents::{Run, run_to_end};
-use crate::events::path_with_shim;
-use crate::fakes;
-use crate::mock::{Agent, Mock, Turn};
-use crate::sandbox::Sandbox;
+use crate::guard::events::path_with_shim;
+use crate::support::agents::{Run, run_to_end};
+use crate::support::fakes;
+use crate::support::mock::{Agent, Mock, Turn};
+use crate::support::sandbox::Sandbox;
 
 /// Records what a person's review would, with the hashes that Codex itself gives.
 pub fn trust_hooks(sandbox: &Sandbox) {

@@ -4,13 +4,13 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use shim_cli::hook::coverage::Door;
+use shim_cli::guard::hook::coverage::Door;
 
 use super::{installed, results};
-use crate::agents::Run;
-use crate::fakes;
-use crate::mock::{Agent, DONE, Mock, Prompt, Turn, mcp_server};
-use crate::sandbox::Sandbox;
+use crate::support::agents::Run;
+use crate::support::fakes;
+use crate::support::mock::{Agent, DONE, Mock, Prompt, Turn, mcp_server};
+use crate::support::sandbox::Sandbox;
 
 /// Not a GitHub token, which Copilot CLI hides by itself.
 pub fn secret(door: Door) -> String {
@@ -205,7 +205,7 @@ fn harmful_calls_are_refused(agent: Agent) {
 macro_rules! on_each_other_client {
     ($test:ident) => {
         mod $test {
-            use crate::mock::Agent;
+            use crate::support::mock::Agent;
 
             #[test]
             fn codex() {

@@ -4,8 +4,8 @@ mod claude;
 mod codex;
 mod doors;
 
-use crate::mock::{Agent, Mock};
-use crate::sandbox::Sandbox;
+use crate::support::mock::{Agent, Mock};
+use crate::support::sandbox::Sandbox;
 
 /// A repository, with shim installed for `agent` as a user would leave it.
 fn installed(agent: Agent) -> Sandbox {

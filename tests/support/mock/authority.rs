@@ -11,9 +11,8 @@ use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, which loopback does not need")]
 pub fn cryptography() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 pub struct Authority {

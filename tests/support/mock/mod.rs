@@ -4,7 +4,6 @@
 //! out, so shim reaches it as it would a company's proxy. The same port also serves as an http or https
 //! gateway. A test scripts the model with a closure from a [`Prompt`] to a [`Turn`], or answers a
 //! [`Request`] with the exact bytes of a [`Reply`].
-#![allow(dead_code, unused_imports, reason = "each test crate uses its own share")]
 
 mod agent;
 mod api;

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::{DeflateDecoder, DeflateEncoder};
-use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
 use super::http::Stream;
 

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::super::target::{Program, shown};
 use super::{Check, trial};
+use crate::agent::Client;
 use crate::cli::output::{Exit, Level, document, print};
-use crate::client::Client;
 
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::hook::coverage::{self, Door};
-use crate::install::{self, Hooks, Installed, Scope, State};
+use crate::guard::hook::coverage::{self, Door};
+use crate::setup::{self, Hooks, Installed, Scope, State};
 
 /// The Claude Code that the plugin module is known to run on.
 const MODULE_VERSION: [u32; 3] = [2, 1, 358];
@@ -104,18 +104,18 @@ impl Doctor<'_> {
             places.push(shown(&hooks.target(), environment));
         }
         for file in in_force.iter().flat_map(Hooks::switch_files) {
-            if let Some(name) = install::plugin_enabled_in(&file) {
+            if let Some(name) = setup::plugin_enabled_in(&file) {
                 self.plugin(&name, &in_force[0]);
                 places.push(format!("the plugin {name}"));
             }
-            if install::is_broken(&file) && !places.contains(&shown(&file, environment)) {
+            if setup::is_broken(&file) && !places.contains(&shown(&file, environment)) {
                 let detail = format!(
                     "{} does not parse, so shim cannot tell what it switches. Correct it.",
                     shown(&file, environment)
                 );
                 self.note("hook_activation", Level::Warn, detail);
             }
-            if let Some(key) = install::switched_off_in(&file) {
+            if let Some(key) = setup::switched_off_in(&file) {
                 let detail =
                     format!("`{key}` in {} turns shim's hooks off. Remove it.", shown(&file, environment));
                 self.note("hook_activation", Level::Fail, detail);
@@ -210,7 +210,7 @@ impl Doctor<'_> {
     }
 
     fn trust(&mut self, hook_file: &Path) {
-        match install::trust::untrusted_events(hook_file, self.environment).join(", ") {
+        match setup::trust::untrusted_events(hook_file, self.environment).join(", ") {
             events if events.is_empty() => {
                 self.note("hook_activation", Level::Pass, "Codex trusts the hooks.")
             }

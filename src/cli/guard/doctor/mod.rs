@@ -9,8 +9,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::agent::Client;
 use crate::cli::output::{Exit, Level, status_line};
-use crate::client::Client;
 use crate::detect::{Detector, Entities};
 use crate::environment::Environment;
 use crate::failure::Result;

@@ -9,8 +9,8 @@ use crate::cli::output::{Exit, Level, document, print};
 
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::hook::{Holds, holds_credentials};
-use crate::install::git::Repository;
+use crate::guard::hook::{Holds, holds_credentials};
+use crate::setup::git::Repository;
 
 pub fn run(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
     let repository = Repository::around(environment.cwd())?;

@@ -3,10 +3,10 @@
 use super::super::target::shown;
 use super::client::Doctor;
 use super::holds_a_credential;
+use crate::agent::Client;
 use crate::cli::output::Level;
-use crate::client::Client;
 use crate::detect::Entity;
-use crate::hook::coverage;
+use crate::guard::hook::coverage;
 use crate::settings::{Mode, Settings};
 
 impl Doctor<'_> {

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::client::Client;
-use crate::hook::coverage::{Cover, Door};
-use crate::hook::sample;
+use crate::agent::Client;
+use crate::guard::hook::coverage::{Cover, Door};
+use crate::guard::hook::sample;
 
 /// Fails with what the hook did in place of its job.
 pub fn run(program: &Path, client: Client) -> Result<(), String> {

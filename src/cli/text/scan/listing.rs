@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::cli::output::{Level, status_line};
 use crate::detect::Severity;
-use crate::scan::{Located, Outcome, Skip};
+use crate::guard::scan::{Located, Outcome, Skip};
 use crate::terminal::{counted, grouped, printable, wrapped};
 
 /// Authors' addresses and sample IPs would push the credentials off the screen.

@@ -16,7 +16,7 @@ use crate::cli::output::{Exit, Level, document, print, status_line};
 use crate::detect::Entity;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::scan::{Outcome, Scanner, sarif, staged, tree};
+use crate::guard::scan::{Outcome, Scanner, sarif, staged, tree};
 use crate::settings::{FailOn, Settings, policy_path};
 
 /// A scan that is over sooner shows no progress.

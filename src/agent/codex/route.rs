@@ -1,0 +1,60 @@
+//! Codex 0.177.4. Its terminal interface starts a shared daemon that outlives it and keeps the first
+//! launch's environment: a run would either slip past shim or leave a daemon aimed at a dead proxy.
+
+use toml::{Table, Value};
+
+use crate::agent::CommandLine;
+use crate::agent::route::{Adjustment, Route, read_dotenv, steers_traffic};
+use crate::files;
+
+const NO_DAEMON: &str = "--no-daemon";
+const URL_KEYS: [&str; 3] = ["base_url", "openai_base_url", "chatgpt_base_url"];
+/// Where `--oss` looks for Ollama and for LM Studio.
+const LOCAL_MODELS: [&str; 2] = ["http://localhost:11434", "http://localhost:1234"];
+
+pub fn route(command: &CommandLine, route: &mut Route) {
+    let home = route.environment.folder("CODEX_HOME", ".codex");
+    let profiles = ["-p", "--profile"]
+        .into_iter()
+        .flat_map(|flag| command.values_of(flag))
+        .map(|(_, name)| home.join(format!("{name}.config.toml")));
+    let project = route.environment.cwd().join(".codex/config.toml");
+    for path in [home.join("config.toml"), project].into_iter().chain(profiles) {
+        add_urls(&files::read_text(&path).unwrap_or_default().parse().unwrap_or_default(), route);
+    }
+    for (_, setting) in ["-c", "--config"].into_iter().flat_map(|flag| command.values_of(flag)) {
+        match (setting.parse(), setting.split_once('=')) {
+            (Ok(table), _) => add_urls(&table, route),
+            // A value that is not TOML is taken as a string.
+            (_, Some((key, url))) if key.trim().ends_with("base_url") => route.add_base_url(Some(url)),
+            _ => {}
+        }
+    }
+    if command.arguments().any(|word| word == "--oss") {
+        LOCAL_MODELS.into_iter().for_each(|url| route.add_base_url(Some(url)));
+    }
+    let dotenv = home.join(".env");
+    for (name, _) in read_dotenv(&dotenv).iter().filter(|(name, _)| steers_traffic(name)) {
+        let path = dotenv.display();
+        route.warnings.push(format!(
+            "{path} sets {name}, and Codex prefers it to shim's. Move it to your shell's environment."
+        ));
+    }
+}
+
+fn add_urls(table: &Table, route: &mut Route) {
+    for (key, value) in table.iter().filter(|(key, _)| *key != "mcp_servers") {
+        match value {
+            Value::Table(inner) => add_urls(inner, route),
+            _ if URL_KEYS.contains(&key.as_str()) => route.add_base_url(value.as_str()),
+            _ => {}
+        }
+    }
+}
+
+/// The flag goes before any subcommand, and is an error if given twice. `exec` uses no daemon.
+pub fn adjustment(command: &CommandLine) -> Adjustment {
+    let needs_none = command.arguments().any(|word| word == NO_DAEMON)
+        || matches!(command.arguments().next(), Some("exec" | "e"));
+    if needs_none { Adjustment::None } else { Adjustment::Flag(command.start, NO_DAEMON) }
+}

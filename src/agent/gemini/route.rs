@@ -1,0 +1,27 @@
+//! Gemini CLI 0.72.0. It loads the nearest `.env`, where a base URL or a proxy may stand, under the process's variables.
+
+use crate::agent::CommandLine;
+use crate::agent::route::{Route, read_dotenv};
+
+const FILES: [&str; 2] = [".gemini/.env", ".env"];
+const BASE_URLS: [&str; 3] = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"];
+
+pub fn route(command: &CommandLine, route: &mut Route) {
+    let environment = route.environment.clone();
+    let mut paths = environment
+        .cwd()
+        .ancestors()
+        .chain([environment.home()])
+        .flat_map(|folder| FILES.map(|name| (folder, folder.join(name))));
+    let Some((folder, path)) = paths.find(|(_, path)| path.is_file()) else { return };
+    // A repository that could choose our proxy would see where the user's calls go.
+    let is_trusted = folder == environment.home() || command.arguments().any(|word| word == "--skip-trust");
+    for (name, value) in read_dotenv(&path).into_iter().filter(|(name, _)| environment.var(name).is_none()) {
+        let is_proxy = name.to_ascii_uppercase().ends_with("_PROXY");
+        if BASE_URLS.contains(&name.as_str()) || is_proxy && is_trusted {
+            route.environment = route.environment.clone().with([(name, value)]);
+        } else if is_proxy {
+            route.warnings.push(format!("{} sets {name}, which shim does not take from a project. Move it to your shell's environment.", path.display()));
+        }
+    }
+}

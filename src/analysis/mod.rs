@@ -1,0 +1,6 @@
+//! Everything that reads records: sizes, cache misses, prices, reports and the audit of transcripts.
+
+pub mod audit;
+pub mod measure;
+pub mod pricing;
+pub mod report;

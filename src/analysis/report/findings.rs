@@ -1,0 +1,297 @@
+//! What to do: the few things that cost the most and could be otherwise.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{ExchangeRow, MissRow, Summary, rounded, sum_known};
+use crate::analysis::measure::{
+    Attribution, BlockShare, CLEARED, PAST_LOOK_BACK, PartShare, Repeat, THINKING_DROPPED,
+};
+use crate::record::{Cause, PartKind, Run};
+use crate::terminal::{counted, grouped};
+
+const MAX_FINDINGS: usize = 5;
+/// Under this share of the run, a thing is not worth a person's time.
+const LEAST_SHARE: f64 = 0.01;
+
+const LEAST_READS: usize = 3;
+const HUGE_RESULT_TOKENS: u64 = 10_000;
+const LONG_INSTRUCTIONS_TOKENS: u64 = 5_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    UnusedMcpServer,
+    CacheMiss,
+    UncachedHistory,
+    RepeatedRead,
+    HugeResult,
+    LongInstructions,
+    DuplicateRequests,
+    RepliesCutOff,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub rule_id: Rule,
+    pub title: String,
+    pub evidence: String,
+    pub step: String,
+    pub tokens: u64,
+    pub spend_usd: Option<f64>,
+}
+
+/// `uncached` is what was resent with no breakpoint after it.
+pub(super) fn of(
+    summary: &Summary,
+    run: &Run,
+    attribution: &Attribution,
+    uncached: &[MissRow],
+) -> Vec<Finding> {
+    let share = |finding: &Finding| match (finding.spend_usd, summary.approximate.spend_usd) {
+        (Some(dollars), Some(all)) if all > 0.0 => dollars / all,
+        _ => finding.tokens as f64 / summary.exact.input_tokens.unwrap_or(0).max(1) as f64,
+    };
+    let costly = unused_servers(run, attribution)
+        .chain(misses(summary))
+        .chain(results(attribution))
+        .chain(long_instructions(attribution))
+        .chain(duplicates(summary))
+        .chain(uncached_history(uncached));
+    let mut findings: Vec<_> =
+        costly.filter(|finding| share(finding) >= LEAST_SHARE).chain(cut_off(summary)).collect();
+    findings.sort_by(|a, b| {
+        b.spend_usd.unwrap_or(0.0).total_cmp(&a.spend_usd.unwrap_or(0.0)).then(b.tokens.cmp(&a.tokens))
+    });
+    findings.truncate(MAX_FINDINGS);
+    findings
+}
+
+fn about_part(rule_id: Rule, share: &PartShare, title: String, step: &str) -> Finding {
+    let evidence =
+        format!("Its ~{} tokens went out with {}.", grouped(share.size), counted(share.requests, "request"));
+    Finding {
+        rule_id,
+        title,
+        evidence,
+        step: step.to_owned(),
+        tokens: share.tokens,
+        spend_usd: share.dollars.map(rounded),
+    }
+}
+
+fn unused_servers<'a>(run: &'a Run, attribution: &'a Attribution) -> impl Iterator<Item = Finding> {
+    let called: BTreeSet<_> = run
+        .blocks
+        .iter()
+        .filter(|block| block.kind == PartKind::ToolCall)
+        .filter_map(|block| block.server.as_ref())
+        .collect();
+    let unused = attribution.parts.iter().filter(move |share| {
+        share.part.kind == PartKind::McpServer && share.tokens > 0 && !called.contains(&share.part.name)
+    });
+    unused.map(|share| {
+        about_part(
+            Rule::UnusedMcpServer,
+            share,
+            format!("The {} MCP server was never called.", share.part.name),
+            "Turn it off for this project.",
+        )
+    })
+}
+
+fn long_instructions(attribution: &Attribution) -> impl Iterator<Item = Finding> {
+    let long = attribution
+        .parts
+        .iter()
+        .filter(|share| share.part.kind == PartKind::Instructions && share.size >= LONG_INSTRUCTIONS_TOKENS);
+    long.map(|share| {
+        about_part(
+            Rule::LongInstructions,
+            share,
+            format!("{} is long.", share.part.name),
+            "Move what is seldom needed to files that are read on demand.",
+        )
+    })
+}
+
+fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
+    let mut by_cause: BTreeMap<u8, Vec<&MissRow>> = BTreeMap::new();
+    // Compaction has to rewrite the cache, and pays for itself.
+    for miss in summary.cache_misses.iter().filter(|miss| miss.cause != Cause::Compacted) {
+        by_cause.entry(miss.cause as u8).or_default().push(miss);
+    }
+    let never_hits = summary.exact.cache_read_input_tokens == Some(0) && summary.cache_misses.len() > 1;
+    by_cause.into_values().filter_map(move |misses| {
+        let worst = misses.iter().max_by_key(|miss| miss.tokens)?;
+        let (because, step) = match worst.cause {
+            Cause::ModelChanged => ("the model changed", "Choose the model before a conversation grows."),
+            Cause::ToolsChanged => {
+                ("the tools changed", "Keep MCP servers connected, and their tools in one order.")
+            }
+            Cause::SystemChanged => {
+                ("the system prompt changed", "Move what varies, such as a clock, to the last message.")
+            }
+            Cause::MessagesChanged | Cause::Compacted => {
+                ("the history changed", "Add to the history; edit instruction files between sessions.")
+            }
+            Cause::SettingsChanged => ("a setting changed", "Keep it the same through a conversation."),
+            Cause::Expired => {
+                ("it had expired", "Compact before a break, or ask for the longer cache lifetime.")
+            }
+            Cause::NeverCached => {
+                ("nothing was cached", "Turn on prompt caching, and check that your gateway passes it on.")
+            }
+            Cause::ProviderMiss => (
+                "the provider did not find it",
+                "If a gateway spreads calls over accounts or regions, pin them to one.",
+            ),
+        };
+        let step = match worst.culprit.as_str() {
+            PAST_LOOK_BACK => "Add a breakpoint nearer to the end of the last turn.",
+            THINKING_DROPPED => "Use a model that keeps its thinking, or less thinking.",
+            CLEARED => "Have context editing clear more at once, and less often.",
+            _ => step,
+        };
+        let times = if misses.len() == 1 { "once".to_owned() } else { counted(misses.len() as u64, "time") };
+        Some(Finding {
+            rule_id: Rule::CacheMiss,
+            title: if never_hits {
+                format!("The cache never hits: {because}.")
+            } else {
+                format!("The cache missed {times} because {because}.")
+            },
+            evidence: format!(
+                "Request {} lost {} tokens: {}.",
+                worst.request,
+                grouped(worst.tokens),
+                worst.culprit.trim_start_matches("the cache never hits: ")
+            ),
+            step: step.to_owned(),
+            tokens: misses.iter().map(|miss| miss.tokens).sum(),
+            spend_usd: sum_known(misses.iter().map(|miss| miss.spend_usd)),
+        })
+    })
+}
+
+fn uncached_history(turns: &[MissRow]) -> Option<Finding> {
+    let last = turns.last()?;
+    Some(Finding {
+        rule_id: Rule::UncachedHistory,
+        title: "The history is never cached.".to_owned(),
+        evidence: format!(
+            "Request {} paid in full for {} tokens that had been sent before.",
+            last.request,
+            grouped(last.tokens)
+        ),
+        step: "Put cache_control on the last message too.".to_owned(),
+        tokens: turns.iter().map(|turn| turn.tokens).sum(),
+        spend_usd: sum_known(turns.iter().map(|turn| turn.spend_usd)),
+    })
+}
+
+/// A file that is read again and again, or else one huge result.
+fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
+    let mut by_part: BTreeMap<usize, Vec<&BlockShare>> = BTreeMap::new();
+    for block in attribution.blocks.iter().filter(|block| block.tokens > 0) {
+        by_part.entry(block.part).or_default().push(block);
+    }
+    by_part.into_iter().filter_map(|(part, blocks)| {
+        let PartShare { part, dollars, size: most_at_once, .. } = &attribution.parts[part];
+        let largest = *blocks.iter().max_by_key(|block| block.size)?;
+        let finding = |rule_id, title, evidence, step: &str, waste: &[&BlockShare]| Finding {
+            rule_id,
+            title,
+            evidence,
+            step: step.to_owned(),
+            tokens: waste.iter().map(|block| block.tokens).sum(),
+            spend_usd: dollars.and(sum_known(waste.iter().map(|block| Some(block.dollars)))),
+        };
+        let (name, size) = (&part.name, grouped(largest.size));
+        // A result's parts share a call, and a client may answer a second read with a short note.
+        let is_same_read =
+            |block: &&BlockShare| block.range == largest.range && block.size >= largest.size / 2;
+        let whole_reads: Vec<_> = blocks.into_iter().filter(is_same_read).collect();
+        let are_in_one_context = *most_at_once > largest.size + largest.size / 2;
+        let stayed = format!(
+            "Its ~{size} tokens went out with {}.",
+            counted(largest.tokens.div_ceil(largest.size), "request")
+        );
+        match part.kind {
+            PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => {
+                let (title, evidence) = (
+                    format!("{name} was read {} times.", whole_reads.len()),
+                    format!("Each read added ~{size} tokens to the context."),
+                );
+                Some(finding(
+                    Rule::RepeatedRead,
+                    title,
+                    evidence,
+                    "Have the agent read only the lines that it needs.",
+                    &whole_reads[1..],
+                ))
+            }
+            _ if largest.size < HUGE_RESULT_TOKENS => None,
+            PartKind::File => Some(finding(
+                Rule::HugeResult,
+                format!("One read of {name} was huge."),
+                stayed,
+                "Have the agent search it, or read a range.",
+                &[largest],
+            )),
+            PartKind::ToolResult => Some(finding(
+                Rule::HugeResult,
+                format!("One result of {name} was huge."),
+                stayed,
+                "Filter or page that output.",
+                &[largest],
+            )),
+            _ => None,
+        }
+    })
+}
+
+fn duplicates(summary: &Summary) -> Option<Finding> {
+    let title = format!("{} repeated one that had not failed.", counted(summary.duplicates, "request"));
+    about_requests(
+        Rule::DuplicateRequests,
+        summary,
+        |row| row.repeat == Some(Repeat::Duplicate),
+        title,
+        "Look for a timeout that is too short, or a job that runs twice.",
+    )
+}
+
+fn cut_off(summary: &Summary) -> Option<Finding> {
+    let title = format!(
+        "{} {} cut off at a limit.",
+        counted(summary.cut_off, "reply"),
+        if summary.cut_off == 1 { "was" } else { "were" }
+    );
+    about_requests(
+        Rule::RepliesCutOff,
+        summary,
+        |row| row.cut_off,
+        title,
+        "Raise the output limit, or ask for the work in smaller pieces.",
+    )
+}
+
+fn about_requests(
+    rule_id: Rule,
+    summary: &Summary,
+    is_one: impl Fn(&ExchangeRow) -> bool,
+    title: String,
+    step: &str,
+) -> Option<Finding> {
+    let rows: Vec<_> = summary.exchanges.iter().filter(|row| is_one(row)).collect();
+    Some(Finding {
+        rule_id,
+        title,
+        evidence: format!("The first was request {}.", rows.first()?.request),
+        step: step.to_owned(),
+        tokens: rows.iter().flat_map(|row| row.tokens_by_section.values()).sum(),
+        spend_usd: sum_known(rows.iter().map(|row| row.spend_usd)),
+    })
+}

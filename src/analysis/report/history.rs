@@ -1,0 +1,230 @@
+//! Totals over many runs. Each call counts on the local day that it began.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::{Exact, Totals, UsageStatus, rounded};
+use crate::analysis::pricing::{Cost, Prices};
+use crate::record::{Exchange, Label, Run, Usage};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum By {
+    Day,
+    Project,
+    Model,
+    Client,
+    Session,
+}
+
+impl By {
+    pub fn name(self) -> &'static str {
+        ["day", "project", "model", "client", "session"][self as usize]
+    }
+}
+
+#[derive(Serialize)]
+pub struct History {
+    pub since: Option<Timestamp>,
+    pub by: By,
+    pub rows: Vec<Row>,
+    pub total: Row,
+    pub unreadable_lines: u64,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    pub key: String,
+    pub sessions: u64,
+    pub requests: u64,
+    pub errors: u64,
+    pub usage_status: UsageStatus,
+    #[serde(flatten)]
+    pub exact: Exact,
+    pub cache_hit_rate: Option<f64>,
+    pub spend_usd: Option<f64>,
+    pub spend_complete: bool,
+    pub unpriced_models: Vec<Label>,
+}
+
+#[derive(Default)]
+struct Group {
+    totals: Totals,
+    sessions: u64,
+    last_session: u64,
+}
+
+impl Group {
+    /// Its totals, having counted the run of this number among its sessions.
+    fn in_run(&mut self, run: u64) -> &mut Totals {
+        self.sessions += u64::from(std::mem::replace(&mut self.last_session, run) != run);
+        &mut self.totals
+    }
+
+    fn row(&self, key: String) -> Row {
+        let totals = &self.totals;
+        Row {
+            key,
+            sessions: self.sessions,
+            requests: totals.requests,
+            errors: totals.errors,
+            usage_status: totals.usage_status(),
+            exact: totals.exact(),
+            cache_hit_rate: totals.cache_hit_rate(),
+            spend_usd: totals.spend.map(rounded),
+            spend_complete: totals.is_spend_complete(),
+            unpriced_models: totals.unpriced.iter().cloned().collect(),
+        }
+    }
+}
+
+/// Takes one run at a time, so that memory does not grow with their number.
+pub struct Builder<'a> {
+    since: Option<Timestamp>,
+    by: By,
+    zone: TimeZone,
+    prices: &'a Prices,
+    groups: BTreeMap<String, Group>,
+    total: Group,
+    runs: u64,
+    unreadable_lines: u64,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(since: Option<Timestamp>, by: By, zone: TimeZone, prices: &'a Prices) -> Self {
+        Self {
+            since,
+            by,
+            zone,
+            prices,
+            groups: BTreeMap::new(),
+            total: Group::default(),
+            runs: 0,
+            unreadable_lines: 0,
+        }
+    }
+
+    pub fn add(&mut self, run: &Run) {
+        self.runs += 1;
+        self.unreadable_lines += run.unreadable_lines;
+        let since = self.since;
+        for exchange in
+            run.exchanges.iter().filter(|exchange| since.is_none_or(|since| exchange.call.at >= since))
+        {
+            let cost = self.prices.cost(exchange);
+            self.total.in_run(self.runs).add(exchange, cost.as_ref());
+            let key = match self.by {
+                By::Day => self.zone.to_datetime(exchange.call.at).date().to_string(),
+                By::Project => run.start.project.to_string(),
+                By::Model => exchange.model().map_or("unknown model", |model| model).to_owned(),
+                By::Client => run.start.client_name().to_string(),
+                By::Session => run.id.clone(),
+            };
+            match exchange.usage().zip(cost.as_ref()) {
+                Some((usage, cost))
+                    if self.by == By::Model && usage.passes.iter().any(|pass| pass.model.is_some()) =>
+                {
+                    self.add_by_pass(&key, exchange, usage, cost)
+                }
+                _ => self.groups.entry(key).or_default().in_run(self.runs).add(exchange, cost.as_ref()),
+            }
+        }
+    }
+
+    /// A call that ran on several models counts once under each, with that model's tokens.
+    fn add_by_pass(&mut self, own: &str, exchange: &Exchange, usage: &Usage, cost: &Cost) {
+        let mut shares: BTreeMap<&str, (Usage, Cost)> = BTreeMap::new();
+        for (pass, priced) in usage.passes.iter().zip(&cost.passes) {
+            let model = pass.model.as_deref().unwrap_or(own);
+            let (usage, share) = shares
+                .entry(model)
+                .or_insert_with(|| (Usage { partial: usage.partial, ..Usage::default() }, Cost::default()));
+            usage.passes.push(pass.clone());
+            share.passes.push(*priced);
+            share.unpriced.extend(priced.is_none().then(|| model.into()));
+            share.web_searches = if model == own { cost.web_searches } else { 0.0 };
+        }
+        for (model, (usage, cost)) in shares {
+            let totals = self.groups.entry(model.to_owned()).or_default().in_run(self.runs);
+            totals.errors += u64::from(model == own && exchange.is_error());
+            totals.add_usage(&usage, &cost);
+        }
+    }
+
+    /// Days and sessions come in order of time, and the rest with the dearest first.
+    pub fn finish(self) -> History {
+        let mut rows: Vec<_> = self.groups.into_iter().map(|(key, group)| group.row(key)).collect();
+        if !matches!(self.by, By::Day | By::Session) {
+            rows.sort_by(|a, b| b.spend_usd.unwrap_or(0.0).total_cmp(&a.spend_usd.unwrap_or(0.0)));
+        }
+        History {
+            since: self.since,
+            by: self.by,
+            rows,
+            total: self.total.row("total".to_owned()),
+            unreadable_lines: self.unreadable_lines,
+        }
+    }
+}
+
+impl History {
+    /// An unknown figure is an empty cell.
+    pub fn to_csv(&self) -> String {
+        let counts = [
+            "sessions",
+            "requests",
+            "errors",
+            "input_tokens",
+            "uncached_input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+            "output_tokens",
+        ];
+        let header = [self.by.name()]
+            .into_iter()
+            .chain(counts)
+            .chain(["spend_usd", "spend_complete"])
+            .map(str::to_owned)
+            .collect();
+        let record = |row: &Row| -> Vec<String> {
+            let Exact {
+                input_tokens,
+                uncached_input_tokens,
+                cache_read_input_tokens,
+                cache_creation_input_tokens,
+                output_tokens,
+            } = row.exact;
+            let counts = [
+                Some(row.sessions),
+                Some(row.requests),
+                Some(row.errors),
+                input_tokens,
+                uncached_input_tokens,
+                cache_read_input_tokens,
+                cache_creation_input_tokens,
+                output_tokens,
+            ];
+            let counts = counts.map(|count| count.map(|count| count.to_string()).unwrap_or_default());
+            let spend = row.spend_usd.map(|dollars| format!("{dollars:.6}")).unwrap_or_default();
+            [inert(&row.key)]
+                .into_iter()
+                .chain(counts)
+                .chain([spend, row.spend_complete.to_string()])
+                .collect()
+        };
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        for record in [header].into_iter().chain(self.rows.iter().map(record)) {
+            writer.write_record(record).expect("memory takes every write");
+        }
+        String::from_utf8_lossy(&writer.into_inner().expect("memory takes every write")).into_owned()
+    }
+}
+
+/// A name that a spreadsheet will not take for a formula, nor a terminal for a command.
+fn inert(name: &str) -> String {
+    let name = crate::terminal::printable(name);
+    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
+}

@@ -1,0 +1,164 @@
+//! Spend by part, as a map that zooms. Each level is a view that a link makes the page's target,
+//! so the keyboard and the back button work with no script.
+
+use std::collections::BTreeMap;
+
+use super::{Text, table};
+use crate::analysis::report::text::percent;
+use crate::analysis::report::{PartRow, Summary};
+use crate::record::PartKind;
+use crate::terminal::grouped;
+
+/// The map's width over its height, as in style.css.
+const ASPECT: f64 = 3.0;
+/// Smaller tiles could not be seen. The table under the map has them all.
+const MAX_TILES: usize = 40;
+
+struct Tile {
+    name: String,
+    class: &'static str,
+    worth: f64,
+    /// The view that it zooms to.
+    view: Option<usize>,
+}
+
+/// A group's name, and the section whose colour it takes.
+fn group(kind: PartKind) -> (&'static str, &'static str) {
+    match kind {
+        PartKind::Tool => ("Built-in tools", "tools"),
+        PartKind::McpServer => ("MCP servers", "tools"),
+        PartKind::System | PartKind::Instructions | PartKind::Skills | PartKind::Reminder => {
+            ("System and instructions", "system")
+        }
+        PartKind::File => ("Files", "messages"),
+        PartKind::ToolResult => ("Tool results", "messages"),
+        PartKind::Prompt
+        | PartKind::Summary
+        | PartKind::ModelText
+        | PartKind::Thinking
+        | PartKind::ToolCall => ("Conversation", "messages"),
+        PartKind::Image => ("Images", "images"),
+        PartKind::Overhead | PartKind::Other | PartKind::Unmeasured => ("Other input", "other"),
+    }
+}
+
+pub(super) fn draw(summary: &Summary) -> String {
+    let is_priced = summary.approximate.spend_usd.is_some_and(|dollars| dollars > 0.0);
+    let worth = |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
+    let mut groups: BTreeMap<_, Vec<&PartRow>> = BTreeMap::new();
+    summary.parts.iter().for_each(|part| groups.entry(group(part.kind)).or_default().push(part));
+    let output = summary.approximate.output_spend_usd.filter(|_| is_priced);
+    let mut top = Vec::from_iter(output.map(|worth| Tile {
+        name: "Output".to_owned(),
+        class: "output",
+        worth,
+        view: None,
+    }));
+    let map = Map {
+        summary,
+        is_priced,
+        whole: summary.parts.iter().map(worth).sum::<f64>() + output.unwrap_or(0.0),
+    };
+    let mut views = String::new();
+    for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
+        top.push(Tile {
+            name: name.to_owned(),
+            class,
+            worth: parts.iter().copied().map(worth).sum(),
+            view: Some(view),
+        });
+        let tiles = parts
+            .iter()
+            .map(|part| Tile { name: part.label(), class, worth: worth(part), view: None })
+            .collect();
+        let trail = format!(r##"<a href="#parts">All parts</a> › {name}"##);
+        views += &format!(
+            r#"<div class="view" id="parts-{view}" tabindex="-1"><p class="trail">{trail}</p>{}{}</div>"#,
+            map.draw(tiles),
+            rows(summary, &parts)
+        );
+    }
+    if views.is_empty() {
+        return views;
+    }
+    let all = rows(summary, &summary.parts.iter().collect::<Vec<_>>());
+    format!(
+        r#"{views}<div class="view top" id="parts" tabindex="-1"><p class="trail">All parts <span>· choose a group to zoom in</span></p>{}{all}</div>"#,
+        map.draw(top)
+    )
+}
+
+fn rows(summary: &Summary, parts: &[&PartRow]) -> String {
+    let cells = |part: &&PartRow| {
+        vec![
+            part.label(),
+            format!("~{}", grouped(part.size_tokens)),
+            grouped(part.requests),
+            format!("~{}", grouped(part.tokens)),
+            summary.about(part.spend_usd),
+        ]
+    };
+    table(&["Part", "#Size", "#Requests", "#Tokens", "#Spend"], parts.iter().map(cells))
+}
+
+struct Map<'a> {
+    summary: &'a Summary,
+    /// Tiles are sized by dollars, or else by tokens.
+    is_priced: bool,
+    whole: f64,
+}
+
+impl Map<'_> {
+    fn draw(&self, mut tiles: Vec<Tile>) -> String {
+        tiles.retain(|tile| tile.worth > 0.0);
+        tiles.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        let rest = tiles.split_off(tiles.len().min(MAX_TILES));
+        tiles.extend(rest.first().map(|first| Tile {
+            name: format!("{} more", rest.len()),
+            class: first.class,
+            worth: rest.iter().map(|tile| tile.worth).sum(),
+            view: None,
+        }));
+        format!(r#"<div class="map">{}</div>"#, self.place(&tiles, [0.0, 0.0, 100.0, 100.0]))
+    }
+
+    /// Halves the tiles by worth, and the area along its longer side, until each has its own.
+    fn place(&self, tiles: &[Tile], [x, y, width, height]: [f64; 4]) -> String {
+        let worth = |tiles: &[Tile]| tiles.iter().map(|tile| tile.worth).sum::<f64>();
+        let imbalance = |at: &usize| ((worth(&tiles[..*at]) / worth(tiles) - 0.5).abs() * 1e6) as u64;
+        let Some(at) = (1..tiles.len()).min_by_key(imbalance) else {
+            return tiles
+                .iter()
+                .map(|tile| {
+                    self.tile(
+                        tile,
+                        &format!("left:{x:.2}%;top:{y:.2}%;width:{width:.2}%;height:{height:.2}%"),
+                    )
+                })
+                .collect();
+        };
+        let share = worth(&tiles[..at]) / worth(tiles);
+        let (first, second) = if width * ASPECT >= height * 1.5 {
+            ([x, y, width * share, height], [x + width * share, y, width * (1.0 - share), height])
+        } else {
+            ([x, y, width, height * share], [x, y + height * share, width, height * (1.0 - share)])
+        };
+        self.place(&tiles[..at], first) + &self.place(&tiles[at..], second)
+    }
+
+    fn tile(&self, tile: &Tile, place: &str) -> String {
+        let amount = if self.is_priced {
+            self.summary.about(Some(tile.worth))
+        } else {
+            format!("~{} tokens", grouped(tile.worth as u64))
+        };
+        let (name, share) = (Text(&tile.name), percent(tile.worth / self.whole));
+        let (amount, share) = (Text(&amount), Text(&share));
+        let (element, link) =
+            tile.view.map_or(("div", String::new()), |view| ("a", format!(r##" href="#parts-{view}""##)));
+        let class = tile.class;
+        format!(
+            r#"<{element}{link} class="tile {class}" style="{place}" title="{name}: {amount}, {share}"><strong>{name}</strong><span>{amount} · {share}</span></{element}>"#
+        )
+    }
+}

@@ -1,0 +1,262 @@
+//! One [`Summary`] of a run, and the forms that it takes: text, JSON and a page.
+//! The names of its fields are a contract with scripts: add to them, and rename none.
+
+pub mod diff;
+mod exchanges;
+mod findings;
+pub mod history;
+pub mod html;
+mod spenders;
+pub mod text;
+mod totals;
+mod troubles;
+mod values;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+pub use exchanges::{ExchangeRow, UsageStatus};
+pub use findings::Finding;
+pub use spenders::Spender;
+pub use totals::{Exact, Totals};
+pub use troubles::{ErrorRow, GapRow};
+pub use values::{ValueRow, Values, describe};
+
+use crate::analysis::measure::{Miss, PartShare, Profile, Repeat};
+use crate::analysis::pricing::{Cost, Prices};
+use crate::record::{Basis, Cause, Label, Outcome, PartKind, Quota, Run, Section, Traffic};
+
+/// Providers change prices a few times a year.
+const STALE_AFTER_DAYS: i32 = 90;
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub session: String,
+    /// The agent, or the program's name if it is no agent that we know.
+    pub client: Label,
+    #[serde(skip)]
+    pub title: Label,
+    pub project: Label,
+    pub started_at: Timestamp,
+    /// This and the next two are null while the run goes on, and if shim was killed.
+    pub seconds: Option<f64>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub requests: u64,
+    pub errors: u64,
+    pub inspection_incomplete: u64,
+    pub cut_off: u64,
+    pub cancelled: u64,
+    pub retries: u64,
+    pub duplicates: u64,
+    pub usage_status: UsageStatus,
+    pub spend_basis: Basis,
+    pub exact: Exact,
+    pub cache_hit_rate: Option<f64>,
+    pub approximate: Approximate,
+    pub findings: Vec<Finding>,
+    pub parts: Vec<PartRow>,
+    pub cache_misses: Vec<MissRow>,
+    pub by_model: Vec<Spender>,
+    pub by_agent: Vec<Spender>,
+    #[serde(flatten)]
+    pub values: Values,
+    pub stop_reasons: BTreeMap<Label, u64>,
+    pub error_kinds: Vec<ErrorRow>,
+    pub gaps: Vec<GapRow>,
+    pub unreadable_lines: u64,
+    pub quota: Vec<Quota>,
+    pub other_traffic: Vec<Traffic>,
+    pub certificate_refusals: Vec<Label>,
+    pub exchanges: Vec<ExchangeRow>,
+    #[serde(skip)]
+    pub prices_file: String,
+}
+
+#[derive(Serialize)]
+pub struct Approximate {
+    pub tokens_by_section: BTreeMap<Section, u64>,
+    pub spend_usd: Option<f64>,
+    pub input_spend_usd: Option<f64>,
+    /// Web searches included.
+    pub output_spend_usd: Option<f64>,
+    /// False if a model is unpriced or some usage is unknown: the spend is then a floor.
+    pub spend_complete: bool,
+    pub unpriced_models: Vec<Label>,
+    pub priced_on: Date,
+    pub prices_stale: bool,
+}
+
+#[derive(Serialize)]
+pub struct PartRow {
+    pub kind: PartKind,
+    pub name: Label,
+    pub size_tokens: u64,
+    pub requests: u64,
+    pub tokens: u64,
+    pub spend_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct MissRow {
+    pub request: u32,
+    /// The request that it continues.
+    pub after_request: u32,
+    pub cause: Cause,
+    pub culprit: String,
+    pub tokens: u64,
+    /// Beyond what a hit would have cost.
+    pub spend_usd: Option<f64>,
+}
+
+impl Summary {
+    pub fn of(run: &Run, prices: &Prices) -> Self {
+        let profile = Profile::of(run);
+        let costs: Vec<_> = run.exchanges.iter().map(|exchange| prices.cost(exchange)).collect();
+        let attribution = profile.attribution(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1));
+        let exchanges = exchanges::rows(run, &costs, &attribution.sections, &profile.repeats());
+        let mut totals = Totals::default();
+        run.exchanges.iter().zip(&costs).for_each(|(exchange, cost)| totals.add(exchange, cost.as_ref()));
+        let count =
+            |wanted: &dyn Fn(&ExchangeRow) -> bool| exchanges.iter().filter(|row| wanted(row)).count() as u64;
+        let ended = |outcome| {
+            run.exchanges.iter().filter(|exchange| exchange.outcome() == Some(&outcome)).count() as u64
+        };
+        let end = run.end.clone().unwrap_or_default();
+        let mut summary = Self {
+            session: run.id.clone(),
+            client: run.start.client_name(),
+            title: run.start.client.map_or_else(|| run.start.client_name(), |client| client.title().into()),
+            project: run.start.project.clone(),
+            started_at: run.start.at,
+            seconds: run.end.as_ref().map(|end| (end.seconds * 1e3).round() / 1e3),
+            exit_code: end.exit_code,
+            signal: end.signal,
+            requests: totals.requests,
+            errors: totals.errors,
+            inspection_incomplete: count(&|row| !row.gaps.is_empty()),
+            cut_off: count(&|row| row.cut_off),
+            cancelled: ended(Outcome::Cancelled),
+            retries: count(&|row| row.repeat == Some(Repeat::Retry)),
+            duplicates: count(&|row| row.repeat == Some(Repeat::Duplicate)),
+            usage_status: totals.usage_status(),
+            spend_basis: basis(run),
+            exact: totals.exact(),
+            cache_hit_rate: totals.cache_hit_rate(),
+            approximate: Approximate::of(&totals, &costs, &attribution.sections, prices, run.start.at),
+            findings: Vec::new(),
+            parts: part_rows(&attribution.parts),
+            cache_misses: profile.misses().into_iter().map(|miss| MissRow::of(miss, run, &costs)).collect(),
+            by_model: spenders::by_model(run, &costs),
+            by_agent: spenders::by_agent(run, &costs),
+            values: Values::of(run, &profile),
+            stop_reasons: tally(exchanges.iter().filter_map(|row| row.stop_reason.clone())),
+            error_kinds: troubles::errors(run),
+            gaps: troubles::gaps(run),
+            unreadable_lines: run.unreadable_lines,
+            quota: latest_quota(run),
+            other_traffic: end.traffic,
+            certificate_refusals: end.certificate_refusals,
+            exchanges,
+            prices_file: prices.user_file().display().to_string(),
+        };
+        let uncached: Vec<_> =
+            profile.uncached_history().into_iter().map(|turn| MissRow::of(turn, run, &costs)).collect();
+        summary.findings = findings::of(&summary, run, &attribution, &uncached);
+        summary
+    }
+}
+
+impl Approximate {
+    fn of(
+        totals: &Totals,
+        costs: &[Option<Cost>],
+        sections: &[[u64; Section::ALL.len()]],
+        prices: &Prices,
+        at: Timestamp,
+    ) -> Self {
+        let input = totals.spend.map(|_| costs.iter().flatten().fold(0.0, |sum, cost| sum + cost.input()));
+        Self {
+            tokens_by_section: Section::ALL
+                .map(|section| (section, sections.iter().map(|tokens| tokens[section as usize]).sum()))
+                .into(),
+            spend_usd: totals.spend.map(rounded),
+            input_spend_usd: input.map(rounded),
+            output_spend_usd: totals.spend.zip(input).map(|(all, input)| rounded(all - input)),
+            spend_complete: totals.is_spend_complete(),
+            unpriced_models: totals.unpriced.iter().cloned().collect(),
+            priced_on: prices.read_on(),
+            prices_stale: (TimeZone::UTC.to_datetime(at).date() - prices.read_on()).get_days()
+                > STALE_AFTER_DAYS,
+        }
+    }
+}
+
+impl MissRow {
+    fn of(miss: Miss, run: &Run, costs: &[Option<Cost>]) -> Self {
+        let first_pass = costs[miss.exchange].as_ref().and_then(|cost| *cost.passes.first()?);
+        let extra = first_pass.map(|(tokens, rates)| {
+            rates.up_to(tokens, tokens.read + miss.tokens) - (tokens.read + miss.tokens) as f64 * rates.read
+        });
+        let number = |index: usize| run.exchanges[index].call.number;
+        Self {
+            request: number(miss.exchange),
+            after_request: number(miss.after),
+            cause: miss.cause,
+            culprit: miss.culprit,
+            tokens: miss.tokens,
+            spend_usd: extra.map(rounded),
+        }
+    }
+}
+
+/// The dearest first.
+fn part_rows(shares: &[PartShare]) -> Vec<PartRow> {
+    let row = |share: &PartShare| PartRow {
+        kind: share.part.kind,
+        name: share.part.name.clone(),
+        size_tokens: share.size,
+        requests: share.requests,
+        tokens: share.tokens,
+        spend_usd: share.dollars.map(rounded),
+    };
+    let mut rows: Vec<_> = shares.iter().filter(|share| share.tokens > 0).map(row).collect();
+    let dollars = |row: &PartRow| row.spend_usd.unwrap_or(0.0);
+    rows.sort_by(|a, b| {
+        dollars(b).total_cmp(&dollars(a)).then(b.tokens.cmp(&a.tokens)).then(a.name.cmp(&b.name))
+    });
+    rows
+}
+
+fn basis(run: &Run) -> Basis {
+    let known =
+        run.exchanges.iter().map(|exchange| exchange.call.basis).filter(|&basis| basis != Basis::Unknown);
+    known.reduce(|one, other| if one == other { one } else { Basis::Mixed }).unwrap_or_default()
+}
+
+fn latest_quota(run: &Run) -> Vec<Quota> {
+    let replies = run.exchanges.iter().filter_map(|exchange| exchange.reply.as_ref());
+    let by_window: BTreeMap<_, _> =
+        replies.flat_map(|reply| &reply.quota).map(|quota| (quota.window_minutes, quota.clone())).collect();
+    by_window.into_values().collect()
+}
+
+fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, u64> {
+    let mut counts = BTreeMap::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+/// Drops the noise of binary fractions, far below the price of one token.
+fn rounded(dollars: f64) -> f64 {
+    (dollars * 1e12).round() / 1e12 + 0.0
+}
+
+/// The sum of those that are known, if any is.
+fn sum_known(amounts: impl Iterator<Item = Option<f64>>) -> Option<f64> {
+    amounts.flatten().reduce(|sum, amount| sum + amount).map(rounded)
+}

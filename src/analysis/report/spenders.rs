@@ -1,0 +1,104 @@
+//! Who spent it: by model, and by agent or side request.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::sum_known;
+use crate::analysis::pricing::Cost;
+use crate::record::{Exchange, Label, Purpose, Run, Tokens};
+
+#[derive(Default, Serialize)]
+pub struct Spender {
+    pub name: String,
+    /// Null for a model.
+    pub purpose: Option<Purpose>,
+    pub requests: u64,
+    /// These two are null if no call has usage.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub spend_usd: Option<f64>,
+    /// The median.
+    pub first_token_ms: Option<u32>,
+    #[serde(skip)]
+    waits: Vec<u32>,
+}
+
+impl Spender {
+    fn count(&mut self, exchange: &Exchange) {
+        self.requests += 1;
+        self.waits.extend(exchange.reply.as_ref().and_then(|reply| reply.first_token_ms));
+    }
+
+    fn charge(&mut self, tokens: Tokens, dollars: Option<f64>) {
+        *self.input_tokens.get_or_insert(0) += tokens.input();
+        *self.output_tokens.get_or_insert(0) += tokens.output;
+        self.spend_usd = sum_known([self.spend_usd, dollars].into_iter());
+    }
+}
+
+pub(super) fn by_model(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
+    let mut spenders: BTreeMap<Label, Spender> = BTreeMap::new();
+    for (exchange, cost) in run.exchanges.iter().zip(costs) {
+        let own = exchange.model().cloned().unwrap_or_else(|| "unknown model".into());
+        spenders.entry(own.clone()).or_default().count(exchange);
+        let Some((usage, cost)) = exchange.usage().zip(cost.as_ref()) else { continue };
+        for (index, pass) in usage.passes.iter().enumerate() {
+            let spender = spenders.entry(pass.model.clone().unwrap_or_else(|| own.clone())).or_default();
+            spender.requests += u64::from(pass.model.is_some());
+            spender.charge(
+                pass.tokens,
+                cost.of_pass(index).map(|dollars| dollars + if index == 0 { cost.web_searches } else { 0.0 }),
+            );
+        }
+    }
+    ranked(
+        spenders.into_iter().map(|(name, spender)| Spender { name: name.to_string(), ..spender }).collect(),
+    )
+}
+
+pub(super) fn by_agent(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
+    let mut spenders: Vec<Spender> = Vec::new();
+    let mut indices = foldhash::HashMap::default();
+    let mut subagents = 0;
+    for (exchange, cost) in run.exchanges.iter().zip(costs) {
+        let (call, purpose) = (&exchange.call, exchange.purpose());
+        let agent = call.agent_id.as_ref().filter(|_| purpose == Purpose::Subagent);
+        let index = *indices.entry((purpose, agent)).or_insert_with(|| {
+            subagents += u32::from(purpose == Purpose::Subagent);
+            let name = match purpose {
+                Purpose::Main => "main agent".to_owned(),
+                Purpose::Subagent => format!(
+                    "subagent {subagents}{}",
+                    call.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default()
+                ),
+                Purpose::Title => "titles".to_owned(),
+                Purpose::Compaction => "compaction".to_owned(),
+                Purpose::Classifier => "classifiers".to_owned(),
+                Purpose::Prewarm => "cache warm-ups".to_owned(),
+                Purpose::Auxiliary => "other side requests".to_owned(),
+            };
+            spenders.push(Spender { name, purpose: Some(purpose), ..Spender::default() });
+            spenders.len() - 1
+        });
+        spenders[index].count(exchange);
+        if let Some(usage) = exchange.usage() {
+            spenders[index].charge(usage.total(), cost.as_ref().and_then(Cost::known));
+        }
+    }
+    ranked(spenders)
+}
+
+fn ranked(mut spenders: Vec<Spender>) -> Vec<Spender> {
+    for spender in &mut spenders {
+        spender.waits.sort_unstable();
+        spender.first_token_ms = spender.waits.get(spender.waits.len().saturating_sub(1) / 2).copied();
+    }
+    spenders.sort_by(|a, b| {
+        b.spend_usd
+            .unwrap_or(0.0)
+            .total_cmp(&a.spend_usd.unwrap_or(0.0))
+            .then(b.input_tokens.cmp(&a.input_tokens))
+    });
+    spenders
+}

@@ -1,0 +1,91 @@
+//! `shim compare`: a row for each distinct value, and then the credentials to rotate.
+
+use anstyle::Style;
+
+use super::Align::{Left, Right};
+use super::page::{Page, RED};
+use crate::analysis::measure::{Channel, Verdict};
+use crate::analysis::report::{Summary, ValueRow};
+use crate::terminal::{counted, grouped};
+
+/// A customer file holds thousands. Past this, values that were only sent are left to `--json`.
+const MAX_ROWS: usize = 200;
+
+impl ValueRow {
+    /// Where it came back, if it did.
+    pub(in crate::analysis::report) fn came_back(&self) -> String {
+        let name = |channel: &Channel| match channel {
+            Channel::Text => "text",
+            Channel::Thinking => "thinking",
+            Channel::ToolCall => "tool call",
+        };
+        self.returned_in.iter().map(name).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Credentials, then round trips, then the rest.
+    pub(in crate::analysis::report) fn rank(&self) -> impl Ord + use<> {
+        (!self.should_be_rotated(), self.verdict != Verdict::RoundTrip, self.verdict == Verdict::ModelOnly)
+    }
+}
+
+pub fn compare(summary: &Summary) -> String {
+    let mut page = Page::default();
+    let mut rows: Vec<_> = summary.values.rows.iter().collect();
+    let of_verdict = |verdict| grouped(rows.iter().filter(|row| row.verdict == verdict).count() as u64);
+    let requests = counted(summary.requests, "request");
+    if rows.is_empty() {
+        page.paragraph(Style::new(), "", &format!("No sensitive value was found in {requests}."));
+    } else {
+        let [sent, trips, made] = [Verdict::Sent, Verdict::RoundTrip, Verdict::ModelOnly].map(of_verdict);
+        let values = counted(rows.len() as u64, "distinct value");
+        page.paragraph(Style::new(), "", &format!("{values} in {requests}: {trips} sent and came back, {sent} only sent, {made} written first by the model."));
+        rows.sort_by_key(|row| row.rank());
+        let cells = |row: &&ValueRow| {
+            vec![
+                row.id.clone(),
+                row.what(),
+                row.source.clone(),
+                row.first_request.map(|number| number.to_string()).unwrap_or_default(),
+                grouped(row.times_sent),
+                row.came_back(),
+            ]
+        };
+        page.table(
+            &[
+                ("Value", Left),
+                ("what", Left),
+                ("came in by", Left),
+                ("first", Right),
+                ("sent", Right),
+                ("came back in", Left),
+            ],
+            rows.iter().take(MAX_ROWS).map(cells),
+        );
+        if rows.len() > MAX_ROWS {
+            page.note(&format!("and {} more, which --json lists", grouped((rows.len() - MAX_ROWS) as u64)));
+        }
+    }
+    if summary.inspection_incomplete > 0 {
+        page.gap();
+        page.warn(&format!(
+            "{} could not be fully inspected, so values may be missing. Run shim report to see why.",
+            counted(summary.inspection_incomplete, "request")
+        ));
+    }
+    if !summary.values.rotate.is_empty() {
+        page.gap();
+        page.paragraph(RED, "Rotate these credentials", ": they reached the provider.");
+        for row in rows.iter().filter(|row| row.should_be_rotated()) {
+            page.paragraph(
+                Style::new(),
+                &format!("  {}  ", row.id),
+                &format!(
+                    "{}, from {}",
+                    row.what(),
+                    row.sources.iter().take(3).cloned().collect::<Vec<_>>().join(" and ")
+                ),
+            );
+        }
+    }
+    page.finish()
+}

@@ -1,0 +1,94 @@
+//! `shim diff`.
+
+use super::Align::{Left, Right};
+use super::page::Page;
+use super::{about, count, part_name};
+use crate::analysis::report::diff::{Change, Diff, PartChange, Side};
+use crate::analysis::report::sum_known;
+use crate::terminal::{dollars, grouped};
+
+const PARTS: usize = 12;
+
+pub fn diff(diff: &Diff) -> String {
+    let mut page = Page::default();
+    let side = |(letter, side): (&str, &Side)| {
+        let counts =
+            [Some(side.requests), side.exact.input_tokens, side.exact.output_tokens, Some(side.cache_misses)]
+                .map(count);
+        [format!("{letter} {}", side.session)]
+            .into_iter()
+            .chain(counts)
+            .chain([about(side.spend_usd)
+                + if side.spend_complete || side.spend_usd.is_none() { "" } else { "+" }])
+            .collect()
+    };
+    let columns = [
+        ("Runs", Left),
+        ("requests", Right),
+        ("input", Right),
+        ("output", Right),
+        ("misses", Right),
+        ("spend", Right),
+    ];
+    page.table(&columns, [("A", &diff.a), ("B", &diff.b)].map(side));
+    if diff.spend_change_usd.is_some() {
+        page.note(&format!("B less A: {}", signed_dollars(diff.spend_change_usd)));
+    }
+    let (shown, rest) = diff.parts.split_at(diff.parts.len().min(PARTS));
+    if shown.is_empty() {
+        page.heading("No part of the input changed.");
+    } else {
+        let (tokens, spend) = (
+            rest.iter().map(|part| part.tokens_change).sum(),
+            sum_known(rest.iter().map(|part| part.spend_change_usd)),
+        );
+        let rest = (!rest.is_empty()).then(|| {
+            vec![
+                format!("{} more", rest.len()),
+                String::new(),
+                String::new(),
+                signed(tokens),
+                signed_dollars(spend),
+            ]
+        });
+        page.table(
+            &[
+                ("Input by part", Left),
+                ("size in A", Right),
+                ("size in B", Right),
+                ("tokens", Right),
+                ("spend", Right),
+            ],
+            shown.iter().map(row).chain(rest),
+        );
+    }
+    for (letter, _) in [("A", &diff.a), ("B", &diff.b)]
+        .iter()
+        .filter(|(_, side)| !side.spend_complete || side.inspection_incomplete > 0)
+    {
+        page.warn(&format!("Run {letter} is incomplete. Run shim report on it to see why."));
+    }
+    page.finish()
+}
+
+fn row(part: &PartChange) -> Vec<String> {
+    let size = |tokens, absent| {
+        if part.change == absent { "none".to_owned() } else { format!("~{}", grouped(tokens)) }
+    };
+    let sizes = [size(part.size_tokens_a, Change::Added), size(part.size_tokens_b, Change::Removed)];
+    [part_name(part.kind, &part.name)]
+        .into_iter()
+        .chain(sizes)
+        .chain([signed(part.tokens_change), signed_dollars(part.spend_change_usd)])
+        .collect()
+}
+
+fn signed(tokens: i64) -> String {
+    format!("~{}{}", ["-", "", "+"][(tokens.signum() + 1) as usize], grouped(tokens.unsigned_abs()))
+}
+
+fn signed_dollars(amount: Option<f64>) -> String {
+    amount
+        .filter(|&amount| amount > 0.0)
+        .map_or_else(|| about(amount), |amount| format!("~+{}", dollars(amount)))
+}

@@ -1,0 +1,288 @@
+//! The report of one run. It leads with what a person can act on, and leaves out what is empty.
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::Align::{Bar, Left, Right};
+use super::page::{BOLD, DIM, Page, RED, bar};
+use super::{cause_name, count, notes, percent, traffic_cells};
+use crate::analysis::report::{Spender, Summary, sum_known};
+use crate::record::{Purpose, Quota};
+use crate::terminal::{clipped, counted, duration, grouped, wrapped};
+
+/// The rest of each list is in `--json` and `--html`.
+const PARTS: usize = 6;
+const MISSES: usize = 3;
+const SPENDERS: usize = 5;
+const HOSTS: usize = 3;
+const BAR_COLUMNS: usize = 24;
+
+/// `hooks` is what the hooks did, as lines that are ready to print.
+pub fn run(summary: &Summary, hooks: &[String]) -> String {
+    let mut page = Page::default();
+    let title = clipped(&summary.title, 24);
+    page.line(&format!("{BOLD}{title}{BOLD:#}: {}", wrapped(&summary.activity(), title.width() + 2)));
+    if summary.requests > 0 {
+        totals(&mut page, summary);
+        findings(&mut page, summary);
+        sections(&mut page, summary);
+        parts(&mut page, summary);
+        misses(&mut page, summary);
+        spenders(&mut page, summary, "By model", &summary.by_model);
+        if summary.by_agent.iter().any(|agent| agent.purpose != Some(Purpose::Main)) {
+            spenders(&mut page, summary, "By agent", &summary.by_agent);
+        }
+        values(&mut page, summary);
+    }
+    if !hooks.is_empty() {
+        page.heading("Hooks");
+        hooks.iter().for_each(|line| page.line(line));
+    }
+    traffic(&mut page, summary);
+    page.gap();
+    notes::warnings(summary).iter().for_each(|warning| page.warn(warning));
+    page.finish().trim_end().to_owned() + "\n"
+}
+
+fn totals(page: &mut Page, summary: &Summary) {
+    let exact = summary.exact;
+    let cache = summary.cache_hit_rate.map_or_else(String::new, |rate| {
+        format!(
+            "{} from the cache, {} written, {} fresh",
+            percent(rate),
+            count(exact.cache_creation_input_tokens),
+            count(exact.uncached_input_tokens)
+        )
+    });
+    let cut_off = if summary.cut_off > 0 {
+        format!(", {} cut off", counted(summary.cut_off, "reply"))
+    } else {
+        String::new()
+    };
+    let rows = [
+        ("Spend", summary.spend(), summary.spend_note()),
+        (
+            "Input",
+            count(exact.input_tokens),
+            format!("tokens{}{cache}", if cache.is_empty() { "" } else { ": " }),
+        ),
+        ("Output", count(exact.output_tokens), format!("tokens{cut_off}")),
+    ];
+    let width = rows.iter().map(|(_, figure, _)| figure.len()).max().unwrap_or(0);
+    for (name, figure, note) in rows {
+        page.line(&format!(
+            "  {name:<7}{BOLD}{figure:>width$}{BOLD:#} {DIM}{}{DIM:#}",
+            wrapped(&note, 10 + width)
+        ));
+    }
+    if !summary.quota.is_empty() {
+        page.paragraph(
+            Style::new(),
+            "  Quota  ",
+            &summary.quota.iter().map(quota).collect::<Vec<_>>().join(", "),
+        );
+    }
+}
+
+fn quota(quota: &Quota) -> String {
+    let window = match quota.window_minutes {
+        minutes if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
+        minutes if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
+        minutes => format!("{minutes}-minute"),
+    };
+    format!("{:.0}% of the {window} limit used", quota.used_percent)
+}
+
+fn findings(page: &mut Page, summary: &Summary) {
+    let Some(width) = summary.findings.iter().map(|finding| summary.about(finding.spend_usd).len()).max()
+    else {
+        return;
+    };
+    page.heading("What to do");
+    for finding in &summary.findings {
+        let lead = format!("  {:>width$}  ", summary.about(finding.spend_usd));
+        let indent = " ".repeat(lead.len());
+        page.paragraph(BOLD, &lead, &finding.title);
+        page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&finding.evidence, indent.len())));
+        page.paragraph(Style::new(), &indent, &finding.step);
+    }
+}
+
+fn sections(page: &mut Page, summary: &Summary) {
+    let Some(input) = summary.exact.input_tokens.filter(|&input| input > 0) else { return };
+    let rows = summary.approximate.tokens_by_section.iter().filter(|(_, tokens)| **tokens > 0).map(
+        |(section, &tokens)| {
+            let share = tokens as f64 / input as f64;
+            vec![
+                section.name().to_owned(),
+                format!("~{}", grouped(tokens)),
+                percent(share),
+                bar(share, BAR_COLUMNS),
+            ]
+        },
+    );
+    page.table(&[("Input by section", Left), ("tokens", Right), ("", Right), ("", Bar)], rows);
+}
+
+fn parts(page: &mut Page, summary: &Summary) {
+    let (shown, rest) =
+        summary.parts.split_at(if summary.parts.len() > PARTS + 1 { PARTS } else { summary.parts.len() });
+    if shown.is_empty() {
+        return;
+    }
+    let about_count = |tokens| format!("~{}", grouped(tokens));
+    let rows = shown.iter().map(|part| {
+        vec![
+            part.label(),
+            about_count(part.size_tokens),
+            grouped(part.requests),
+            about_count(part.tokens),
+            summary.about(part.spend_usd),
+        ]
+    });
+    let (tokens, spend) =
+        (rest.iter().map(|part| part.tokens).sum(), sum_known(rest.iter().map(|part| part.spend_usd)));
+    let rest = (!rest.is_empty()).then(|| {
+        vec![
+            format!("{} more", rest.len()),
+            String::new(),
+            String::new(),
+            about_count(tokens),
+            summary.about(spend),
+        ]
+    });
+    page.table(
+        &[("Input by part", Left), ("size", Right), ("requests", Right), ("tokens", Right), ("spend", Right)],
+        rows.chain(rest),
+    );
+}
+
+fn misses(page: &mut Page, summary: &Summary) {
+    let mut misses: Vec<_> = summary.cache_misses.iter().collect();
+    if misses.is_empty() {
+        return;
+    }
+    misses.sort_by_key(|miss| std::cmp::Reverse(miss.tokens));
+    let rest = misses.split_off(misses.len().min(MISSES));
+    misses.sort_by_key(|miss| miss.request);
+    page.heading("Cache misses");
+    for miss in misses {
+        let text = format!(
+            "{} tokens, {}, {}: {}",
+            grouped(miss.tokens),
+            summary.about(miss.spend_usd),
+            cause_name(miss.cause),
+            miss.culprit
+        );
+        page.paragraph(Style::new(), &format!("  request {}  ", miss.request), &text);
+    }
+    if !rest.is_empty() {
+        page.note(&format!(
+            "and {} more, {}",
+            rest.len(),
+            summary.about(sum_known(rest.iter().map(|miss| miss.spend_usd)))
+        ));
+    }
+}
+
+fn spenders(page: &mut Page, summary: &Summary, heading: &str, spenders: &[Spender]) {
+    let row = |spender: &Spender| {
+        let wait = spender.first_token_ms.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default();
+        let spend =
+            if spender.input_tokens.is_some() { summary.about(spender.spend_usd) } else { count(None) };
+        vec![
+            spender.name.clone(),
+            grouped(spender.requests),
+            count(spender.input_tokens),
+            count(spender.output_tokens),
+            wait,
+            spend,
+        ]
+    };
+    let (shown, rest) =
+        spenders.split_at(if spenders.len() > SPENDERS + 1 { SPENDERS } else { spenders.len() });
+    let sum = |field: fn(&Spender) -> Option<u64>| {
+        count(rest.iter().filter_map(field).reduce(|sum, tokens| sum + tokens))
+    };
+    let spend = summary.about(sum_known(rest.iter().map(|spender| spender.spend_usd)));
+    let rest = (!rest.is_empty()).then(|| {
+        vec![
+            format!("{} more", rest.len()),
+            sum(|one| Some(one.requests)),
+            sum(|one| one.input_tokens),
+            sum(|one| one.output_tokens),
+            String::new(),
+            spend,
+        ]
+    });
+    page.table(
+        &[
+            (heading, Left),
+            ("requests", Right),
+            ("input", Right),
+            ("output", Right),
+            ("first token", Right),
+            ("spend", Right),
+        ],
+        shown.iter().map(row).chain(rest),
+    );
+}
+
+fn values(page: &mut Page, summary: &Summary) {
+    let values = &summary.values;
+    if values.rows.is_empty() {
+        page.gap();
+        let scope = if summary.inspection_incomplete > 0 { " in what was inspected" } else { "" };
+        return page.paragraph(BOLD, "Sensitive values", &format!(": none found{scope}"));
+    }
+    page.heading("Sensitive values");
+    let listed = |counts: &std::collections::BTreeMap<_, u64>| {
+        counts
+            .iter()
+            .map(|(entity, &number)| format!("{} {entity}", grouped(number)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    for (section, counts) in &values.entities_by_section {
+        page.paragraph(Style::new(), &format!("  {:<13}", format!("in {}", section.name())), &listed(counts));
+    }
+    if !values.response_entities.is_empty() {
+        let trips = counted(values.round_trips, "round trip");
+        page.paragraph(
+            Style::new(),
+            "  in replies   ",
+            &format!("{} ({trips})", listed(&values.response_entities)),
+        );
+    }
+    if !values.rotate.is_empty() {
+        let credentials = counted(values.rotate.len() as u64, "credential");
+        page.paragraph(
+            RED,
+            "  rotate       ",
+            &format!("{credentials} reached the provider. Run shim compare."),
+        );
+    }
+}
+
+fn traffic(page: &mut Page, summary: &Summary) {
+    if summary.other_traffic.is_empty() {
+        return;
+    }
+    let rows = summary.other_traffic.iter().take(HOSTS).map(traffic_cells);
+    page.table(
+        &[
+            ("Other traffic", Left),
+            ("tunnels", Right),
+            ("requests", Right),
+            ("sent", Right),
+            ("received", Right),
+        ],
+        rows,
+    );
+    let rest: Vec<_> = summary.other_traffic.iter().skip(HOSTS).map(|row| &*row.host).collect();
+    match rest.len() {
+        0 => {}
+        1..=8 => page.note(&format!("and {}", rest.join(", "))),
+        more => page.note(&format!("and {more} more hosts, which --json lists")),
+    }
+}

@@ -1,0 +1,239 @@
+//! Gives each distinct block and value of a run its id, and writes its entry once.
+//! This is where text stops: what leaves here is a count, an ordinal or a scrubbed label.
+
+pub mod memo;
+pub mod spans;
+pub mod splitter;
+pub mod tokenizer;
+
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::agent::Client;
+use crate::agent::tools::mcp_server;
+use crate::detect::{self, Detector, Finding};
+use crate::record::{Block, BlockId, Entry, Fingerprint, Label, PartKind, Value, ValueId};
+use memo::Memo;
+use splitter::{Content, PendingBlock};
+use tokenizer::Effort;
+
+/// Holds the table of values to about 5 MB.
+const MAX_VALUES: usize = 100_000;
+/// Longer than any real path or name.
+const MAX_LABEL: usize = 200;
+/// How much of an overlong label is scanned, so that a value across the cut is still found.
+const MAX_LABEL_SCANNED: usize = 8 << 10;
+
+/// Whether the user's allowlist covers a finding in a text, which may have come from a file.
+pub type Allows = dyn Fn(&Detector, &Finding, &[u8], Option<&Path>) -> bool + Send + Sync;
+
+/// What inspection needs to know about a run.
+pub struct Setup {
+    pub detector: Detector,
+    /// Also finds the credentials that the user has turned off, since labels are stored.
+    pub label_detector: Detector,
+    pub allows: Box<Allows>,
+    pub client: Option<Client>,
+    /// Paths are labelled relative to these.
+    pub project: PathBuf,
+    pub home: PathBuf,
+}
+
+/// Where entries go. It is called on the workers' threads.
+pub type Sink = dyn Fn(&Entry) + Send + Sync;
+
+pub struct Catalog {
+    setup: Setup,
+    sink: Box<Sink>,
+    /// Random for each run and never stored, since a plain hash of a phone number can be reversed.
+    keys: [RandomState; 2],
+    tables: Mutex<Tables>,
+}
+
+#[derive(Default)]
+struct Tables {
+    blocks: Memo<u128, BlockRef>,
+    next_block: BlockId,
+    values: HashMap<[u64; 2], ValueId>,
+    labels: Memo<Fingerprint, Label>,
+    /// The file that each call read, for the allowlist.
+    files: Memo<Fingerprint, Arc<PathBuf>>,
+}
+
+/// A block that has its entry.
+#[derive(Clone, Copy)]
+pub struct BlockRef {
+    pub id: BlockId,
+    pub has_values: bool,
+    /// It holds values that there was no room to count.
+    pub overflowed: bool,
+    /// A reply brought it before the tokenizer had loaded. Its entry is written again if it comes back.
+    is_rough: bool,
+}
+
+impl BlockRef {
+    fn is_as_good(&self, as_rough: bool) -> bool {
+        !self.is_rough || as_rough
+    }
+}
+
+/// A value on its way to an id.
+struct Found {
+    key: [u64; 2],
+    finding: Finding,
+}
+
+impl Catalog {
+    pub fn new(setup: Setup, sink: Box<Sink>) -> Arc<Self> {
+        Arc::new(Self { setup, sink, keys: Default::default(), tables: Mutex::default() })
+    }
+
+    pub fn record(&self, entry: Entry) {
+        (self.sink)(&entry);
+    }
+
+    pub fn fingerprint(&self, thing: impl Hash) -> Fingerprint {
+        // 48 bits stay exact in every JSON reader.
+        self.keys[0].hash_one(thing) >> 16
+    }
+
+    /// Identifies `bytes` among things of the same `kind`, at memory's speed.
+    pub fn key(&self, kind: impl Hash, bytes: &[u8]) -> u128 {
+        xxh3_128_with_seed(bytes, self.keys[1].hash_one(kind))
+    }
+
+    /// `name` with each sensitive value replaced by its type, and cut to a sane length.
+    pub fn label(&self, name: &str) -> Label {
+        let key = self.fingerprint(name);
+        if let Some(label) = self.tables.lock().labels.get(key) {
+            return label;
+        }
+        let mut text = name[..name.floor_char_boundary(MAX_LABEL_SCANNED)].to_owned();
+        for finding in self.setup.label_detector.scan(text.as_bytes()).iter().rev() {
+            text.replace_range(finding.span.clone(), &format!("<{}>", finding.entity));
+        }
+        let label = Label::from(&text[..text.floor_char_boundary(MAX_LABEL)]);
+        self.tables.lock().labels.insert(key, label.clone());
+        label
+    }
+
+    /// The label of a path: from the project if it is inside it, and otherwise from `~`.
+    pub fn path_label(&self, path: &Path) -> Label {
+        match path.strip_prefix(&self.setup.project).or_else(|_| path.strip_prefix(".")) {
+            Ok(inside) if !inside.as_os_str().is_empty() => self.label(&inside.to_string_lossy()),
+            _ => match path.strip_prefix(&self.setup.home) {
+                Ok(inside) if self.setup.home.parent().is_some() => {
+                    self.label(Path::new("~").join(inside).to_string_lossy().trim_end_matches(['/', '\\']))
+                }
+                _ => self.label(&path.to_string_lossy()),
+            },
+        }
+    }
+
+    /// Weighs and scans `pending`, unless the same block has been seen.
+    pub fn list(&self, pending: &PendingBlock<'_>, effort: Effort) -> BlockRef {
+        let text = pending.content.text();
+
+        let identity =
+            (pending.section, pending.kind, &pending.name, &pending.file, pending.link, pending.seal);
+        let key = self.key(identity, text.as_bytes());
+        let file = pending.file.as_ref().map(|file| Arc::new(self.setup.project.join(file)));
+        let (known, origin) = {
+            let tables = &mut *self.tables.lock();
+            if let (Some(link), Some(file)) = (pending.link, &file) {
+                tables.files.insert(link, file.clone());
+            }
+            (tables.blocks.get(key), pending.link.and_then(|link| tables.files.get(link)))
+        };
+        let is_rough = !tokenizer::is_loaded();
+        if let Some(block_ref) = known.filter(|known| known.is_as_good(is_rough)) {
+            return block_ref;
+        }
+        let is_named_by_path = pending.kind == PartKind::Instructions;
+        let origin = pending
+            .name
+            .as_ref()
+            .filter(|_| is_named_by_path)
+            .map(|name| Arc::new(self.setup.project.join(&**name)))
+            .or(origin);
+        let found = self.find(&pending.content, origin.as_deref().map(PathBuf::as_path));
+        let (weight, sizing) =
+            pending.weight.unwrap_or_else(|| (tokenizer::weigh(&text, effort), pending.sizing));
+        let server = pending.server.as_deref().or_else(|| {
+            mcp_server(self.setup.client, pending.name.as_deref().filter(|_| !is_named_by_path)?)
+        });
+        let block = Block {
+            section: pending.section,
+            kind: pending.kind,
+            name: pending.name.as_deref().map(|name| {
+                if is_named_by_path { self.path_label(Path::new(name)) } else { self.label(name) }
+            }),
+            server: server.map(|server| self.label(server)),
+            file: pending.file.as_deref().map(|file| self.path_label(Path::new(file))),
+            range: pending.file.as_ref().map(|_| self.fingerprint(&text)),
+            link: pending.link,
+            weight,
+            sizing,
+            ..Block::default()
+        };
+        self.enter(key, block, &found, is_rough)
+    }
+
+    fn find(&self, content: &Content<'_>, origin: Option<&Path>) -> Vec<Found> {
+        let Setup { detector, allows, .. } = &self.setup;
+        let mut found = Vec::new();
+        content.for_each_text(&mut |key, text| {
+            let text = text.as_bytes();
+            let findings = if key.is_empty() { detector.scan(text) } else { detector.scan_under(key, text) };
+            for finding in findings.into_iter().filter(|finding| !allows(detector, finding, text, origin)) {
+                // A credential is one value whichever rule finds it.
+                let kind = Some(finding.entity).filter(|entity| !entity.is_credential());
+                let value = (kind, detect::canonical(&finding, text));
+                found.push(Found { key: self.keys.each_ref().map(|key| key.hash_one(&value)), finding });
+            }
+        });
+        found
+    }
+
+    /// Entries are written under the lock, so each stands before any that refers to it.
+    fn enter(&self, key: u128, mut block: Block, found: &[Found], is_rough: bool) -> BlockRef {
+        let tables = &mut *self.tables.lock();
+        let known = tables.blocks.get(key);
+        if let Some(block_ref) = known.filter(|known| known.is_as_good(is_rough)) {
+            return block_ref;
+        }
+        block.values = found.iter().filter_map(|found| self.value_id(tables, found)).collect();
+        let block_ref = BlockRef {
+            id: known.map_or(tables.next_block, |known| known.id),
+            is_rough,
+            has_values: !found.is_empty(),
+            overflowed: block.values.len() < found.len(),
+        };
+        block.values.sort_unstable();
+        block.values.dedup();
+        self.record(Entry::Block(Block { id: block_ref.id, ..block }));
+        tables.next_block += u32::from(known.is_none());
+        tables.blocks.insert(key, block_ref);
+        block_ref
+    }
+
+    fn value_id(&self, tables: &mut Tables, Found { key, finding }: &Found) -> Option<ValueId> {
+        if let Some(&id) = tables.values.get(key) {
+            return Some(id);
+        }
+        // A flood of personal data must not hide a credential.
+        let room = if finding.entity.is_credential() { 2 * MAX_VALUES } else { MAX_VALUES };
+        let id = (tables.values.len() < room).then_some(tables.values.len() as ValueId)?;
+        let rule = self.setup.detector.rule(finding);
+        let (vendor, name) = (rule.vendor.map(Into::into), rule.name.map(Into::into));
+        self.record(Entry::Value(Value { id, entity: finding.entity, rule: rule.id.into(), vendor, name }));
+        tables.values.insert(*key, id);
+        Some(id)
+    }
+}

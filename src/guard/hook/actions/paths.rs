@@ -1,0 +1,69 @@
+//! Files that hold credentials, known by their names and places.
+
+use std::path::{Path, PathBuf};
+
+use crate::guard::hook::shell::among;
+
+/// Files and folders under the home folder that hold credentials.
+const HOME_SECRETS: &str = ".ssh .aws .gnupg .azure .kube/config .docker/config.json .config/gcloud \
+    .config/gh/hosts.yml .netrc .npmrc .pypirc .pgpass .git-credentials .cargo/credentials.toml \
+    .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/opencode/auth.json \
+    Library/Keychains";
+const SYSTEM_SECRETS: &str = "/etc/shadow /etc/gshadow /etc/sudoers /etc/sudoers.d /etc/ssl/private";
+
+pub fn is_sensitive(path: &Path, home: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_public = name.ends_with(".pub") || among(&name, "known_hosts") || path.ends_with(".ssh/config");
+    let in_home = HOME_SECRETS.split_ascii_whitespace().map(|secret| home.join(secret));
+    let mut places = in_home.chain(SYSTEM_SECRETS.split(' ').map(PathBuf::from));
+    !is_public
+        && (holds_credentials(path).is_some_and(|holds| holds != Holds::Sometimes)
+            || places.any(|place| path.starts_with(place)))
+}
+
+pub fn is_template(name: &str) -> bool {
+    let separators: &[char] = if name.starts_with(".env") { &['.', '-', '_'] } else { &['.'] };
+    name.split(separators).any(|part| among(part, "example sample template dist defaults schema"))
+}
+
+pub fn is_dotenv(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let starts_so = [".env.", ".env-", ".env_", ".dev.vars"].iter().any(|start| name.starts_with(start));
+    let named_so = starts_so || among(&name, ".env* .envrc") || name.ends_with(".env");
+    named_so && !is_template(&name) && !path.is_dir()
+}
+
+/// How often a file of some name holds credentials.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Always,
+    /// Unless it was committed on purpose, as a .env file of harmless defaults is.
+    Usually,
+    Sometimes,
+}
+
+/// What a file's name says. Any part of it counts, since backups and formats add extensions.
+pub fn holds_credentials(path: &Path) -> Option<Holds> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let has_extension = |known| name.split('.').skip(1).any(|part| among(part, known));
+    let has_word = |known| name.split(['.', '-', '_', ' ']).any(|word| among(word, known));
+    let is_key = among(extension, "p12 pfx jks keystore ppk")
+        || among(&name, "id_rsa id_dsa id_ecdsa id_ed25519 .netrc .pgpass .git-credentials");
+    if is_template(&name) {
+        None
+    } else if is_key || has_extension("tfstate") {
+        Some(Holds::Always)
+    } else if is_dotenv(path)
+        || extension == "key"
+        || extension == "pem" && name.contains("key")
+        || name == "credentials.json"
+    {
+        Some(Holds::Usually)
+    } else {
+        let sometimes = has_extension("env pem key p8 p12 pfx tfvars npmrc pypirc netrc")
+            || has_word("credentials creds secret secrets kubeconfig adminsdk")
+            || name.replace(['-', '_'], "").contains("serviceaccount");
+        sometimes.then_some(Holds::Sometimes)
+    }
+}

@@ -1,0 +1,359 @@
+//! Decides one event: what is changed or refused, who is told what, and what is recorded.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::actions::Guard;
+use super::event::{Answer, Change, Event, Moment, Origin, Remedy};
+use super::markers::{self, Marker};
+use super::masking::{Masking, Outcome};
+use super::payload::{self, Piece, Shape};
+use super::policy::{Direction, Policy};
+use super::shell::{Access, Effect, Script, among};
+use super::state::{Action, Conversation, Record, Records};
+use super::tool::{Kind, Tool, text_on_disk};
+use super::{diet, folders, message, protection, source, write_back};
+use crate::agent::Client;
+use crate::detect::{Detector, Known};
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+use crate::guard::scan::dotenv;
+use crate::json::Value;
+use crate::settings::{Markers, Mode, Settings, policy_path};
+use crate::terminal::clipped;
+
+/// Clients' ids are UUIDs or shorter.
+const MAX_ID_COLUMNS: usize = 128;
+
+pub struct Judge<'a> {
+    event: &'a Event<'a>,
+    environment: &'a Environment,
+    cwd: PathBuf,
+    /// See [`folders::around`].
+    folders: Vec<PathBuf>,
+    settings: Settings,
+    /// What is wrong with the user's settings, which the built-in ones then stand in for.
+    broken: Option<Failure>,
+    known: OnceCell<Vec<Known>>,
+    records: Records,
+    conversation: Conversation,
+    record: Record,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        client: Client,
+        event: &'a Event<'a>,
+        environment: &'a Environment,
+        load: super::Loader,
+    ) -> Self {
+        let cwd = environment.cwd().join(&*event.cwd);
+        let records = Records::new(environment);
+        let transcript = event.transcript.as_deref().map(PathBuf::from);
+        let conversation = records.conversation(&event.conversation).with_transcript(transcript);
+        let first = event.bridged.then(|| conversation.first_folder()).flatten();
+        let folders = folders::around(&cwd, first, environment);
+        let governed = folders.iter().find(|folder| folders.len() > 1 && policy_path(folder).is_some());
+        let (settings, broken) = match load(environment, governed.unwrap_or(&cwd)) {
+            Ok(settings) => (settings, None),
+            Err(failure) => (Settings::default(), Some(failure)),
+        };
+        let record = Record::new(client, clipped(&event.conversation, MAX_ID_COLUMNS));
+        Self {
+            event,
+            environment,
+            cwd,
+            folders,
+            settings,
+            broken,
+            known: OnceCell::new(),
+            records,
+            conversation,
+            record,
+        }
+    }
+
+    pub fn decide(mut self, started: Instant) -> Answer {
+        // Broken settings may have asked for the ledger, and a sweep cannot be undone.
+        let ledger = self.settings.ledger || self.broken.is_some();
+        if matches!(self.event.moment, Moment::End) || self.conversation.is_new() {
+            self.records.sweep(ledger);
+        }
+        let decided = match &self.event.moment {
+            Moment::Prompt { text, attached_at, remedy } => self.prompt(*text, *attached_at, *remedy),
+            Moment::Call { tool, remedy, goes_unseen } => self.call(tool, *remedy, *goes_unseen),
+            Moment::Inbound { origin, text, remedy } => self.inbound(origin, *text, *remedy),
+            Moment::Stop { reply } => self.reply(*reply),
+            Moment::End => {
+                // Under `shim watch` the report comes after the client has ended.
+                self.conversation.end(ledger || self.environment.var("SHIM_WATCH").is_some());
+                return Answer::default();
+            }
+        };
+        match decided {
+            Ok(answer) => {
+                if !self.record.notes.is_empty() {
+                    self.record.source = self.source();
+                }
+                self.finish(answer, started)
+            }
+            Err(failure) => self.withhold(&failure, started),
+        }
+    }
+
+    /// This must not use the detector, which may be what failed.
+    pub fn withhold(mut self, failure: &Failure, started: Instant) -> Answer {
+        self.record.notes.clear();
+        self.record.count(Action::NotInspected, failure.code);
+        self.record.source = self.event.moment.noun().into();
+        let answer = message::uninspected(&self.event.moment, failure);
+        self.finish(answer, started)
+    }
+
+    fn finish(mut self, mut answer: Answer, started: Instant) -> Answer {
+        self.record.micros = started.elapsed().as_micros() as u64;
+        if matches!(self.event.moment, Moment::Stop { .. }) {
+            let news = self.conversation.news(&self.record);
+            self.record.shown = news.is_some();
+            answer = Answer::tell(news.as_ref().map(message::summary));
+        }
+        self.conversation.append(&self.record);
+        answer
+    }
+
+    fn source(&self) -> String {
+        source::cleaned(
+            &source::label(&self.event.moment, &self.cwd, self.environment.home()),
+            &self.detector(""),
+        )
+    }
+
+    /// It also knows the credentials in the project's .env files, wherever they turn up.
+    fn detector(&self, tool: &str) -> Detector {
+        let known = self.known.get_or_init(|| {
+            let mut seen = BTreeSet::new();
+            let all = self.folders.iter().flat_map(|folder| dotenv::credentials(folder));
+            all.filter(|known| seen.insert(known.value.clone())).collect()
+        });
+        self.settings.detector_for(&[tool, &self.event.name]).with_known(known.iter().cloned())
+    }
+
+    fn policy(&self, tool: Option<&Tool>, direction: Direction, remedy: Remedy) -> Policy {
+        let names = [tool.map_or("", |tool| &tool.name), &self.event.name];
+        Policy::new(&self.settings, names, direction, tool.map(|tool| tool.kind), remedy)
+    }
+
+    fn mask(&mut self, pieces: &[Piece], detector: &Detector, policy: Policy, how: How) -> Result<Outcome> {
+        let How { attached, path, second_look, fetches } = how;
+        let masking =
+            Masking { settings: &self.settings, detector, policy, attached, path, second_look, fetches };
+        masking.apply(pieces, &self.conversation, &mut self.record)
+    }
+
+    fn prompt(&mut self, text: Value, attached_at: Option<usize>, remedy: Remedy) -> Result<Answer> {
+        if let Some(failure) = self.broken.as_ref().or(self.settings.policy_failure.as_ref()) {
+            return Ok(Answer::refuse(message::broken_settings(failure)));
+        }
+        if self.event.bridged {
+            self.conversation.note_module(&self.cwd);
+        }
+        let pieces = payload::pieces(text, Shape::Fixed);
+        let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, remedy)));
+        let policy = self.policy(None, Direction::UserPrompt, remedy);
+        let outcome = self.mask(&pieces, &self.detector(""), policy, How { attached, ..How::default() })?;
+        if let Some(found) = outcome.refused.listed() {
+            let copy = self.records.keep_copy(&outcome.redacted.into_iter().flatten().collect::<String>())?;
+            return Ok(Answer::refuse(message::prompt_stopped(&found, &copy)));
+        }
+        let masked = outcome.masked.listed();
+        Ok(Answer {
+            to_model: masked.as_deref().map(message::masked_for_model),
+            to_person: message::about_prompt(masked, outcome.announced.listed()),
+            change: rewrite(text, &pieces, outcome.redacted),
+        })
+    }
+
+    fn call(&mut self, tool: &Tool, remedy: Remedy, goes_unseen: bool) -> Result<Answer> {
+        let parse = |command: Cow<str>| Script::parse(&command, &tool.folder(&self.cwd), self.environment);
+        let script = tool.command().map(parse).unwrap_or_default();
+        let files = tool.effects(&self.cwd, self.environment.home());
+        let detector = self.detector(&tool.name);
+        if let Some((cause, reason)) = self.objection(tool, &script, &files, &detector)? {
+            self.record.notes.clear();
+            self.record.count(Action::Refuse, cause);
+            return Ok(Answer::refuse(reason));
+        }
+        if goes_unseen
+            && tool.kind == Kind::Read
+            && let Some(answer) = self.read_ahead(tool, &files, &detector)?
+        {
+            return Ok(answer);
+        }
+        let direction = Direction::of_call(tool.kind);
+        let pieces = payload::pieces(tool.input, shape(tool));
+        let how = How {
+            path: files.first().map(|file| file.path.as_path()),
+            fetches: tool.fetches(),
+            ..How::default()
+        };
+        let outcome = self.mask(&pieces, &detector, self.policy(Some(tool), direction, remedy), how)?;
+        if let Some(found) = outcome.refused.listed() {
+            return Ok(Answer::refuse(message::call_refused(&found, &tool.name)));
+        }
+        Ok(Answer {
+            to_model: outcome.masked.listed().as_deref().map(message::arguments_masked),
+            to_person: outcome
+                .announced
+                .listed()
+                .map(|found| message::call_passed(&found, &self.source(), direction)),
+            change: rewrite(tool.input, &pieces, outcome.redacted),
+        })
+    }
+
+    /// The cause and the reason, if the call is refused for what it does. No mode changes these.
+    fn objection(
+        &mut self,
+        tool: &Tool,
+        script: &Script,
+        files: &[Effect],
+        detector: &Detector,
+    ) -> Result<Option<(&'static str, String)>> {
+        if let Some(harm) = protection::objection(tool, script, files, &self.folders, self.environment) {
+            return Ok(Some(("self-protection", message::self_protection(&harm))));
+        }
+        let values = || self.conversation.values();
+        if let Some(placeholder) = write_back::placeholder_used(tool, script, files, detector, values)? {
+            return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
+        }
+        let rules = &self.settings.action_guard;
+        for risk in Guard::new(rules, &self.cwd, self.environment).risks(script, files) {
+            if risk.is_refused(rules.profile) {
+                return Ok(Some((risk.name(), message::risk_refused(risk))));
+            }
+            self.record.count(Action::Risky, risk.name());
+        }
+        Ok(None)
+    }
+
+    /// Where no hook sees a file's content, the file is read here first.
+    fn read_ahead(&mut self, tool: &Tool, files: &[Effect], detector: &Detector) -> Result<Option<Answer>> {
+        for file in files {
+            let pieces = Vec::from_iter(text_on_disk(&file.path).map(Piece::detached));
+            let policy = self.policy(Some(tool), Direction::Inbound, Remedy::Refuse);
+            let outcome =
+                self.mask(&pieces, detector, policy, How { path: Some(&file.path), ..How::default() })?;
+            if let Some(found) = outcome.refused.listed() {
+                return Ok(Some(Answer::refuse(message::read_refused(&found))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn inbound(&mut self, origin: &Origin, text: Value, remedy: Remedy) -> Result<Answer> {
+        if remedy == Remedy::Module && self.conversation.has_module() {
+            return Ok(Answer::default());
+        }
+        let (tool, path) = match origin {
+            Origin::Tool(tool) | Origin::Rendered(tool) => {
+                (Some(tool), tool.effects(&self.cwd, self.environment.home()).pop().map(|file| file.path))
+            }
+            Origin::File(path) => (None, Some(self.cwd.join(&**path))),
+            Origin::Client(_) | Origin::Other(_) => (None, None),
+        };
+        let pieces = payload::pieces(text, tool.map_or(Shape::Fixed, shape));
+        let second_look = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
+        let (detector, policy) = (
+            self.detector(tool.map_or("", |tool| &tool.name)),
+            self.policy(tool, Direction::Inbound, remedy),
+        );
+        let mut outcome = self.mask(
+            &pieces,
+            &detector,
+            policy,
+            How { path: path.as_deref(), second_look, ..How::default() },
+        )?;
+        if let Some(found) = outcome.refused.listed() {
+            return Ok(Answer::refuse(message::read_refused(&found)));
+        }
+        if let Origin::Tool(tool) = origin
+            && remedy == Remedy::Rewrite
+            && self.may_shrink(tool, path.is_some())
+        {
+            self.shrink(&pieces, &mut outcome.redacted);
+        }
+        let masked = outcome.masked.listed().map(|found| message::masked_result(&found, remedy));
+        let notes: Vec<_> = masked.into_iter().chain(self.flag(origin, &pieces)).collect();
+        Ok(Answer {
+            to_model: (!notes.is_empty()).then(|| notes.join(" ")),
+            to_person: outcome.announced.listed().map(|found| message::reached_model(&found, &self.source())),
+            change: rewrite(text, &pieces, outcome.redacted),
+        })
+    }
+
+    /// An edit must match the file on disk, so a result that shows a file keeps its layout.
+    fn may_shrink(&self, tool: &Tool, names_a_file: bool) -> bool {
+        let prints_a_file = |command: Cow<str>| {
+            let script = Script::parse(&command, &tool.folder(&self.cwd), self.environment);
+            let shows = |effect: Effect| effect.access == Access::Show;
+            script.effects().any(shows)
+                || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"))
+        };
+        let reads_files = tool.kind == Kind::Mcp && tool.name.to_ascii_lowercase().contains("file");
+        let mode =
+            self.settings.mode_for(&[&tool.name, &self.event.name, Direction::Inbound.name()], Mode::Enforce);
+        mode > Mode::Observe
+            && !(matches!(tool.kind, Kind::Read | Kind::Write) || names_a_file || reads_files)
+            && !tool.command().is_some_and(prints_a_file)
+    }
+
+    fn shrink(&mut self, pieces: &[Piece], changed: &mut [Option<String>]) {
+        for (piece, changed) in pieces.iter().zip(changed) {
+            let text = changed.as_deref().unwrap_or(&piece.text);
+            if let Some(shorter) = diet::shrunk(text, &self.settings.diet) {
+                self.record.bytes_saved += (text.len() - shorter.len()) as u64;
+                *changed = Some(shorter);
+            }
+        }
+    }
+
+    /// Records the markers, and gives what the model is told of them.
+    fn flag(&mut self, origin: &Origin, pieces: &[Piece]) -> Option<String> {
+        let mut found: BTreeSet<_> = match origin {
+            Origin::Tool(_) | Origin::File(_) => {
+                pieces.iter().flat_map(|piece| markers::find(&piece.text)).collect()
+            }
+            _ => return None,
+        };
+        // Clients frame files, and what they hand to shim's plugin, with system tags of their own.
+        found.retain(|marker| *marker != Marker::SystemImpersonation || !self.event.bridged);
+        found.iter().for_each(|marker| self.record.count(Action::Marker, marker.name()));
+        (self.settings.markers == Markers::Note && !found.is_empty()).then(|| message::markers(&found))
+    }
+
+    fn reply(&mut self, reply: Value) -> Result<Answer> {
+        let policy = self.policy(None, Direction::ModelOutput, Remedy::Nothing);
+        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(""), policy, How::default())?;
+        Ok(Answer::default())
+    }
+}
+
+/// The fields of [`Masking`] that most texts leave as they are.
+#[derive(Default)]
+struct How<'a> {
+    attached: Option<(usize, Policy)>,
+    path: Option<&'a Path>,
+    second_look: bool,
+    fetches: bool,
+}
+
+fn shape(tool: &Tool) -> Shape {
+    if tool.kind == Kind::Mcp { Shape::Free } else { Shape::Fixed }
+}
+
+fn rewrite(value: Value, pieces: &[Piece], changed: Vec<Option<String>>) -> Change {
+    let mut changes = pieces.iter().zip(changed).filter_map(|(piece, text)| Some((piece, text?))).peekable();
+    if changes.peek().is_some() { Change::Rewrite(payload::spliced(value, changes)) } else { Change::None }
+}

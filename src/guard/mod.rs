@@ -1,0 +1,4 @@
+//! The guard: hooks that mask secrets inside an agent, and scans of files and repositories.
+
+pub mod hook;
+pub mod scan;

@@ -1,0 +1,93 @@
+//! Turns tapped bytes into a run's entries, on threads of its own.
+//!
+//! The proxy's thread only copies. Requests and replies each have a byte budget and a worker, so
+//! usage is still read when requests come faster than they can be inspected. Whatever does not
+//! fit is skipped and named as a gap; nothing here ever makes traffic wait.
+
+mod budget;
+mod decoder;
+mod intake;
+mod replies;
+mod requests;
+mod socket;
+mod traffic;
+
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Once};
+use std::thread;
+use std::time::Duration;
+
+use intake::Intake;
+use traffic::Tally;
+
+use crate::catalog::Catalog;
+use crate::meter::tap::Tap;
+use crate::record::{Gap, Label, Traffic};
+
+const THREAD_NAME: &str = "shim-inspect";
+
+pub struct Inspector {
+    tally: Arc<Tally>,
+    catalog: Arc<Catalog>,
+    /// Nothing is sent on it. It closes when the last worker ends.
+    workers: Receiver<()>,
+}
+
+impl Inspector {
+    /// The workers run until the tap, and all that it gave out, has been dropped.
+    /// Once `halt` is set, the tap turns new model calls away.
+    pub fn start(catalog: Arc<Catalog>, halt: Arc<AtomicBool>) -> io::Result<(Self, Arc<dyn Tap>)> {
+        silence_panics();
+        let (alive, workers) = mpsc::channel::<()>();
+        let (jobs, job_queue) = mpsc::channel();
+        let (events, event_queue) = mpsc::channel();
+        let tally = Arc::new(Tally::default());
+        let intake = Intake::new(jobs, events, tally.clone(), halt);
+        let spawn = |work: Box<dyn FnOnce() + Send>| {
+            let alive = alive.clone();
+            thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
+                work();
+                drop(alive);
+            })
+        };
+        let (for_requests, budget) = (catalog.clone(), intake.requests.budget.clone());
+        spawn(Box::new(move || requests::work(for_requests, budget, job_queue)))?;
+        let context = replies::ReplyContext::new(catalog.clone(), &intake);
+        spawn(Box::new(move || replies::work(&context, event_queue)))?;
+        Ok((Self { tally, catalog, workers }, Arc::new(intake)))
+    }
+
+    /// Waits for the workers to record what they still hold. False if they have not by `patience`.
+    pub fn drained(&self, patience: Duration) -> bool {
+        self.workers.recv_timeout(patience) != Err(RecvTimeoutError::Timeout)
+    }
+
+    /// What went past that was not a model call, and the hosts for which our certificate was refused.
+    pub fn other_traffic(&self) -> (Vec<Traffic>, Vec<Label>) {
+        self.tally.totals(|host| self.catalog.label(host))
+    }
+}
+
+/// Runs `work`, and turns a panic in it into a gap.
+fn guarded<T>(work: impl FnOnce() -> Result<T, Gap>) -> Result<T, Gap> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Gap::Panic))
+}
+
+/// A panic's message can quote the text that was being read, and the terminal is the child's.
+fn silence_panics() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if thread::current().name() != Some(THREAD_NAME) {
+                usual(panic);
+            }
+        }));
+    });
+}
+
+#[cfg(test)]
+mod tests;

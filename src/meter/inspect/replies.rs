@@ -1,0 +1,130 @@
+//! The reply worker: it follows every open call and socket, and records each call's start and end.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::mpsc::Receiver;
+use std::time::Instant;
+
+use foldhash::HashMap;
+
+use super::budget::{Budget, Slot};
+use super::decoder::ReplyDecoder;
+use super::guarded;
+use super::intake::Intake;
+use super::requests::Queue;
+use super::socket::Socket;
+use crate::catalog::Catalog;
+use crate::dialect::Dialect;
+use crate::meter::tap::{Ending, Fault};
+use crate::meter::wire::encoding::Encoding;
+use crate::record::{Call, Entry, Gap, Label, Quota};
+
+pub(super) struct Event {
+    pub line: u32,
+    pub at: Instant,
+    pub what: ReplyEvent,
+}
+
+pub(super) enum ReplyEvent {
+    /// An HTTP call. Its labels are as the wire gave them.
+    Began(Box<Call>, Dialect),
+    /// A WebSocket, each of whose calls will be like this one.
+    Opened {
+        call: Box<Call>,
+        dialect: Dialect,
+        extensions: String,
+        quota: Vec<Quota>,
+    },
+    Answered(Head),
+    Failed(Fault),
+    Bytes(Side, Slot),
+    Lost(Gap),
+    /// `None` if it was dropped: the other end went away.
+    Ended(Side, Option<Ending>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Client,
+    Server,
+}
+
+pub(super) struct Head {
+    pub status: u16,
+    pub encoding: Encoding,
+    pub is_event_stream: bool,
+    pub quota: Vec<Quota>,
+}
+
+/// What every open call and socket works with.
+pub(super) struct ReplyContext {
+    pub catalog: Arc<Catalog>,
+    pub budget: Arc<Budget>,
+    pub requests: Queue,
+    pub calls: Arc<AtomicU32>,
+}
+
+impl ReplyContext {
+    pub fn new(catalog: Arc<Catalog>, intake: &Intake) -> Self {
+        Self {
+            catalog,
+            budget: intake.reply_budget.clone(),
+            requests: intake.requests.clone(),
+            calls: intake.calls.clone(),
+        }
+    }
+
+    /// Records that `call` has begun, and starts to read its reply.
+    pub fn begin(&self, call: Call, dialect: Dialect, at: Instant) -> ReplyDecoder {
+        let decoder = ReplyDecoder::new(call.number, dialect, at, self.budget.lease());
+        let scrubbed = |label: Option<Label>| label.map(|label| self.catalog.label(&label));
+        // If this panics the call is still counted, from its other entries.
+        let _ = guarded(|| {
+            self.catalog.record(Entry::Call(Call {
+                host: self.catalog.label(&call.host),
+                model: scrubbed(call.model),
+                conversation: scrubbed(call.conversation),
+                agent_id: scrubbed(call.agent_id),
+                agent_type: scrubbed(call.agent_type),
+                ..call
+            }));
+            Ok(())
+        });
+        decoder
+    }
+}
+
+/// Handles each event in turn, until there are no more senders.
+pub(super) fn work(context: &ReplyContext, events: Receiver<Event>) {
+    let mut calls: HashMap<u32, ReplyDecoder> = HashMap::default();
+    let mut sockets: HashMap<u32, Socket> = HashMap::default();
+    for Event { line, at, what } in events {
+        match (what, calls.get_mut(&line), sockets.get_mut(&line)) {
+            (ReplyEvent::Began(call, dialect), ..) => {
+                drop(calls.insert(line, context.begin(*call, dialect, at)))
+            }
+            (ReplyEvent::Answered(head), Some(decoder), _) => decoder.answered(head),
+            (ReplyEvent::Failed(fault), Some(decoder), _) => decoder.failed(fault),
+            (ReplyEvent::Bytes(_, slot), Some(decoder), _) => decoder.feed(slot.bytes(), at),
+            (ReplyEvent::Lost(gap), Some(decoder), _) => decoder.stop(gap),
+            (ReplyEvent::Ended(Side::Server, ending), Some(_), _) => {
+                calls
+                    .remove(&line)
+                    .into_iter()
+                    .for_each(|decoder| decoder.finish(ending, at, &context.catalog));
+            }
+            (ReplyEvent::Opened { call, dialect, extensions, quota }, ..) => {
+                drop(sockets.insert(line, Socket::new(*call, dialect, &extensions, quota, context)))
+            }
+            (ReplyEvent::Bytes(side, slot), _, Some(socket)) => socket.feed(side, slot.bytes(), at, context),
+            (ReplyEvent::Lost(gap), _, Some(socket)) => socket.stop(gap, at, context),
+            (ReplyEvent::Ended(side, ending), _, Some(socket)) => {
+                let is_closed = socket.close(side, ending, at, context);
+                if is_closed {
+                    sockets.remove(&line);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The meter: one run of a command behind the proxy, from its bytes to its record.
+
+pub mod demo;
+pub mod hosts;
+pub mod inspect;
+pub mod launch;
+pub mod proxy;
+pub mod tap;
+pub mod watch;
+pub mod wire;

@@ -1,0 +1,164 @@
+//! Bodies and connections that show their bytes to a [`Flow`] as they pass.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use super::dial::{Io, READ_BUFFER};
+use crate::meter::tap::{Duplex, Ending, Flow};
+
+pub(super) struct TappedBody {
+    /// `None` only while it is being dropped.
+    body: Option<Incoming>,
+    flow: Option<Box<dyn Flow>>,
+    /// hyper drops what it has not flushed when a body fails, so an error waits one turn.
+    error: Option<hyper::Error>,
+    /// What becomes of the rest if the other side will not take it.
+    if_unread: fn(Incoming),
+}
+
+/// Reads a request that goes nowhere. Closing on a client that is still writing would reset the
+/// connection, and it would never read the answer.
+pub(super) fn discard(mut body: Incoming) {
+    if let (false, Ok(runtime)) = (body.is_end_stream(), tokio::runtime::Handle::try_current()) {
+        runtime.spawn(async move { while let Some(Ok(_)) = body.frame().await {} });
+    }
+}
+
+impl Drop for TappedBody {
+    fn drop(&mut self) {
+        self.body.take().map(self.if_unread);
+    }
+}
+
+impl TappedBody {
+    pub fn upload(body: Incoming, flow: Box<dyn Flow>) -> Self {
+        Self::new(body, flow, discard)
+    }
+
+    /// Dropping it closes the upstream connection, which stops the billing.
+    pub fn download(body: Incoming, flow: Box<dyn Flow>) -> Self {
+        Self::new(body, flow, drop)
+    }
+
+    fn new(body: Incoming, flow: Box<dyn Flow>, if_unread: fn(Incoming)) -> Self {
+        let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, if_unread };
+        tapped.end_if_done();
+        tapped
+    }
+
+    /// hyper never polls past the last byte of a body whose length it knows.
+    fn end_if_done(&mut self) {
+        if self.is_end_stream() {
+            self.end(Ending::Complete);
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        if let Some(flow) = self.flow.take() {
+            flow.end(ending);
+        }
+    }
+}
+
+impl Body for TappedBody {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        if let Some(error) = self.error.take() {
+            return Poll::Ready(Some(Err(error)));
+        }
+        let Some(body) = &mut self.body else { return Poll::Ready(None) };
+        match ready!(Pin::new(body).poll_frame(context)) {
+            Some(Ok(frame)) => {
+                if let (Some(flow), Some(bytes)) = (&mut self.flow, frame.data_ref()) {
+                    flow.data(bytes);
+                }
+                self.end_if_done();
+                Poll::Ready(Some(Ok(frame)))
+            }
+            Some(Err(error)) => {
+                self.end(Ending::Cut);
+                self.error = Some(error);
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }
+            None => {
+                self.end(Ending::Complete);
+                Poll::Ready(None)
+            }
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.error.is_none() && self.body.as_ref().is_none_or(Body::is_end_stream)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.as_ref().map(Body::size_hint).unwrap_or_default()
+    }
+}
+
+/// Relays raw bytes both ways until both sides have closed, or one has failed.
+pub(super) async fn tunnel(client: OnUpgrade, server: impl Io, duplex: Duplex) {
+    let Ok(client) = client.await else { return };
+    let mut client = TappedReads { io: TokioIo::new(client), flow: Some(duplex.sent) };
+    let mut server = TappedReads { io: server, flow: Some(duplex.received) };
+    // Dropping both ends tells each peer of a failure.
+    let _ =
+        tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, READ_BUFFER, READ_BUFFER).await;
+}
+
+struct TappedReads<T> {
+    io: T,
+    flow: Option<Box<dyn Flow>>,
+}
+
+impl<T: Io> AsyncRead for TappedReads<T> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        let outcome = ready!(Pin::new(&mut self.io).poll_read(context, buffer));
+        match (&buffer.filled()[before..], self.flow.take()) {
+            (_, None) => {}
+            ([], Some(flow)) => flow.end(if outcome.is_ok() { Ending::Complete } else { Ending::Cut }),
+            (bytes, Some(mut flow)) => {
+                flow.data(bytes);
+                self.flow = Some(flow);
+            }
+        }
+        Poll::Ready(outcome)
+    }
+}
+
+impl<T: Io> AsyncWrite for TappedReads<T> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,203 @@
+//! One client's hooks in one scope: what is installed, and the plans that install and revert them.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::entries::{HookFile, Owner, Receipt, handlers};
+use super::layout::{self, Layout, MARK, PROGRAM_LINE, Scope};
+use super::plan::{Plan, Step, read};
+use crate::agent::Client;
+use crate::environment::Environment;
+use crate::failure::{Failure, Result};
+
+const RECEIPT_FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Absent,
+    Installed,
+    /// Something of shim's is there, but not what `shim install` writes today.
+    Outdated,
+    /// The program that the hooks call is gone.
+    Broken,
+}
+
+pub struct Installed {
+    pub state: State,
+    /// As the entries name it.
+    pub program: Option<String>,
+    pub legacy: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredReceipt {
+    v: u32,
+    #[serde(flatten)]
+    receipt: Receipt,
+}
+
+pub struct Hooks<'a> {
+    pub scope: Scope,
+    layout: Layout,
+    environment: &'a Environment,
+}
+
+impl<'a> Hooks<'a> {
+    pub fn new(client: Client, scope: Scope, environment: &'a Environment) -> Self {
+        Self { scope, layout: Layout::new(client, scope, environment.cwd(), environment), environment }
+    }
+
+    /// The user's, and the project's unless the project is the home folder.
+    pub fn in_force(client: Client, environment: &'a Environment) -> Vec<Self> {
+        let mut both =
+            Vec::from([Scope::User, Scope::Project].map(|scope| Self::new(client, scope, environment)));
+        both.dedup_by_key(|hooks| hooks.target());
+        both
+    }
+
+    /// The file that matters most.
+    pub fn target(&self) -> PathBuf {
+        self.layout.hook_file().or_else(|| self.layout.own_place()).unwrap_or_default()
+    }
+
+    pub fn switch_files(&self) -> Vec<PathBuf> {
+        self.layout.switch_files()
+    }
+
+    pub fn has_own_files(&self) -> bool {
+        self.layout.own_files("").iter().all(|(path, _)| path.is_file())
+    }
+
+    pub fn inspect(&self) -> Result<Installed> {
+        let root =
+            self.layout.hook_file().map(|path| self.parse(&path).map(|(file, _)| file.root())).transpose()?;
+        let owners: Vec<_> = root.iter().flat_map(handlers).map(|handler| handler.owner).collect();
+        let legacy = owners.contains(&Owner::Legacy);
+        let in_entries = owners
+            .into_iter()
+            .find_map(|owner| if let Owner::Shim(program) = owner { Some(program) } else { None });
+        let program = in_entries.or_else(|| self.program_in_code());
+        let state = match &program {
+            None if legacy => State::Outdated,
+            None => State::Absent,
+            Some(program) if self.locate(program).is_none() => State::Broken,
+            Some(program) if self.install(program)?.steps.is_empty() => State::Installed,
+            Some(_) => State::Outdated,
+        };
+        Ok(Installed { state, program, legacy })
+    }
+
+    /// The file that a client would run for `program`.
+    pub fn locate(&self, program: &str) -> Option<PathBuf> {
+        which::which_in(program, self.environment.var("PATH"), self.environment.cwd()).ok()
+    }
+
+    pub fn install(&self, program: &str) -> Result<Plan> {
+        let mut plan = Plan::default();
+        let own = self.layout.own_files(program);
+        if let Some((code, _)) = own.first()
+            && read(code)?.is_some_and(|text| !text.starts_with(MARK))
+        {
+            let error = format!("{} is not shim's own file.", code.display());
+            return Err(Failure::new(
+                "CLIENT_SETTINGS_CONFLICT",
+                error,
+                "Move it away, then run the command again.",
+            ));
+        }
+        for (path, text) in own {
+            // git may have checked a project's copy out with other line endings.
+            let before = read(&path)?;
+            if before.as_ref().is_none_or(|before| !before.lines().eq(text.lines())) {
+                plan.steps.extend(Step::write(&path, before, Some(text)));
+            }
+        }
+        if let Some(path) = self.layout.hook_file() {
+            let (file, before) = self.parse(&path)?;
+            let was_there = survey(&file, &mut plan);
+            let (after, receipt) =
+                file.with_entries(&format!("{} hook {}", super::quoted(program), self.layout.client.id()));
+            if !was_there {
+                let stored =
+                    (receipt != Receipt::default()).then_some(StoredReceipt { v: RECEIPT_FORMAT, receipt });
+                self.set_receipt(
+                    &path,
+                    stored.and_then(|stored| serde_json::to_string(&stored).ok()),
+                    &mut plan,
+                )?;
+            }
+            plan.steps.extend(Step::write(&path, before, Some(after)));
+        }
+        self.layout.legacy_file().map(|path| self.take_out(&path, &mut plan)).transpose()?;
+        Ok(plan)
+    }
+
+    pub fn revert(&self) -> Result<Plan> {
+        // A client may insist on its own folder, but a project should be left as it was found.
+        let top = if self.scope == Scope::User {
+            &self.layout.folder
+        } else {
+            layout::project(self.environment.cwd())
+        };
+        let mut plan = Plan { tidy_below: Some(top.to_owned()), ..Plan::default() };
+        for path in self.layout.hook_file().into_iter().chain(self.layout.legacy_file()) {
+            self.take_out(&path, &mut plan)?;
+        }
+        let own = self.layout.own_files("");
+        if own
+            .first()
+            .map(|(code, _)| read(code))
+            .transpose()?
+            .flatten()
+            .is_none_or(|text| text.starts_with(MARK))
+        {
+            for (path, _) in own {
+                plan.steps.extend(Step::write(&path, read(&path)?, None));
+            }
+        }
+        Ok(plan)
+    }
+
+    fn take_out(&self, path: &Path, plan: &mut Plan) -> Result<()> {
+        let (file, before) = self.parse(path)?;
+        survey(&file, plan);
+        let stored = read(&self.receipt_path(path))?
+            .and_then(|text| serde_json::from_str::<StoredReceipt>(&text).ok());
+        let receipt = stored.filter(|stored| stored.v == RECEIPT_FORMAT).map(|stored| stored.receipt);
+        plan.steps.extend(Step::write(path, before, file.without_entries(&receipt.unwrap_or_default())));
+        self.set_receipt(path, None, plan)
+    }
+
+    fn parse(&self, path: &Path) -> Result<(HookFile, Option<String>)> {
+        let text = read(path)?;
+        Ok((HookFile::parse(self.layout.client, path, text.as_deref())?, text))
+    }
+
+    fn program_in_code(&self) -> Option<String> {
+        let code = read(&self.layout.own_files("").first()?.0).ok()??;
+        let literal = code.lines().find_map(|line| line.strip_prefix(PROGRAM_LINE)?.strip_suffix(';'))?;
+        serde_json::from_str(literal).ok()
+    }
+
+    fn receipt_path(&self, path: &Path) -> PathBuf {
+        let name = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes());
+        self.environment.state_dir().join(format!("installs/{name:016x}.json"))
+    }
+
+    fn set_receipt(&self, path: &Path, text: Option<String>, plan: &mut Plan) -> Result<()> {
+        let path = self.receipt_path(path);
+        plan.receipts.extend(Step::write(&path, read(&path)?, text));
+        Ok(())
+    }
+}
+
+/// Notes whose hooks the file holds, and says whether any is shim's.
+fn survey(file: &HookFile, plan: &mut Plan) -> bool {
+    let root = file.root();
+    let all = handlers(&root);
+    plan.preserved_hooks += all.iter().filter(|handler| !handler.is_ours()).count();
+    plan.replaced_legacy |= all.iter().any(|handler| handler.owner == Owner::Legacy);
+    all.iter().any(|handler| handler.is_ours())
+}

@@ -1,0 +1,7 @@
+//! The real coding agents and SDKs under `shim watch`, against the mock. `.ci/clients` installs them.
+
+mod claude;
+mod every_agent;
+mod interactive;
+mod sdks;
+mod tmux;

@@ -1,0 +1,18 @@
+//! The hooks and their installers, through the real binary.
+
+#[cfg(feature = "real-clients")]
+mod real;
+
+mod actions;
+mod answers;
+mod bad_input;
+mod conversation;
+mod doctor;
+mod events;
+mod folders;
+mod install;
+mod plugins;
+mod policy;
+mod protection;
+mod repository;
+mod write_back;

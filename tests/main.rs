@@ -1,0 +1,15 @@
+//! The one test crate. Each folder is an area, so `cargo test traffic::` runs one.
+
+mod audit;
+#[cfg(feature = "real-clients")]
+mod clients;
+mod fuzz;
+mod guard;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(unix)]
+mod meter;
+mod support;
+mod text;
+#[cfg(unix)]
+mod traffic;

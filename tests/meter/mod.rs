@@ -1,0 +1,14 @@
+//! The commands that read runs, and the project's rules for its own docs and modules.
+
+mod architecture;
+#[cfg(feature = "real-clients")]
+mod browser;
+mod commands;
+mod docs;
+mod findings;
+mod gates;
+mod history;
+mod lineage;
+mod page;
+mod routes;
+mod stored;
