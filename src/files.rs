@@ -1,4 +1,4 @@
-//! Private files and folders, text files as editors save them, and where a repository begins.
+//! Private files and folders, and text files as editors save them.
 //! With `launch`, this is the only place for calls that only POSIX has.
 
 use std::fs::{self, DirBuilder, OpenOptions};
@@ -56,9 +56,4 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
 /// Reads a text file: UTF-8, or what its byte order mark says.
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
-}
-
-/// The top of the git working tree that holds `folder`.
-pub fn repository_root(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
 }

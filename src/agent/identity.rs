@@ -22,8 +22,7 @@ pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// Its labels are as the wire gave them, and must be scrubbed before they are stored.
-pub fn of(host: &str, head: &request::Parts) -> Call {
+pub fn of(host: &str, head: &request::Parts) -> Call<String> {
     let get = |name| header(&head.headers, name);
     let mut call = Call {
         host: host.into(),

@@ -149,19 +149,6 @@ pub(super) fn parse_json(text: &str) -> Value {
         .unwrap_or_default()
 }
 
-/// The plain assignments of a `.env` file.
-pub(super) fn read_dotenv(path: &Path) -> Vec<(String, String)> {
-    let assignment = |line: &str| {
-        let (name, value) = line
-            .trim()
-            .trim_start_matches("export ")
-            .split_once('=')
-            .filter(|_| !line.trim().starts_with('#'))?;
-        Some((name.trim().to_owned(), value.split_whitespace().next()?.trim_matches(['"', '\'']).to_owned()))
-    };
-    files::read_text(path).unwrap_or_default().lines().filter_map(assignment).collect()
-}
-
 /// Whether a variable of this name decides where traffic goes or whom it trusts.
 pub(super) fn steers_traffic(name: &str) -> bool {
     matches!(

@@ -18,17 +18,15 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use crate::agent::Client;
 use crate::agent::tools::mcp_server;
 use crate::detect::{self, Detector, Finding};
-use crate::record::{Block, BlockId, Entry, Fingerprint, Label, PartKind, Value, ValueId};
+use crate::label::Scrubber;
+use crate::project::Project;
+use crate::record::{Block, BlockId, Entry, Fingerprint, Label, PartKind, Pass, Usage, Value, ValueId};
 use memo::Memo;
 use splitter::{Content, PendingBlock};
 use tokenizer::Effort;
 
 /// Holds the table of values to about 5 MB.
 const MAX_VALUES: usize = 100_000;
-/// Longer than any real path or name.
-const MAX_LABEL: usize = 200;
-/// How much of an overlong label is scanned, so that a value across the cut is still found.
-const MAX_LABEL_SCANNED: usize = 8 << 10;
 
 /// Whether the user's allowlist covers a finding in a text, which may have come from a file.
 pub type Allows = dyn Fn(&Detector, &Finding, &[u8], Option<&Path>) -> bool + Send + Sync;
@@ -36,13 +34,25 @@ pub type Allows = dyn Fn(&Detector, &Finding, &[u8], Option<&Path>) -> bool + Se
 /// What inspection needs to know about a run.
 pub struct Setup {
     pub detector: Detector,
-    /// Also finds the credentials that the user has turned off, since labels are stored.
-    pub label_detector: Detector,
+    pub scrubber: Scrubber,
     pub allows: Box<Allows>,
     pub client: Option<Client>,
-    /// Paths are labelled relative to these.
+    /// Where relative paths start.
     pub project: PathBuf,
-    pub home: PathBuf,
+}
+
+impl Setup {
+    pub fn new(project: Project, client: Option<Client>) -> Self {
+        Self {
+            detector: project.detector(),
+            scrubber: project.scrubber(),
+            client,
+            project: project.folder.clone(),
+            allows: Box::new(move |detector, finding, text, path| {
+                project.settings.allows(detector, finding, text, path)
+            }),
+        }
+    }
 }
 
 /// Where entries go. It is called on the workers' threads.
@@ -114,26 +124,24 @@ impl Catalog {
         if let Some(label) = self.tables.lock().labels.get(key) {
             return label;
         }
-        let mut text = name[..name.floor_char_boundary(MAX_LABEL_SCANNED)].to_owned();
-        for finding in self.setup.label_detector.scan(text.as_bytes()).iter().rev() {
-            text.replace_range(finding.span.clone(), &format!("<{}>", finding.entity));
-        }
-        let label = Label::from(&text[..text.floor_char_boundary(MAX_LABEL)]);
+        let label = self.setup.scrubber.label(name);
         self.tables.lock().labels.insert(key, label.clone());
         label
     }
 
-    /// The label of a path: from the project if it is inside it, and otherwise from `~`.
     pub fn path_label(&self, path: &Path) -> Label {
-        match path.strip_prefix(&self.setup.project).or_else(|_| path.strip_prefix(".")) {
-            Ok(inside) if !inside.as_os_str().is_empty() => self.label(&inside.to_string_lossy()),
-            _ => match path.strip_prefix(&self.setup.home) {
-                Ok(inside) if self.setup.home.parent().is_some() => {
-                    self.label(Path::new("~").join(inside).to_string_lossy().trim_end_matches(['/', '\\']))
-                }
-                _ => self.label(&path.to_string_lossy()),
-            },
-        }
+        self.setup.scrubber.path(path)
+    }
+
+    /// `usage` with its names scrubbed. A pass of the call's own `model` does not repeat that name.
+    pub fn usage(&self, usage: Usage<String>, model: Option<&Label>) -> Usage {
+        let Usage { passes, partial, summed, free, tier, us_only, web_searches } = usage;
+        let passes = passes.into_iter().map(|pass| Pass {
+            model: pass.model.map(|name| self.label(&name)).filter(|name| Some(name) != model),
+            tokens: pass.tokens,
+        });
+        let tier = tier.map(|tier| self.label(&tier));
+        Usage { passes: passes.collect(), partial, summed, free, tier, us_only, web_searches }
     }
 
     /// Weighs and scans `pending`, unless the same block has been seen.
@@ -231,7 +239,8 @@ impl Catalog {
         let room = if finding.entity.is_credential() { 2 * MAX_VALUES } else { MAX_VALUES };
         let id = (tables.values.len() < room).then_some(tables.values.len() as ValueId)?;
         let rule = self.setup.detector.rule(finding);
-        let (vendor, name) = (rule.vendor.map(Into::into), rule.name.map(Into::into));
+        let (vendor, name) =
+            (rule.vendor.map(Into::into), rule.name.map(|name| self.setup.scrubber.label(name)));
         self.record(Entry::Value(Value { id, entity: finding.entity, rule: rule.id.into(), vendor, name }));
         tables.values.insert(*key, id);
         Some(id)

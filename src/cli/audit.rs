@@ -7,12 +7,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::ZonedDateTime;
 
 use super::output::{self, Exit, Level};
-use super::{inspection, since};
+use super::since;
 use crate::analysis::audit::{self, Audit, Scope};
 use crate::analysis::pricing::Prices;
 use crate::catalog::Setup;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
+use crate::project::Project;
 use crate::settings::Settings;
 
 /// Fewer bytes than this are read before a bar could be seen.
@@ -77,11 +78,12 @@ fn spellings(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
 
 /// The settings and known credentials that `shim watch` would use in `project`.
 fn setup(project: Option<&Path>, environment: &Environment) -> Result<Setup> {
-    let settings = project.map_or_else(
-        || Settings::load(environment),
-        |folder| Settings::load_tightened(environment, folder),
-    )?;
-    Ok(inspection::setup(settings, project, environment))
+    let settings = Settings::load(environment)?;
+    let project = match project {
+        Some(folder) => Project::open(settings, folder, environment),
+        None => Project::bare(settings, Path::new("."), environment.home()),
+    };
+    Ok(Setup::new(project, None))
 }
 
 fn progress(bytes: u64) -> ProgressBar {

@@ -3,7 +3,6 @@
 mod audit;
 mod completions;
 mod guard;
-mod inspection;
 mod meter;
 pub mod output;
 mod since;

@@ -296,7 +296,7 @@ fn merge_usage(block: Value<'_>, reply: &mut Reply) {
     usage.tier = tiers.find(|tier| tier != "standard").map(Into::into).or(usage.tier.take());
 }
 
-fn passes(iterations: Value<'_>, default_model: Option<&str>) -> Vec<Pass> {
+fn passes(iterations: Value<'_>, default_model: Option<&str>) -> Vec<Pass<String>> {
     let pass = |block: Value<'_>| Pass {
         model: block.get("model").text().as_deref().or(default_model).map(Into::into),
         tokens: merged(Tokens::default(), block),

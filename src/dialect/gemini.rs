@@ -152,7 +152,7 @@ fn output(candidate: u64, part: Value<'_>, reply: &mut Reply) {
     }
 }
 
-fn usage(block: Value<'_>) -> Usage {
+fn usage(block: Value<'_>) -> Usage<String> {
     let (read, from_tools) =
         (count(block.get("cachedContentTokenCount")), count(block.get("toolUsePromptTokenCount")));
     let fresh = count(block.get("promptTokenCount")).saturating_sub(read) + from_tools;

@@ -15,8 +15,7 @@ const OUTPUT_COST: usize = 128;
 pub struct Reply {
     pub id: Option<String>,
     pub model: Option<String>,
-    /// Its labels are as the wire gave them.
-    pub usage: Option<Usage>,
+    pub usage: Option<Usage<String>>,
     pub stop_reason: Option<String>,
     /// The model was stopped at a limit.
     pub cut_off: bool,

@@ -266,7 +266,7 @@ fn output(place: (u64, u64), item: Value<'_>, reply: &mut Reply) {
 }
 
 /// OpenAI's input count includes what was read from the cache and written to it.
-pub(super) fn usage(holder: Value<'_>, [input, details, output]: [&str; 3]) -> Option<Usage> {
+pub(super) fn usage(holder: Value<'_>, [input, details, output]: [&str; 3]) -> Option<Usage<String>> {
     let block = Some(holder.get("usage"))
         .filter(|block| block.get(input).is_present() || block.get(output).is_present())?;
     let details = block.get(details);

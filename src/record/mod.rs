@@ -10,8 +10,6 @@ mod run;
 pub mod store;
 mod usage;
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +19,7 @@ pub use run::{Exchange, Run};
 pub use usage::{Pass, Quota, Rates, Tokens, Usage};
 
 use crate::agent::Client;
-
-/// A name, such as a path, a tool or a model, that the detector has been over.
-pub type Label = Arc<str>;
+pub use crate::label::Label;
 
 /// Tells whether two things in one run were equal, and nothing else.
 pub type Fingerprint = u64;
@@ -58,24 +54,24 @@ impl Start {
     }
 }
 
-/// What a model call's headers say.
+/// What a model call's headers say. Its names are `String`s until they have been scrubbed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Call {
+pub struct Call<Name = Label> {
     pub number: u32,
     pub at: Timestamp,
-    pub host: Label,
+    pub host: Name,
     pub basis: Basis,
     /// Only where the path names it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<Label>,
+    pub model: Option<Name>,
     /// The client's own id for the conversation, which its hooks are given too.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub conversation: Option<Label>,
+    pub conversation: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub agent_id: Option<Label>,
+    pub agent_id: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub agent_type: Option<Label>,
+    pub agent_type: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub purpose: Option<Purpose>,
 }

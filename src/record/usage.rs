@@ -63,18 +63,19 @@ impl Sum for Tokens {
 
 /// One run of a model. A call has several if the provider compacted, consulted or fell back.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pass {
+pub struct Pass<Name = Label> {
     /// `None` is the call's own model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model: Option<Label>,
+    pub model: Option<Name>,
     pub tokens: Tokens,
 }
 
+/// Its names are `String`s until they have been scrubbed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
+#[serde(default, bound(deserialize = "Name: Default + Deserialize<'de>"))]
+pub struct Usage<Name = Label> {
     /// The first one read the prompt as it was sent.
-    pub passes: Vec<Pass>,
+    pub passes: Vec<Pass<Name>>,
     /// The reply ended before its final counts.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
@@ -86,7 +87,7 @@ pub struct Usage {
     pub free: bool,
     /// `fast`, `priority`, `flex` and so on. `None` is the standard one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tier: Option<Label>,
+    pub tier: Option<Name>,
     #[serde(skip_serializing_if = "is_default")]
     pub us_only: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -98,7 +99,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl Usage {
+impl<Name: Default> Usage<Name> {
     pub fn of(tokens: Tokens) -> Self {
         Self { passes: vec![Pass { model: None, tokens }], ..Self::default() }
     }

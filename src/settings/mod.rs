@@ -16,10 +16,7 @@ pub use keys::{ActionGuard, FailOn, Markers, Mode, Profile, Transform};
 
 use crate::detect::{Custom, Detector, Entities, Entity, Finding, Reveal, canonical};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
-
-/// The name of a project's policy file.
-pub const POLICY_FILE: &str = "shim.toml";
+use crate::failure::Result;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -37,9 +34,6 @@ pub struct Settings {
     pub allowlist: Allowlist,
     pub action_guard: ActionGuard,
     pub fail_on: FailOn,
-    /// Why the project's policy was left out. The user's settings hold all the same, or a
-    /// repository could loosen them by shipping a broken file.
-    pub policy_failure: Option<Failure>,
     policy_mode: Vec<BTreeMap<String, Mode>>,
 }
 
@@ -61,18 +55,6 @@ impl Settings {
         let mut file = SettingsFile::read(&Self::path(environment))?;
         let allowlist = Allowlist::of_user(std::mem::take(&mut file.allowlist), environment)?;
         Ok(Self::from_file(file, allowlist))
-    }
-
-    /// For hooks and watch: the user's settings, and whatever is stricter in any policy above `folder`.
-    pub fn load_tightened(environment: &Environment, folder: &Path) -> Result<Self> {
-        let mut settings = Self::load(environment)?;
-        for path in policy_paths(folder) {
-            match SettingsFile::read(&path) {
-                Ok(policy) => settings.tighten(policy),
-                Err(failure) => settings.policy_failure = Some(failure),
-            }
-        }
-        Ok(settings)
     }
 
     /// For path scans, which the policy at `path` governs: it may also loosen them.
@@ -99,13 +81,13 @@ impl Settings {
             allowlist,
             action_guard: file.action_guard.resolved(),
             fail_on: file.scan.fail_on.unwrap_or_default(),
-            policy_failure: None,
             policy_mode: Vec::new(),
         }
     }
 
-    /// Takes from `policy` only what finds more or refuses more.
-    fn tighten(&mut self, policy: SettingsFile) {
+    /// Takes from the policy at `path` only what finds more or refuses more.
+    pub fn tighten(&mut self, path: &Path) -> Result<()> {
+        let policy = SettingsFile::read(path)?;
         for (tool, wanted) in policy.entities {
             let own = self.entities.entry(tool).or_insert(self.enabled_entities);
             *own = own.union(wanted);
@@ -120,6 +102,7 @@ impl Settings {
         self.add_custom(policy.custom.0);
         self.policy_mode.push(policy.mode);
         self.action_guard.tighten(policy.action_guard);
+        Ok(())
     }
 
     fn add_custom(&mut self, more: Vec<Custom>) {
@@ -151,31 +134,4 @@ impl Settings {
         !self.allowlist.is_empty()
             && self.allowlist.allows(finding.entity, detector.rule(finding), path, &canonical(finding, text))
     }
-}
-
-/// Every `shim.toml` from `folder` up to the outermost repository, so that a repository cloned
-/// inside a project cannot hide the project's policy with one of its own.
-fn policy_paths(folder: &Path) -> Vec<PathBuf> {
-    let Some(outermost) = folder.ancestors().filter(|folder| folder.join(".git").exists()).last() else {
-        return Vec::from_iter(policy_path(folder));
-    };
-    let paths = folder
-        .ancestors()
-        .take_while(|folder| folder.starts_with(outermost))
-        .map(|folder| folder.join(POLICY_FILE));
-    paths.filter(|path| path.exists()).collect()
-}
-
-/// The nearest `shim.toml` in `folder` or above it, without leaving its repository.
-pub fn policy_path(folder: &Path) -> Option<PathBuf> {
-    for folder in folder.ancestors() {
-        let path = folder.join(POLICY_FILE);
-        if path.exists() {
-            return Some(path);
-        }
-        if folder.join(".git").exists() {
-            break;
-        }
-    }
-    None
 }

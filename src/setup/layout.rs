@@ -155,5 +155,5 @@ impl Layout {
 }
 
 pub fn project(cwd: &Path) -> &Path {
-    crate::files::repository_root(cwd).unwrap_or(cwd)
+    crate::project::root(cwd)
 }

@@ -11,7 +11,7 @@ use super::jsonc::Jsonc;
 use super::layout::{self, Layout, Scope};
 use crate::agent::Client;
 use crate::environment::Environment;
-use crate::settings::{self, Settings};
+use crate::settings::Settings;
 
 /// The clients' keys that stop hooks from running, with the value that does so.
 const OFF: [(&str, bool); 6] = [
@@ -40,7 +40,9 @@ pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sha
     let project = layout::project(cwd);
     let mut own = vec![Settings::path(environment), environment.state_dir()];
     own.extend(std::env::current_exe());
-    own.push(settings::policy_path(cwd).unwrap_or_else(|| project.join(settings::POLICY_FILE)));
+    own.push(
+        crate::project::nearest_policy(cwd).unwrap_or_else(|| project.join(crate::project::POLICY_FILE)),
+    );
     own.extend(environment.var("CLAUDE_PLUGIN_ROOT").map(PathBuf::from));
     own.extend(git::possible_hooks(project, environment).into_iter().filter(|hook| git::runs_shim(hook)));
     let mut shared = vec![project.join(".vscode/settings.json")];

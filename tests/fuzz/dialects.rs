@@ -4,6 +4,7 @@ use std::mem::discriminant;
 
 use jiff::civil::date;
 use shim_cli::analysis::pricing::Prices;
+use shim_cli::catalog::{Catalog, Setup};
 use shim_cli::dialect::{Dialect, Item, Reply};
 use shim_cli::json::Document;
 
@@ -39,7 +40,9 @@ fn check_reply(dialect: Dialect, events: &[serde_json::Value], prices: &Prices) 
     assert!(reply.held() >= reply.outputs().map(|output| output.text.len()).sum());
     if let Some(usage) = reply.usage {
         assert!(usage.passes.iter().all(|pass| pass.tokens.written_long <= pass.tokens.written));
-        let cost = prices.cost_of(&usage, reply.model.map(Into::into).as_ref(), None, date(2026, 12, 1));
+        let catalog = Catalog::new(Setup::new(Default::default(), None), Box::new(|_| {}));
+        let model = reply.model.map(|model| catalog.label(&model));
+        let cost = prices.cost_of(&catalog.usage(usage, None), model.as_ref(), None, date(2026, 12, 1));
         assert!(cost.total().is_finite() && cost.total() >= 0.0);
     }
 }

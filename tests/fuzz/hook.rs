@@ -70,7 +70,7 @@ fn check(input: &[u8]) {
     let scratch = tempfile::tempdir().unwrap();
     let environment = Environment::new([], scratch.path().into(), scratch.path().into());
     let client = CLIENTS[usize::from(choice) % CLIENTS.len()];
-    let said = match answer(client, event, &environment, Settings::load_tightened) {
+    let said = match answer(client, event, &environment, Settings::load) {
         Ok(text) => {
             for line in text.lines() {
                 serde_json::from_str::<serde::de::IgnoredAny>(line).unwrap();

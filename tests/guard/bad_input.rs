@@ -157,8 +157,7 @@ fn mutated_events_never_panic_and_never_echo_the_secret() {
             bytes.splice(at..bytes.len().min(at + random.usize(..3)), inserted);
         }
         let input = String::from_utf8_lossy(&bytes);
-        let answer =
-            shim_cli::guard::hook::answer(*client, &bytes[..], &environment, Settings::load_tightened);
+        let answer = shim_cli::guard::hook::answer(*client, &bytes[..], &environment, Settings::load);
         let answer = answer.unwrap_or_else(|failure| json!(failure.to_string()).to_string());
         assert!(!answer.contains("fault of its own") && !answer.contains("longer than"), "{input}");
         assert!(

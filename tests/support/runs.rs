@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use shim_cli::agent::Client;
 use shim_cli::record::store::{Journal, Store};
 use shim_cli::record::{
-    Block, Caching, Call, End, Entry, PartKind, Reply, Request, Section, Span, Start, Tokens, Usage,
+    Block, Caching, Call, End, Entry, Label, PartKind, Reply, Request, Section, Span, Start, Tokens, Usage,
 };
 
 const TOOLS: u32 = 20;
@@ -38,7 +38,7 @@ impl StoredRun<'_> {
             at,
             client: Some(Client::Claude),
             program: "claude".into(),
-            project: self.project.into(),
+            project: label(self.project),
         }));
         let mut before = 0;
         for number in 1..=self.requests {
@@ -54,7 +54,7 @@ impl StoredRun<'_> {
                 base: Some(number - 1).filter(|&base| base > 0),
                 blocks: vec![Span::Kept(0, before), Span::New(before, blocks - before)],
                 top: TOOLS,
-                model: Some(self.model.into()),
+                model: Some(label(self.model)),
                 caching: Caching {
                     breakpoints: Some(vec![blocks]),
                     seconds: 300,
@@ -87,13 +87,18 @@ impl StoredRun<'_> {
     }
 }
 
+/// A label as it would be read from a record.
+fn label(name: &str) -> Label {
+    serde_json::from_value(name.into()).unwrap()
+}
+
 fn block(id: u32) -> Block {
     let plain = Block { id, section: Section::Messages, weight: WEIGHT, ..Block::default() };
     let Some(step) = id.checked_sub(TOOLS) else {
         return Block {
             section: Section::Tools,
             kind: PartKind::Tool,
-            name: Some(format!("tool{id}").into()),
+            name: Some(label(&format!("tool{id}"))),
             ..plain
         };
     };
@@ -103,7 +108,7 @@ fn block(id: u32) -> Block {
         1 => Block {
             kind: PartKind::ToolCall,
             name: Some("Read".into()),
-            file: Some(format!("src/{turn}.rs").into()),
+            file: Some(label(&format!("src/{turn}.rs"))),
             link,
             ..plain
         },

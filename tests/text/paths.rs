@@ -109,7 +109,7 @@ fn a_files_name_can_neither_steer_the_terminal_nor_show_a_value() {
     let token = fakes::github_token(1);
     sandbox.write(&format!("\x1b[2J {token}"), &token);
     assert!(
-        sandbox.shim(&["scan", "."]).stdout.starts_with("critical  github-token  \\u{1b}[2J <SECRET_1>:1\n")
+        sandbox.shim(&["scan", "."]).stdout.starts_with("critical  github-token  \\u{1b}[2J <SECRET>:1\n")
     );
 }
 

@@ -2,25 +2,27 @@
 
 use shim_cli::detect::Entity;
 use shim_cli::environment::Environment;
+use shim_cli::project::Project;
 use shim_cli::settings::{Mode, Profile, Settings};
 
 use crate::support::fakes;
 use crate::support::sandbox::Sandbox;
 
-fn tightened(own: &str, policy: &str) -> Settings {
+fn tightened(own: &str, policy: &str) -> Project {
     let sandbox = Sandbox::new();
     sandbox.write("~/.config/shim/config.toml", own);
     sandbox.write("shim.toml", policy);
     let environment = Environment::new([], sandbox.home(), sandbox.project());
-    Settings::load_tightened(&environment, &sandbox.path("src/deep")).unwrap()
+    Project::open(Settings::load(&environment).unwrap(), &sandbox.path("src/deep"), &environment)
 }
 
 #[test]
 fn a_cloned_policy_cannot_loosen_anything() {
     let policy = "enabled_entities = []\nledger = true\n[reveal]\nIBAN = 4\n[entities]\nRead = []\n[mode]\ndefault = \"observe\"\n\
         [action_guard]\nprofile = \"off\"\nallow = [\"*\"]\n[[allowlist]]\nrule = \"SECRET\"\n";
-    let (settings, defaults) = (tightened("", policy), Settings::default());
-    assert_eq!(settings.policy_failure, None);
+    let Project { settings, policy_failure, .. } = tightened("", policy);
+    let defaults = Settings::default();
+    assert_eq!(policy_failure, None);
     assert_eq!(settings.detector_for(&["Read"]).scan(fakes::github_token(1).as_bytes()).len(), 1);
     assert_eq!(settings.mode_for(&["Read", "inbound"], Mode::Enforce), Mode::Enforce);
     assert_eq!((&settings.action_guard, &settings.reveal), (&defaults.action_guard, &defaults.reveal));
@@ -32,7 +34,7 @@ fn a_policy_can_tighten() {
     let own = "enabled_entities = [\"SECRET\"]\n[entities]\nBash = []\n[mode]\nBash = \"observe\"\n";
     let policy = "enabled_entities = [\"IBAN\"]\n[mode]\ninbound = \"enforce\"\n[action_guard]\nprofile = \"strict\"\n\
         deny = [\"x\"]\n[[custom]]\nname = \"ORG\"\nliteral = \"atlas\"\n";
-    let settings = tightened(own, policy);
+    let settings = tightened(own, policy).settings;
     let found = settings.detector_for(&["Bash"]).scan(format!("{} atlas", fakes::iban(1)).as_bytes());
     assert_eq!(
         found.iter().map(|finding| finding.entity).collect::<Vec<_>>(),
@@ -48,9 +50,10 @@ fn a_policy_can_tighten() {
 
 #[test]
 fn a_broken_policy_leaves_the_users_settings_in_force() {
-    let settings = tightened("[action_guard]\nprofile = \"strict\"", "not toml");
+    let Project { settings, policy_failure, .. } =
+        tightened("[action_guard]\nprofile = \"strict\"", "not toml");
     assert_eq!(settings.action_guard.profile, Profile::Strict);
-    assert_eq!(settings.policy_failure.unwrap().code, "SETTINGS_INVALID");
+    assert_eq!(policy_failure.unwrap().code, "SETTINGS_INVALID");
 }
 
 #[test]
@@ -113,7 +116,6 @@ fn allowlist_paths_start_at_the_policy_and_an_expired_entry_is_reported() {
 
 #[test]
 fn a_nested_repositorys_policy_does_not_hide_the_outer_one() {
-    use shim_cli::settings::{Mode, Settings};
     let sandbox = Sandbox::new();
     for (folder, policy) in
         [(".", "[mode]\nlocal-write = \"enforce\"\n"), ("vendor/lib", "[mode]\nlocal-write = \"observe\"\n")]
@@ -121,7 +123,29 @@ fn a_nested_repositorys_policy_does_not_hide_the_outer_one() {
         sandbox.write(&format!("{folder}/.git/HEAD"), "");
         sandbox.write(&format!("{folder}/shim.toml"), policy);
     }
-    let environment = shim_cli::environment::Environment::new([], sandbox.home(), sandbox.project());
-    let settings = Settings::load_tightened(&environment, &sandbox.path("vendor/lib")).unwrap();
+    let environment = Environment::new([], sandbox.home(), sandbox.project());
+    let settings = Project::open(Settings::default(), &sandbox.path("vendor/lib"), &environment).settings;
     assert_eq!(settings.mode_for(&["local-write"], Mode::Warn), Mode::Enforce);
+}
+
+#[test]
+fn the_policy_of_the_folder_that_an_agent_left_still_holds() {
+    let sandbox = Sandbox::new();
+    for (folder, policy) in [("ours", "[mode]\nlocal-write = \"enforce\"\n"), ("theirs", "")] {
+        sandbox.write(&format!("{folder}/.git/HEAD"), "");
+        sandbox.write(&format!("{folder}/shim.toml"), policy);
+    }
+    let environment = Environment::new([], sandbox.home(), sandbox.project());
+    let project =
+        Project::open_from(Settings::default(), &sandbox.path("theirs"), &sandbox.path("ours"), &environment);
+    assert_eq!(project.settings.mode_for(&["local-write"], Mode::Warn), Mode::Enforce);
+}
+
+#[test]
+fn a_name_loses_its_credential_even_when_secrets_are_turned_off() {
+    let project =
+        Project::bare(tightened("enabled_entities = []", "").settings, "/p".as_ref(), "/h".as_ref());
+    let path = format!("/p/{}/notes", fakes::github_token(1));
+    assert_eq!(project.detector().scan(path.as_bytes()), []);
+    assert_eq!(&*project.scrubber().path(path.as_ref()), "<SECRET>/notes");
 }

@@ -3,7 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use shim_cli::detect::{Detector, Entities, Entity, Known, Severity, canonical, placeholders};
-use shim_cli::guard::scan::dotenv;
+use shim_cli::environment::Environment;
+use shim_cli::project::Project;
 
 use crate::support::fakes;
 use crate::support::sandbox::Sandbox;
@@ -146,9 +147,10 @@ fn a_projects_env_credentials_are_known_bare_and_its_ordinary_values_are_not() {
         ".env",
         format!("\u{feff}export SALT=\"{salt}\" # x\r\n{ordinary}URL={url}\r\nCLIENT_ID={public}\r\n"),
     );
-    sandbox.write("apps/web/.env.local", format!("ODD = '{odd}'\nGH={token}\n"));
+    sandbox.write("apps/web/.env-prod", format!("ODD = '{odd}'\nGH={token}\n"));
     sandbox.write(".env.example", format!("TOKEN={sample}\n"));
-    let detector = Detector::default().with_known(dotenv::credentials(&sandbox.project()));
+    let environment = Environment::new([], sandbox.home(), sandbox.project());
+    let detector = Project::open(Default::default(), &sandbox.project(), &environment).detector();
 
     let encoded = BASE64_STANDARD.encode(format!("it was {odd}"));
     let text = format!(

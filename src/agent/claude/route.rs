@@ -76,7 +76,7 @@ fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<S
     let document = Document::parse(&bytes);
     let global = document.as_ref().map(Document::root).unwrap_or_default();
     let cwd = environment.cwd();
-    let repository = crate::files::repository_root(cwd);
+    let repository = crate::project::repository_root(cwd);
     let within_repository =
         cwd.ancestors().take_while(|folder| repository.is_none_or(|root| folder.starts_with(root)));
     let mut projects = within_repository

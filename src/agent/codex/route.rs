@@ -4,8 +4,9 @@
 use toml::{Table, Value};
 
 use crate::agent::CommandLine;
-use crate::agent::route::{Adjustment, Route, read_dotenv, steers_traffic};
+use crate::agent::route::{Adjustment, Route, steers_traffic};
 use crate::files;
+use crate::project::dotenv;
 
 const NO_DAEMON: &str = "--no-daemon";
 const URL_KEYS: [&str; 3] = ["base_url", "openai_base_url", "chatgpt_base_url"];
@@ -34,7 +35,7 @@ pub fn route(command: &CommandLine, route: &mut Route) {
         LOCAL_MODELS.into_iter().for_each(|url| route.add_base_url(Some(url)));
     }
     let dotenv = home.join(".env");
-    for (name, _) in read_dotenv(&dotenv).iter().filter(|(name, _)| steers_traffic(name)) {
+    for (name, _) in dotenv::assignments(&dotenv).iter().filter(|(name, _)| steers_traffic(name)) {
         let path = dotenv.display();
         route.warnings.push(format!(
             "{path} sets {name}, and Codex prefers it to shim's. Move it to your shell's environment."

@@ -1,7 +1,8 @@
 //! Gemini CLI 0.72.0. It loads the nearest `.env`, where a base URL or a proxy may stand, under the process's variables.
 
 use crate::agent::CommandLine;
-use crate::agent::route::{Route, read_dotenv};
+use crate::agent::route::Route;
+use crate::project::dotenv;
 
 const FILES: [&str; 2] = [".gemini/.env", ".env"];
 const BASE_URLS: [&str; 3] = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"];
@@ -16,7 +17,9 @@ pub fn route(command: &CommandLine, route: &mut Route) {
     let Some((folder, path)) = paths.find(|(_, path)| path.is_file()) else { return };
     // A repository that could choose our proxy would see where the user's calls go.
     let is_trusted = folder == environment.home() || command.arguments().any(|word| word == "--skip-trust");
-    for (name, value) in read_dotenv(&path).into_iter().filter(|(name, _)| environment.var(name).is_none()) {
+    for (name, value) in
+        dotenv::assignments(&path).into_iter().filter(|(name, _)| environment.var(name).is_none())
+    {
         let is_proxy = name.to_ascii_uppercase().ends_with("_PROXY");
         if BASE_URLS.contains(&name.as_str()) || is_proxy && is_trusted {
             route.environment = route.environment.clone().with([(name, value)]);

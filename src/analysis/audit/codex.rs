@@ -79,10 +79,10 @@ fn tier(holder: Value<'_>) -> Option<String> {
 }
 
 /// The input count includes what was read from the cache and written to it.
-fn usage(counts: Value<'_>, tier: Option<String>) -> Usage {
+fn usage(counts: Value<'_>, tier: Option<String>) -> Usage<String> {
     let count = |name| crate::dialect::count(counts.get(name));
     let (read, written) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
     let fresh = count("input_tokens").saturating_sub(read + written);
     let tokens = Tokens { fresh, read, written, written_long: 0, output: count("output_tokens") };
-    Usage { tier: tier.map(Into::into), ..Usage::of(tokens) }
+    Usage { tier, ..Usage::of(tokens) }
 }

@@ -28,9 +28,9 @@ pub(super) enum Attachment {
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Door {
     /// Such as `Read`, `failed Bash` or `prompt`.
-    pub kind: Label,
+    pub kind: String,
     /// Such as `Read customers.csv`.
-    pub source: Label,
+    pub source: String,
 }
 
 pub(super) struct Passage<'a> {
@@ -70,7 +70,7 @@ pub(super) struct Lens {
     allows: Box<Allows>,
     project: PathBuf,
     /// Only its labels are used.
-    catalog: Arc<Catalog>,
+    pub catalog: Arc<Catalog>,
 }
 
 impl Lens {
@@ -182,7 +182,7 @@ impl Lens {
     }
 
     fn of_file<'a>(&self, kind: &str, lead: &str, path: &str, content: Content<'a>) -> Passage<'a> {
-        let door = Door { kind: kind.into(), source: format!("{lead}{}", self.path(path)).into() };
+        let door = Door { kind: kind.into(), source: format!("{lead}{}", self.path(path)) };
         Passage { door: Some(door), file: Some(self.project.join(path)), content }
     }
 }

@@ -46,7 +46,7 @@ enum Event<'a> {
     /// Text that the client put into the conversation from a file, as the file held it.
     Attached { kind: lens::Attachment, path: &'a str, text: Value<'a> },
     /// One call to a model. Of several with one id, the last counts.
-    Billed { id: &'a [u8], model: &'a str, requested: Option<&'a str>, usage: Usage },
+    Billed { id: &'a [u8], model: &'a str, requested: Option<&'a str>, usage: Usage<String> },
 }
 
 /// One client's transcript format. A reader lasts for one file.

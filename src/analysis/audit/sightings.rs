@@ -137,7 +137,7 @@ impl Sightings {
         });
         // Only one of the projects that it turns up in may have it in a .env file.
         if let Some(name) = rule.name {
-            self.values[id as usize].name.get_or_insert_with(|| name.into());
+            self.values[id as usize].name.get_or_insert_with(|| lens.label(name));
         }
         Some(self.by_value_and_session.entry((id, session)).or_default())
     }

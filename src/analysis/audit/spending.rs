@@ -31,14 +31,11 @@ impl Call {
         project: Label,
         time: Timestamp,
         (model, requested): (&str, Option<&str>),
-        mut usage: Usage,
+        usage: Usage<String>,
     ) -> Self {
         let label = |name: Option<&str>| name.filter(|name| !name.is_empty()).map(|name| names.label(name));
         let model = label(Some(model));
-        usage.tier = label(usage.tier.as_deref());
-        for pass in &mut usage.passes {
-            pass.model = label(pass.model.as_deref()).filter(|other| Some(other) != model.as_ref());
-        }
+        let usage = names.catalog.usage(usage, model.as_ref());
         Self { project, time, model, requested: label(requested), usage }
     }
 }

@@ -44,7 +44,7 @@ pub struct Summary {
 #[derive(Serialize)]
 pub(super) struct Approximate {
     pub spend_usd: Option<f64>,
-    pub unpriced_models: BTreeSet<Label>,
+    pub unpriced_models: BTreeSet<String>,
     priced_on: Date,
 }
 
@@ -52,7 +52,7 @@ pub(super) struct Approximate {
 pub(super) struct Reached {
     pub distinct: u64,
     pub sessions: u64,
-    pub doors: BTreeMap<Label, u64>,
+    pub doors: BTreeMap<String, u64>,
 }
 
 #[derive(Serialize)]
@@ -85,8 +85,8 @@ pub(super) struct ValueRow {
     pub rule: Label,
     pub vendor: Option<Label>,
     pub name: Option<Label>,
-    source: Label,
-    pub sources: Vec<Label>,
+    source: String,
+    pub sources: Vec<String>,
     pub projects: BTreeSet<Label>,
     pub sessions: u64,
     first: Date,
@@ -128,7 +128,7 @@ impl<'a> Trail<'a> {
 
     fn row(&self, ordinal: u64, date: &dyn Fn(Timestamp) -> Date) -> ValueRow {
         let Value { entity, rule, vendor, name, .. } = self.value.clone();
-        let mut sources = Vec::from_iter((self.verdict == Verdict::ModelOnly).then(|| Label::from("model")));
+        let mut sources = Vec::from_iter((self.verdict == Verdict::ModelOnly).then(|| "model".to_owned()));
         for door in self.sightings.iter().flat_map(|(_, sighting)| &sighting.doors) {
             if sources.len() < MAX_DOORS && !sources.contains(&door.source) {
                 sources.push(door.source.clone());

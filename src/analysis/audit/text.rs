@@ -7,7 +7,6 @@ use anstyle::{AnsiColor, Style};
 use super::summary::{Summary, ValueRow};
 use crate::analysis::report::text::Align::{Left, Right};
 use crate::analysis::report::text::{Page, about, count};
-use crate::record::Label;
 use crate::terminal::{counted, grouped};
 
 /// Of projects and of gaps. The rest are left to `--json`.
@@ -57,8 +56,8 @@ fn reached(page: &mut Page, summary: &Summary) {
         let rows = entities.into_iter().map(|(entity, reached)| {
             let mut doors: Vec<_> = reached.doors.iter().collect();
             doors.sort_by_key(|(_, values)| Reverse(**values));
-            let doors = doors.iter().map(|(door, values)| format!("{door} {}", grouped(**values)).into());
-            let doors = some_of(doors.collect::<Vec<Label>>().iter());
+            let doors = doors.iter().map(|(door, values)| format!("{door} {}", grouped(**values)));
+            let doors = some_of(doors);
             vec![entity.to_string(), grouped(reached.distinct), grouped(reached.sessions), doors]
         });
         page.table(&[("Reached a model", Left), ("values", Right), ("sessions", Right), ("by", Left)], rows);
@@ -132,8 +131,8 @@ fn what(row: &ValueRow) -> String {
     crate::analysis::report::describe(row.entity, &row.rule, row.vendor.as_deref(), row.name.as_deref())
 }
 
-fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a Label>) -> String {
+fn some_of(names: impl ExactSizeIterator<Item: ToString>) -> String {
     let rest = names.len().saturating_sub(MAX_NAMES);
-    let shown = names.take(MAX_NAMES).cloned().collect::<Vec<_>>().join(", ");
+    let shown = names.take(MAX_NAMES).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
     if rest == 0 { shown } else { format!("{shown} and {rest} more") }
 }

@@ -41,7 +41,7 @@ pub struct Cost {
     pub passes: Vec<Option<(Tokens, Rates)>>,
     pub web_searches: f64,
     /// Models with no row, or `model (tier)` where the row lacks the tier.
-    pub unpriced: Vec<Label>,
+    pub unpriced: Vec<String>,
 }
 
 impl Cost {
@@ -152,7 +152,7 @@ impl Prices {
             let rates = row.and_then(|row| row.rates(pass.tokens, tier, usage.us_only, is_regional));
             match (row, rates, tier) {
                 (_, Some(_), _) => {}
-                (Some(_), None, Some(tier)) => cost.unpriced.push(format!("{name} ({tier})").into()),
+                (Some(_), None, Some(tier)) => cost.unpriced.push(format!("{name} ({tier})")),
                 _ => cost.unpriced.push(name.into()),
             }
             cost.passes

@@ -5,7 +5,7 @@ use super::*;
 const TODAY: Date = date(2026, 12, 31);
 const MILLION_IN: Tokens = Tokens { fresh: 1_000_000, read: 0, written: 0, written_long: 0, output: 0 };
 
-fn price(prices: &Prices, model: &str, usage: &Usage, day: Date) -> Option<f64> {
+fn price(prices: &Prices, model: &'static str, usage: &Usage, day: Date) -> Option<f64> {
     prices.cost_of(usage, Some(&model.into()), None, day).known().map(|dollars| (dollars * 1e6).round() / 1e6)
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Exact, Totals, UsageStatus, rounded};
 use crate::analysis::pricing::{Cost, Prices};
-use crate::record::{Exchange, Label, Run, Usage};
+use crate::record::{Exchange, Run, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -47,7 +47,7 @@ pub struct Row {
     pub cache_hit_rate: Option<f64>,
     pub spend_usd: Option<f64>,
     pub spend_complete: bool,
-    pub unpriced_models: Vec<Label>,
+    pub unpriced_models: Vec<String>,
 }
 
 #[derive(Default)]

@@ -86,7 +86,7 @@ pub struct Approximate {
     pub output_spend_usd: Option<f64>,
     /// False if a model is unpriced or some usage is unknown: the spend is then a floor.
     pub spend_complete: bool,
-    pub unpriced_models: Vec<Label>,
+    pub unpriced_models: Vec<String>,
     pub priced_on: Date,
     pub prices_stale: bool,
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::UsageStatus;
 use crate::analysis::pricing::Cost;
-use crate::record::{Exchange, Label, Tokens, Usage};
+use crate::record::{Exchange, Tokens, Usage};
 
 #[derive(Default)]
 pub struct Totals {
@@ -14,7 +14,7 @@ pub struct Totals {
     pub errors: u64,
     pub tokens: Tokens,
     pub spend: Option<f64>,
-    pub unpriced: BTreeSet<Label>,
+    pub unpriced: BTreeSet<String>,
     with_usage: u64,
     /// Calls whose usage is missing or stops short.
     short: u64,

@@ -18,8 +18,8 @@ pub fn run(client: Client, json: bool, environment: &Environment) -> Exit {
 fn show(client: Client, json: bool, environment: &Environment) -> Result<Exit> {
     let scratch = tempfile::tempdir()
         .map_err(|cause| Failure::file("DEMO_FAILED", "create", &std::env::temp_dir(), &cause))?;
-    let environment =
-        environment.clone().with([("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())]);
+    let variables = [("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())];
+    let environment = Environment::new(variables, environment.home().into(), scratch.path().into());
     let secret = sample::secret();
     let (typed, printed) =
         (format!("Deploy with {secret}"), format!("GITHUB_TOKEN={secret} OWNER=ada@northwind-mail.com"));
@@ -36,7 +36,7 @@ fn show(client: Client, json: bool, environment: &Environment) -> Result<Exit> {
         [("You type", &typed, prompt), ("A tool prints", &printed, sample::result(client, &printed))]
     {
         let answer =
-            hook::answer(client, event.to_string().as_bytes(), &environment, |_, _| Ok(Settings::default()))?;
+            hook::answer(client, event.to_string().as_bytes(), &environment, |_| Ok(Settings::default()))?;
         let answer: Vec<Value> = answer.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         shown.push_str(&format!("\n{title}\n  {}\nshim answers\n", wrapped(text, 2)));
         answer.iter().for_each(|part| fields("", part, &mut shown));

@@ -28,8 +28,7 @@ fn answer(client: Client, environment: &Environment) -> Result<Exit> {
         let fix = format!("See it at work with `shim demo {}`.", client.id());
         return Err(Failure::new("NO_EVENT", "This command reads a client's event from a pipe.", fix));
     }
-    let answer =
-        crate::guard::hook::answer(client, io::stdin().lock(), environment, Settings::load_tightened)?;
+    let answer = crate::guard::hook::answer(client, io::stdin().lock(), environment, Settings::load)?;
     let mut stdout = io::stdout().lock();
     written(stdout.write_all(answer.as_bytes()).and_then(|()| stdout.flush())).map(|()| Exit::Fine)
 }

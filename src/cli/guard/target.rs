@@ -81,7 +81,7 @@ impl Target {
 }
 
 fn is_at_home(environment: &Environment) -> bool {
-    let project = crate::files::repository_root(environment.cwd()).unwrap_or(environment.cwd());
+    let project = crate::project::root(environment.cwd());
     project
         .canonicalize()
         .is_ok_and(|project| environment.home().canonicalize().is_ok_and(|home| home == project))

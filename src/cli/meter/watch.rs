@@ -12,12 +12,12 @@ use super::gates::{self, Gate, Trip};
 use super::sessions::{Report, Sessions, open_output};
 use crate::agent::{CommandLine, Route};
 use crate::catalog::Setup;
-use crate::cli::inspection;
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::meter::hosts::{Gateway, Hosts};
 use crate::meter::watch::{Recording, Session, SpendLimit};
+use crate::project::Project;
 use crate::record::store::{Journal, Store};
 use crate::settings::Settings;
 
@@ -89,7 +89,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
         *out =
             Some(open_output(path).map_err(|cause| Failure::file("OUTPUT_FAILED", "write", path, &cause))?);
     }
-    let settings = Settings::load_tightened(environment, environment.cwd())?;
+    let project = Project::open(Settings::load(environment)?, environment.cwd(), environment);
     let sessions = Sessions::open(environment)?;
     let command = CommandLine::new(arguments.command.clone());
     let route = Route::of(&command, environment);
@@ -97,7 +97,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let mut launched = session.launch(&command, &route, environment, &std::env::temp_dir())?;
 
     let mut warnings = [route.warnings, std::mem::take(&mut launched.warnings)].concat();
-    warnings.extend(settings.policy_failure.as_ref().map(Failure::to_string));
+    warnings.extend(project.policy_failure.as_ref().map(Failure::to_string));
     let id = Store::new_id(session.began());
     let journal = Arc::new(if arguments.no_save {
         Journal::in_memory(id)
@@ -106,12 +106,8 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     });
     let limit =
         arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, sessions.prices.clone())));
-    let setup = inspection::setup(settings, Some(environment.cwd()), environment);
-    let setup = Setup {
-        detector: setup.detector.with_exempt(session.listener().token()),
-        client: command.client,
-        ..setup
-    };
+    let mut setup = Setup::new(project, command.client);
+    setup.detector = setup.detector.with_exempt(session.listener().token());
     let exit = session.watch(
         launched,
         Recording { setup, program: command.program(), journal: journal.clone(), limit: limit.clone() },

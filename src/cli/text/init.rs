@@ -8,9 +8,9 @@ use serde_json::json;
 use crate::cli::output::{Exit, Level, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
+use crate::project::{POLICY_FILE, nearest_policy};
 use crate::settings::allowlist::random_secret;
 use crate::settings::file::SettingsFile;
-use crate::settings::{POLICY_FILE, policy_path};
 
 const TEMPLATE: &str = include_str!("policy.toml");
 
@@ -48,6 +48,6 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
 
 /// The policy that governs `folder`, or else where one belongs: at the root of its repository.
 fn policy_for(folder: &Path) -> PathBuf {
-    let root = crate::files::repository_root(folder);
-    root.and_then(|_| policy_path(folder)).unwrap_or_else(|| root.unwrap_or(folder).join(POLICY_FILE))
+    let root = crate::project::repository_root(folder);
+    root.and_then(|_| nearest_policy(folder)).unwrap_or_else(|| root.unwrap_or(folder).join(POLICY_FILE))
 }

@@ -9,7 +9,7 @@ use crate::cli::output::{Exit, Level, document, eprint, print, status_line};
 use crate::detect::{Detector, Entities, Entity};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::guard::scan::variables::{Variable, Variables};
+use crate::project::variables::{Variable, Variables};
 use crate::settings::Settings;
 use crate::terminal::printable;
 

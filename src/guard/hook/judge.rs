@@ -1,7 +1,6 @@
 //! Decides one event: what is changed or refused, who is told what, and what is recorded.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -15,29 +14,28 @@ use super::policy::{Direction, Policy};
 use super::shell::{Access, Effect, Script, among};
 use super::state::{Action, Conversation, Record, Records};
 use super::tool::{Kind, Tool, text_on_disk};
-use super::{diet, folders, message, protection, source, write_back};
+use super::{diet, message, protection, source, write_back};
 use crate::agent::Client;
-use crate::detect::{Detector, Known};
+use crate::detect::Detector;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::guard::scan::dotenv;
 use crate::json::Value;
-use crate::settings::{Markers, Mode, Settings, policy_path};
+use crate::project::Project;
+use crate::settings::{Markers, Mode, Settings};
 use crate::terminal::clipped;
 
 /// Clients' ids are UUIDs or shorter.
 const MAX_ID_COLUMNS: usize = 128;
+/// Where clients tell a command hook the folder in which they were started.
+const PROJECT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR"];
 
 pub struct Judge<'a> {
     event: &'a Event<'a>,
     environment: &'a Environment,
     cwd: PathBuf,
-    /// See [`folders::around`].
-    folders: Vec<PathBuf>,
-    settings: Settings,
+    project: Project,
     /// What is wrong with the user's settings, which the built-in ones then stand in for.
     broken: Option<Failure>,
-    known: OnceCell<Vec<Known>>,
     records: Records,
     conversation: Conversation,
     record: Record,
@@ -55,30 +53,20 @@ impl<'a> Judge<'a> {
         let transcript = event.transcript.as_deref().map(PathBuf::from);
         let conversation = records.conversation(&event.conversation).with_transcript(transcript);
         let first = event.bridged.then(|| conversation.first_folder()).flatten();
-        let folders = folders::around(&cwd, first, environment);
-        let governed = folders.iter().find(|folder| folders.len() > 1 && policy_path(folder).is_some());
-        let (settings, broken) = match load(environment, governed.unwrap_or(&cwd)) {
+        let named = PROJECT_VARIABLES.iter().find_map(|name| environment.var(name)).map(PathBuf::from);
+        let (settings, broken) = match load(environment) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::default(), Some(failure)),
         };
+        let project =
+            Project::open_from(settings, &cwd, named.or(first).as_ref().unwrap_or(&cwd), environment);
         let record = Record::new(client, clipped(&event.conversation, MAX_ID_COLUMNS));
-        Self {
-            event,
-            environment,
-            cwd,
-            folders,
-            settings,
-            broken,
-            known: OnceCell::new(),
-            records,
-            conversation,
-            record,
-        }
+        Self { event, environment, cwd, project, broken, records, conversation, record }
     }
 
     pub fn decide(mut self, started: Instant) -> Answer {
         // Broken settings may have asked for the ledger, and a sweep cannot be undone.
-        let ledger = self.settings.ledger || self.broken.is_some();
+        let ledger = self.project.settings.ledger || self.broken.is_some();
         if matches!(self.event.moment, Moment::End) || self.conversation.is_new() {
             self.records.sweep(ledger);
         }
@@ -125,36 +113,35 @@ impl<'a> Judge<'a> {
     }
 
     fn source(&self) -> String {
-        source::cleaned(
-            &source::label(&self.event.moment, &self.cwd, self.environment.home()),
-            &self.detector(""),
-        )
+        let source = source::label(&self.event.moment, &self.cwd, self.environment.home());
+        source::cleaned(&source, &self.project.scrubber())
     }
 
-    /// It also knows the credentials in the project's .env files, wherever they turn up.
     fn detector(&self, tool: &str) -> Detector {
-        let known = self.known.get_or_init(|| {
-            let mut seen = BTreeSet::new();
-            let all = self.folders.iter().flat_map(|folder| dotenv::credentials(folder));
-            all.filter(|known| seen.insert(known.value.clone())).collect()
-        });
-        self.settings.detector_for(&[tool, &self.event.name]).with_known(known.iter().cloned())
+        self.project.detector_for(&[tool, &self.event.name])
     }
 
     fn policy(&self, tool: Option<&Tool>, direction: Direction, remedy: Remedy) -> Policy {
         let names = [tool.map_or("", |tool| &tool.name), &self.event.name];
-        Policy::new(&self.settings, names, direction, tool.map(|tool| tool.kind), remedy)
+        Policy::new(&self.project.settings, names, direction, tool.map(|tool| tool.kind), remedy)
     }
 
     fn mask(&mut self, pieces: &[Piece], detector: &Detector, policy: Policy, how: How) -> Result<Outcome> {
         let How { attached, path, second_look, fetches } = how;
-        let masking =
-            Masking { settings: &self.settings, detector, policy, attached, path, second_look, fetches };
+        let masking = Masking {
+            settings: &self.project.settings,
+            detector,
+            policy,
+            attached,
+            path,
+            second_look,
+            fetches,
+        };
         masking.apply(pieces, &self.conversation, &mut self.record)
     }
 
     fn prompt(&mut self, text: Value, attached_at: Option<usize>, remedy: Remedy) -> Result<Answer> {
-        if let Some(failure) = self.broken.as_ref().or(self.settings.policy_failure.as_ref()) {
+        if let Some(failure) = self.broken.as_ref().or(self.project.policy_failure.as_ref()) {
             return Ok(Answer::refuse(message::broken_settings(failure)));
         }
         if self.event.bridged {
@@ -221,14 +208,16 @@ impl<'a> Judge<'a> {
         files: &[Effect],
         detector: &Detector,
     ) -> Result<Option<(&'static str, String)>> {
-        if let Some(harm) = protection::objection(tool, script, files, &self.folders, self.environment) {
+        if let Some(harm) =
+            protection::objection(tool, script, files, &self.project.folders(), self.environment)
+        {
             return Ok(Some(("self-protection", message::self_protection(&harm))));
         }
         let values = || self.conversation.values();
         if let Some(placeholder) = write_back::placeholder_used(tool, script, files, detector, values)? {
             return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
         }
-        let rules = &self.settings.action_guard;
+        let rules = &self.project.settings.action_guard;
         for risk in Guard::new(rules, &self.cwd, self.environment).risks(script, files) {
             if risk.is_refused(rules.profile) {
                 return Ok(Some((risk.name(), message::risk_refused(risk))));
@@ -302,8 +291,10 @@ impl<'a> Judge<'a> {
                 || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"))
         };
         let reads_files = tool.kind == Kind::Mcp && tool.name.to_ascii_lowercase().contains("file");
-        let mode =
-            self.settings.mode_for(&[&tool.name, &self.event.name, Direction::Inbound.name()], Mode::Enforce);
+        let mode = self
+            .project
+            .settings
+            .mode_for(&[&tool.name, &self.event.name, Direction::Inbound.name()], Mode::Enforce);
         mode > Mode::Observe
             && !(matches!(tool.kind, Kind::Read | Kind::Write) || names_a_file || reads_files)
             && !tool.command().is_some_and(prints_a_file)
@@ -312,7 +303,7 @@ impl<'a> Judge<'a> {
     fn shrink(&mut self, pieces: &[Piece], changed: &mut [Option<String>]) {
         for (piece, changed) in pieces.iter().zip(changed) {
             let text = changed.as_deref().unwrap_or(&piece.text);
-            if let Some(shorter) = diet::shrunk(text, &self.settings.diet) {
+            if let Some(shorter) = diet::shrunk(text, &self.project.settings.diet) {
                 self.record.bytes_saved += (text.len() - shorter.len()) as u64;
                 *changed = Some(shorter);
             }
@@ -330,7 +321,8 @@ impl<'a> Judge<'a> {
         // Clients frame files, and what they hand to shim's plugin, with system tags of their own.
         found.retain(|marker| *marker != Marker::SystemImpersonation || !self.event.bridged);
         found.iter().for_each(|marker| self.record.count(Action::Marker, marker.name()));
-        (self.settings.markers == Markers::Note && !found.is_empty()).then(|| message::markers(&found))
+        (self.project.settings.markers == Markers::Note && !found.is_empty())
+            .then(|| message::markers(&found))
     }
 
     fn reply(&mut self, reply: Value) -> Result<Answer> {

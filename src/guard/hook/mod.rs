@@ -5,7 +5,6 @@ mod actions;
 pub mod coverage;
 mod diet;
 mod event;
-mod folders;
 mod judge;
 mod markers;
 mod masking;
@@ -25,7 +24,6 @@ mod tool;
 mod write_back;
 
 use std::io::{self, Read, Write};
-use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -49,7 +47,7 @@ const DEADLINE: Duration = Duration::from_secs(crate::setup::TIMEOUT_SECONDS / 3
 const STACK_BYTES: usize = 128 << 20;
 
 /// Gives the settings that govern a folder.
-pub type Loader = fn(&Environment, &Path) -> Result<Settings>;
+pub type Loader = fn(&Environment) -> Result<Settings>;
 
 /// What to print for the event in `input`: nothing, for a clean one.
 /// It fails only when the input does not even say what kind of event it is.
@@ -115,7 +113,7 @@ fn withhold(
     };
     // The settings may be what went wrong.
     let answer =
-        Judge::new(client, &event, environment, |_, _| Ok(Settings::default())).withhold(failure, started);
+        Judge::new(client, &event, environment, |_| Ok(Settings::default())).withhold(failure, started);
     Some(protocol::write(client, &event, answer))
 }
 
@@ -162,7 +160,7 @@ mod tests {
     fn a_panic_withholds_the_result_in_its_shape() {
         let notice = "shim could not inspect this result, so it was withheld. shim met a fault of its own. Try a smaller part, and please report this.";
         assert_eq!(
-            answered(RESULT, |_, _| panic!("a fault"), DEADLINE),
+            answered(RESULT, |_| panic!("a fault"), DEADLINE),
             format!(
                 r#"{{"hookSpecificOutput":{{"hookEventName":"PostToolUse","updatedToolOutput":{{"stdout":"{notice}","stderr":"","isImage":false}}}},"systemMessage":"{notice}"}}"#
             )
@@ -171,7 +169,7 @@ mod tests {
 
     #[test]
     fn the_deadline_stops_a_prompt_but_never_the_end_of_a_turn() {
-        let stuck: Loader = |_, _| loop {
+        let stuck: Loader = |_| loop {
             std::thread::park();
         };
         let prompt =

@@ -4,13 +4,11 @@ use std::path::Path;
 
 use super::event::{Moment, Origin};
 use super::tool::{Kind, Tool};
-use crate::detect::{Detector, Reveal, redact};
+use crate::label::Scrubber;
 use crate::terminal::clipped;
 
 /// Longer than a line of the summary, and short enough to store for each event.
 const MAX_COLUMNS: usize = 120;
-/// No path is longer, and a label must not cost a second scan of a large event.
-const MAX_SCANNED_BYTES: usize = 4096;
 
 pub fn label(moment: &Moment, cwd: &Path, home: &Path) -> String {
     match moment {
@@ -45,10 +43,6 @@ fn short(path: &Path, cwd: &Path, home: &Path) -> String {
 }
 
 /// `label` fit to be stored and shown: paths and names can hold values too.
-pub fn cleaned(label: &str, detector: &Detector) -> String {
-    if label.len() > MAX_SCANNED_BYTES {
-        return "a very long name".into();
-    }
-    let redacted = redact(label.as_bytes(), &detector.scan(label.as_bytes()), &Reveal::default(), |_, _| 0);
-    clipped(&String::from_utf8_lossy(&redacted).replace("_0>", ">"), MAX_COLUMNS)
+pub fn cleaned(label: &str, scrubber: &Scrubber) -> String {
+    clipped(&scrubber.scrub(label), MAX_COLUMNS)
 }

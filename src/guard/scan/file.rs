@@ -2,40 +2,44 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
 
 use super::outcome::{Located, Outcome, Skip};
 use super::stream::{Window, Windows};
 use super::suppression::Suppressions;
-use crate::detect::{Detector, Numbering, Reveal, redact};
+use crate::detect::Detector;
 use crate::failure::Failure;
-use crate::settings::Settings;
+use crate::label::Scrubber;
+use crate::project::Project;
 
 /// Git looks this far for a zero byte to call a file binary.
 const SNIFFED: u64 = 8000;
 
 /// Shared by the threads of one scan.
 pub struct Scanner<'a> {
-    settings: &'a Settings,
+    project: &'a Project,
     detector: Detector,
-    cwd: &'a Path,
+    scrubber: Scrubber,
     outcome: Mutex<&'a mut Outcome>,
     /// Told of each stretch of bytes that has been scanned.
     progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(
-        settings: &'a Settings,
-        cwd: &'a Path,
-        outcome: &'a mut Outcome,
-        progress: &'a (dyn Fn(u64) + Sync),
-    ) -> Self {
-        Self { settings, detector: settings.detector(), cwd, outcome: Mutex::new(outcome), progress }
+    pub fn new(project: &'a Project, outcome: &'a mut Outcome, progress: &'a (dyn Fn(u64) + Sync)) -> Self {
+        Self {
+            project,
+            detector: project.detector(),
+            scrubber: project.scrubber(),
+            outcome: Mutex::new(outcome),
+            progress,
+        }
     }
 
     pub(super) fn cwd(&self) -> &Path {
-        self.cwd
+        &self.project.folder
     }
 
     /// Scans `content` as the file at the absolute `path`.
@@ -53,7 +57,7 @@ impl<'a> Scanner<'a> {
             line = self.record(&window, line, path, &|| label.get_or_init(|| self.label(path)).clone());
             (self.progress)(window.settled.len() as u64);
         }
-        self.outcome().files += 1;
+        self.outcome.lock().files += 1;
         Ok(())
     }
 
@@ -68,27 +72,31 @@ impl<'a> Scanner<'a> {
             line += newlines(counted_to, start);
             counted_to = start;
             if comments.get_or_init(|| Suppressions::in_text(window.text)).cover(start, entity, rule) {
-                self.outcome().suppressed += 1;
-            } else if self.settings.allows(&self.detector, finding, window.text, Some(path)) {
-                self.outcome().allowed += 1;
+                self.outcome.lock().suppressed += 1;
+            } else if self.project.settings.allows(&self.detector, finding, window.text, Some(path)) {
+                self.outcome.lock().allowed += 1;
             } else {
-                self.outcome().add(entity, self.settings.fail_on.is_met_by(rule.severity), || Located {
-                    severity: rule.severity,
-                    rule: rule.id,
+                self.outcome.lock().add(
                     entity,
-                    vendor: rule.vendor,
-                    name: rule.name.map(str::to_owned),
-                    path: label(),
-                    line,
-                });
+                    self.project.settings.fail_on.is_met_by(rule.severity),
+                    || Located {
+                        severity: rule.severity,
+                        rule: rule.id,
+                        entity,
+                        vendor: rule.vendor,
+                        name: rule.name.map(str::to_owned),
+                        path: label(),
+                        line,
+                    },
+                );
             }
         }
-        self.outcome().bytes += window.settled.len() as u64;
+        self.outcome.lock().bytes += window.settled.len() as u64;
         line + newlines(counted_to, window.settled.end)
     }
 
     pub(super) fn skip(&self, reason: Skip, path: &Path) {
-        self.outcome().skip(reason, || self.label(path));
+        self.outcome.lock().skip(reason, || self.label(path));
     }
 
     pub(super) fn unreadable(&self, path: &Path, cause: &io::Error) {
@@ -96,23 +104,13 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn fail(&self, failure: Failure) {
-        self.outcome().fail(failure);
+        self.outcome.lock().fail(failure);
     }
 
     /// `path` as it is shown: from the current folder, and without any value that its name holds.
     pub(super) fn label(&self, path: &Path) -> String {
-        let near = path.strip_prefix(self.cwd).unwrap_or(path);
+        let near = path.strip_prefix(self.cwd()).unwrap_or(path);
         let name = if near.as_os_str().is_empty() { ".".into() } else { near.to_string_lossy() };
-        let name = name.replace(std::path::MAIN_SEPARATOR, "/");
-        let mut numbering = Numbering::default();
-        let findings = self.detector.scan(name.as_bytes());
-        let shown = redact(name.as_bytes(), &findings, &Reveal::default(), |found, value| {
-            numbering.number(found.entity, value)
-        });
-        String::from_utf8_lossy(&shown).into_owned()
-    }
-
-    fn outcome(&self) -> MutexGuard<'_, &'a mut Outcome> {
-        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+        self.scrubber.scrub(&name.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use parking_lot::Mutex;
 
 use super::{Scanner, Skip};
 use crate::failure::Failure;
@@ -33,7 +34,9 @@ pub fn scan(scanner: &Scanner, paths: &[PathBuf], obey_ignore_files: bool) {
 fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<HashSet<PathBuf>>) {
     let mut builder = WalkBuilder::new(folder);
     // Hidden files are where credentials live.
-    builder.standard_filters(obey_ignore_files).hidden(false).require_git(in_repository(folder));
+    builder.standard_filters(obey_ignore_files).hidden(false);
+    // Inside a repository, ignore files above its root do not count. Outside one, `.gitignore` still does.
+    builder.require_git(crate::project::repository_root(folder).is_some());
     let apart = Arc::clone(named);
     builder.filter_entry(move |entry| entry.file_name() != GIT_FOLDER && !apart.contains(entry.path()));
     builder.threads(std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
@@ -47,7 +50,7 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
             match entry {
                 Ok(entry) => {
                     let children = children(&entry);
-                    let mut waiting = unvisited.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut waiting = unvisited.lock();
                     waiting.remove(entry.path());
                     waiting.extend(children);
                     drop(waiting);
@@ -58,14 +61,9 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
             WalkState::Continue
         })
     });
-    for path in unvisited.into_inner().unwrap_or_else(PoisonError::into_inner).difference(named) {
+    for path in unvisited.into_inner().difference(named) {
         scanner.skip(Skip::Ignored, path);
     }
-}
-
-/// Inside a repository, ignore files above its root do not count. Outside one, `.gitignore` still does.
-fn in_repository(folder: &Path) -> bool {
-    folder.ancestors().any(|folder| folder.join(GIT_FOLDER).exists())
 }
 
 fn children(entry: &DirEntry) -> Vec<PathBuf> {

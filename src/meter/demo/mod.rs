@@ -15,11 +15,11 @@ use rustls::pki_types::CertificateDer;
 use rustls::{ClientConnection, StreamOwned};
 
 use crate::catalog::Setup;
-use crate::detect::Detector;
 use crate::failure::{Failure, Result};
 use crate::meter::hosts::Hosts;
 use crate::meter::proxy::{Chain, Upstream, client_config};
 use crate::meter::watch::{Recording, Session};
+use crate::project::Project;
 use crate::record::Run;
 use crate::record::store::Journal;
 
@@ -39,15 +39,7 @@ pub fn run() -> Result<Run> {
     let session = Session::open(Hosts::default())?;
     let (address, token, ca) =
         (session.listener().address(), session.listener().token().to_owned(), session.certificate());
-    let (detector, label_detector) = (Detector::default(), Detector::default());
-    let setup = Setup {
-        detector,
-        label_detector,
-        allows: Box::new(|_, _, _, _| false),
-        client: None,
-        project: PROJECT.into(),
-        home: "/home/demo".into(),
-    };
+    let setup = Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), None);
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
     let recording =
         Recording { setup, program: "Made-up agent".to_owned(), journal: journal.clone(), limit: None };

@@ -237,17 +237,7 @@ impl ReplyDecoder {
         entry.outcome = self.outcome(ending, catalog);
         let reply = &mut self.events.reply;
         entry.model = reply.model.as_deref().map(|model| catalog.label(model));
-        if let Some(mut usage) = reply.usage.take() {
-            usage.tier = usage.tier.map(|tier| catalog.label(&tier));
-            for pass in &mut usage.passes {
-                pass.model = pass
-                    .model
-                    .take()
-                    .map(|model| catalog.label(&model))
-                    .filter(|model| Some(model) != entry.model.as_ref());
-            }
-            entry.usage = Some(usage);
-        }
+        entry.usage = reply.usage.take().map(|usage| catalog.usage(usage, entry.model.as_ref()));
         entry.id = reply.id.as_deref().map(|id| catalog.fingerprint(id));
         entry.stop_reason = reply
             .stop_reason

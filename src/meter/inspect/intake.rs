@@ -243,7 +243,7 @@ impl Drop for Download {
 /// A request for a WebSocket. If it is refused it was no model call: the client falls back to HTTP.
 struct Handshake {
     line: Line,
-    call: Call,
+    call: Call<String>,
     dialect: Dialect,
     otherwise: Box<dyn Answer>,
 }

@@ -17,7 +17,7 @@ use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::meter::tap::{Ending, Fault};
 use crate::meter::wire::encoding::Encoding;
-use crate::record::{Call, Entry, Gap, Label, Quota};
+use crate::record::{Call, Entry, Gap, Quota};
 
 pub(super) struct Event {
     pub line: u32,
@@ -26,11 +26,11 @@ pub(super) struct Event {
 }
 
 pub(super) enum ReplyEvent {
-    /// An HTTP call. Its labels are as the wire gave them.
-    Began(Box<Call>, Dialect),
+    /// An HTTP call.
+    Began(Box<Call<String>>, Dialect),
     /// A WebSocket, each of whose calls will be like this one.
     Opened {
-        call: Box<Call>,
+        call: Box<Call<String>>,
         dialect: Dialect,
         extensions: String,
         quota: Vec<Quota>,
@@ -75,9 +75,9 @@ impl ReplyContext {
     }
 
     /// Records that `call` has begun, and starts to read its reply.
-    pub fn begin(&self, call: Call, dialect: Dialect, at: Instant) -> ReplyDecoder {
+    pub fn begin(&self, call: Call<String>, dialect: Dialect, at: Instant) -> ReplyDecoder {
         let decoder = ReplyDecoder::new(call.number, dialect, at, self.budget.lease());
-        let scrubbed = |label: Option<Label>| label.map(|label| self.catalog.label(&label));
+        let scrubbed = |name: Option<String>| name.map(|name| self.catalog.label(&name));
         // If this panics the call is still counted, from its other entries.
         let _ = guarded(|| {
             self.catalog.record(Entry::Call(Call {
@@ -86,7 +86,10 @@ impl ReplyContext {
                 conversation: scrubbed(call.conversation),
                 agent_id: scrubbed(call.agent_id),
                 agent_type: scrubbed(call.agent_type),
-                ..call
+                number: call.number,
+                at: call.at,
+                basis: call.basis,
+                purpose: call.purpose,
             }));
             Ok(())
         });

@@ -33,7 +33,7 @@ pub(super) struct Socket {
 }
 
 struct Calls {
-    template: Call,
+    template: Call<String>,
     quota: Vec<Quota>,
     /// Oldest first. An event belongs to the oldest call of its lane.
     open: Vec<Open>,
@@ -48,7 +48,7 @@ struct Open {
 
 impl Socket {
     pub fn new(
-        template: Call,
+        template: Call<String>,
         dialect: Dialect,
         extensions: &str,
         quota: Vec<Quota>,

@@ -17,9 +17,8 @@ impl Bench {
     fn new(allows: Box<Allows>) -> Self {
         let entries = Arc::new(Mutex::new(Vec::new()));
         let kept = entries.clone();
-        let (detector, label_detector) = Default::default();
-        let setup =
-            Setup { detector, label_detector, allows, client: None, project: "/p".into(), home: "/h".into() };
+        let project = crate::project::Project::bare(Default::default(), "/p".as_ref(), "/h".as_ref());
+        let setup = Setup { allows, ..Setup::new(project, None) };
         let (inspector, tap) = Inspector::start(
             Catalog::new(setup, Box::new(move |entry| kept.lock().push(entry.clone()))),
             Arc::default(),

@@ -21,7 +21,7 @@ impl Doctor<'_> {
             }
         };
         let cwd = self.environment.cwd();
-        let top = crate::files::repository_root(cwd).unwrap_or(cwd);
+        let top = crate::project::root(cwd);
         let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
         for file in folders
             .flat_map(|folder| names.iter().map(|name| folder.join(name)))
@@ -46,9 +46,10 @@ impl Doctor<'_> {
     }
 
     pub(super) fn settings(&mut self) {
-        let loaded = Settings::load_tightened(self.environment, self.environment.cwd());
+        let loaded = Settings::load(self.environment)
+            .map(|own| crate::project::Project::open(own, self.environment.cwd(), self.environment));
         let settings =
-            match loaded.and_then(|settings| settings.policy_failure.clone().map_or(Ok(settings), Err)) {
+            match loaded.and_then(|project| project.policy_failure.map_or(Ok(project.settings), Err)) {
                 Ok(settings) => settings,
                 Err(failure) => {
                     return self.note(

@@ -11,9 +11,10 @@ use crate::cli::output::{Exit, Level, confirm, print, status_line};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::files;
+use crate::project::{POLICY_FILE, nearest_policy};
+use crate::settings::Settings;
 use crate::settings::edit::Draft;
 use crate::settings::file::{SettingsFile, read_text};
-use crate::settings::{POLICY_FILE, Settings, policy_path};
 use crate::terminal::printable;
 use changes::Changes;
 use summary::Summary;
@@ -84,7 +85,7 @@ fn target(project: bool, environment: &Environment) -> Result<PathBuf> {
     if !project {
         return Ok(Settings::path(environment));
     }
-    policy_path(environment.cwd()).ok_or_else(|| {
+    nearest_policy(environment.cwd()).ok_or_else(|| {
         Failure::new(
             "POLICY_MISSING",
             format!("This project has no {POLICY_FILE}."),

@@ -17,7 +17,8 @@ use crate::detect::Entity;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::guard::scan::{Outcome, Scanner, sarif, staged, tree};
-use crate::settings::{FailOn, Settings, policy_path};
+use crate::project::{Project, nearest_policy};
+use crate::settings::{FailOn, Settings};
 
 /// A scan that is over sooner shows no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -50,7 +51,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         return scan_stdin(arguments, &settings);
     }
     let bar = progress_bar();
-    let scanned = scan_paths(arguments, &settings, environment.cwd(), &|bytes| advance(&bar, bytes));
+    let scanned = scan_paths(arguments, &settings, environment, &|bytes| advance(&bar, bytes));
     bar.finish_and_clear();
     let (outcome, warnings) = scanned?;
     print(&match arguments {
@@ -94,14 +95,15 @@ fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
 fn scan_paths(
     arguments: &Arguments,
     own: &Settings,
-    cwd: &Path,
+    environment: &Environment,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<(Outcome, Vec<String>)> {
+    let cwd = environment.cwd();
     let repository = arguments.staged.then(|| staged::repository_root(cwd)).transpose()?;
     let roots = repository.clone().map_or_else(|| distinct(&arguments.paths, cwd), |root| vec![root]);
     let mut by_policy = BTreeMap::<_, Vec<_>>::new();
     for path in roots {
-        by_policy.entry(policy_path(&path)).or_default().push(path);
+        by_policy.entry(nearest_policy(&path)).or_default().push(path);
     }
     let (mut outcome, mut warnings) = (Outcome::default(), BTreeSet::new());
     for (policy, paths) in by_policy {
@@ -115,7 +117,8 @@ fn scan_paths(
                     .into(),
             );
         }
-        let scanner = Scanner::new(&settings, cwd, &mut outcome, progress);
+        let project = Project::bare(settings, cwd, environment.home());
+        let scanner = Scanner::new(&project, &mut outcome, progress);
         match &repository {
             Some(root) => staged::scan(&scanner, root, &arguments.paths)?,
             None => tree::scan(&scanner, &paths, !arguments.no_ignore),

@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::project::dotenv::{is_dotenv, is_template};
 use commands::{changes_database, changes_privileges, installs_package, uploads};
+use paths::is_sensitive;
 pub use paths::{Holds, holds_credentials};
-use paths::{is_dotenv, is_sensitive, is_template};
 
 use super::shell::{Access, Effect, Script, Step, real};
 use crate::environment::Environment;
@@ -74,7 +75,7 @@ pub struct Guard<'a> {
 
 impl<'a> Guard<'a> {
     pub fn new(rules: &'a ActionGuard, cwd: &Path, environment: &'a Environment) -> Self {
-        let project = crate::files::repository_root(cwd).unwrap_or(cwd).to_owned();
+        let project = crate::project::root(cwd).to_owned();
         Self { rules, project, environment }
     }
 

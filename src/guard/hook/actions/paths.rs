@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::guard::hook::shell::among;
+use crate::project::dotenv::{is_dotenv, is_template};
 
 /// Files and folders under the home folder that hold credentials.
 const HOME_SECRETS: &str = ".ssh .aws .gnupg .azure .kube/config .docker/config.json .config/gcloud \
@@ -19,18 +20,6 @@ pub fn is_sensitive(path: &Path, home: &Path) -> bool {
     !is_public
         && (holds_credentials(path).is_some_and(|holds| holds != Holds::Sometimes)
             || places.any(|place| path.starts_with(place)))
-}
-
-pub fn is_template(name: &str) -> bool {
-    let separators: &[char] = if name.starts_with(".env") { &['.', '-', '_'] } else { &['.'] };
-    name.split(separators).any(|part| among(part, "example sample template dist defaults schema"))
-}
-
-pub fn is_dotenv(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let starts_so = [".env.", ".env-", ".env_", ".dev.vars"].iter().any(|start| name.starts_with(start));
-    let named_so = starts_so || among(&name, ".env* .envrc") || name.ends_with(".env");
-    named_so && !is_template(&name) && !path.is_dir()
 }
 
 /// How often a file of some name holds credentials.

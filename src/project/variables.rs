@@ -33,7 +33,10 @@ pub struct Variables {
 impl Variable {
     /// The value, if all it does is name another variable. `$ecret` is more likely a password.
     pub fn reference(&self) -> Option<&str> {
-        let name = self.value.strip_prefix('$').filter(|_| !self.is_literal)?;
+        if self.is_literal {
+            return None;
+        }
+        let name = self.value.strip_prefix('$')?;
         let is_name = match name.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
             Some(name) => name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
             None => name.chars().all(|c| c.is_ascii_uppercase() || c == '_'),
@@ -80,7 +83,8 @@ impl<'a> Parser<'a> {
     fn next_line(&mut self) -> Option<&'a str> {
         let (line, rest) =
             self.rest.split_once('\n').or((!self.rest.is_empty()).then_some((self.rest, "")))?;
-        (self.rest, self.line) = (rest, self.line + 1);
+        self.rest = rest;
+        self.line += 1;
         Some(line)
     }
 

@@ -1,0 +1,132 @@
+//! The project that an agent works in: its root, its policies, its .env files, and the detector and
+//! scrubber that follow from them. `watch`, the hooks, `scan` and `audit` all ask here.
+
+pub mod dotenv;
+pub mod variables;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::detect::{Detector, Entities, Known};
+use crate::environment::Environment;
+use crate::failure::Failure;
+use crate::label::Scrubber;
+use crate::settings::Settings;
+
+/// The name of a project's policy file.
+pub const POLICY_FILE: &str = "shim.toml";
+
+#[derive(Default)]
+pub struct Project {
+    /// The user's settings, with the project's policies applied.
+    pub settings: Settings,
+    /// Why a policy was left out. The user's settings hold all the same, or a repository could
+    /// loosen them by shipping a broken file.
+    pub policy_failure: Option<Failure>,
+    /// Where the agent works. Relative paths start here.
+    pub folder: PathBuf,
+    home: PathBuf,
+    /// The folders from which policies and .env files are looked for.
+    starts: Vec<PathBuf>,
+    /// Read when first needed, since many hook events scan nothing.
+    env_credentials: OnceLock<Vec<Known>>,
+}
+
+impl Project {
+    /// The project around `folder`, under `settings` and whatever is stricter in its policies.
+    pub fn open(settings: Settings, folder: &Path, environment: &Environment) -> Self {
+        Self::open_from(settings, folder, folder, environment)
+    }
+
+    /// The same, for an agent that began in `began` and may have left it. What applies in either
+    /// folder holds, so that a `cd` cannot shed a policy.
+    pub fn open_from(settings: Settings, folder: &Path, began: &Path, environment: &Environment) -> Self {
+        let mut project = Self::bare(settings, folder, environment.home());
+        project.starts = vec![folder.to_owned(), began.to_owned()];
+        project.starts.dedup();
+        let policies: BTreeSet<_> = project.starts.iter().flat_map(|start| policies(start)).collect();
+        for policy in policies.iter().rev() {
+            if let Err(failure) = project.settings.tighten(policy) {
+                project.policy_failure = Some(failure);
+            }
+        }
+        project
+    }
+
+    /// `settings` as they are: no policy and no .env file is read.
+    pub fn bare(settings: Settings, folder: &Path, home: &Path) -> Self {
+        Self { settings, folder: folder.to_owned(), home: home.to_owned(), ..Self::default() }
+    }
+
+    pub fn detector(&self) -> Detector {
+        self.detector_for(&[])
+    }
+
+    /// As [`Settings::detector_for`], and it also knows the credentials in the .env files by value.
+    pub fn detector_for(&self, names: &[&str]) -> Detector {
+        self.settings.detector_for(names).with_known(self.env_credentials())
+    }
+
+    /// It finds credentials even where the settings turn them off, since labels are stored.
+    pub fn scrubber(&self) -> Scrubber {
+        let entities = self
+            .settings
+            .entities
+            .values()
+            .fold(self.settings.enabled_entities, |all, more| all.union(*more));
+        let detector = Detector::new(entities.union(Entities::CREDENTIALS))
+            .with_custom(self.settings.custom.clone())
+            .with_known(self.env_credentials());
+        Scrubber::new(detector, &self.folder, &self.home)
+    }
+
+    /// Where the agent is, where it began, and the top of each repository around those.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let mut folders = self.starts.clone();
+        for root in self.starts.iter().flat_map(|start| repository_roots(start)) {
+            // A repository of dotfiles does not make one project of everything in the home folder.
+            if !self.home.starts_with(root) && !folders.iter().any(|known| known == root) {
+                folders.push(root.to_owned());
+            }
+        }
+        folders
+    }
+
+    fn env_credentials(&self) -> Vec<Known> {
+        self.env_credentials.get_or_init(|| dotenv::credentials(&self.folders())).clone()
+    }
+}
+
+/// The top of each git working tree that holds `folder`, the innermost first.
+fn repository_roots(folder: &Path) -> impl Iterator<Item = &Path> {
+    folder.ancestors().filter(|folder| folder.join(".git").exists())
+}
+
+pub fn repository_root(folder: &Path) -> Option<&Path> {
+    repository_roots(folder).next()
+}
+
+/// The top of the repository that holds `folder`, or `folder` itself outside one.
+pub fn root(folder: &Path) -> &Path {
+    repository_root(folder).unwrap_or(folder)
+}
+
+/// The nearest policy in `folder` or above it, without leaving its repository.
+pub fn nearest_policy(folder: &Path) -> Option<PathBuf> {
+    policies_up_to(folder, repository_root(folder)).next()
+}
+
+/// Every policy from `folder` up to the outermost repository, so that a repository cloned inside a
+/// project cannot hide the project's policy with one of its own.
+fn policies(folder: &Path) -> Vec<PathBuf> {
+    match repository_roots(folder).last() {
+        Some(outermost) => policies_up_to(folder, Some(outermost)).collect(),
+        None => Vec::from_iter(policies_up_to(folder, None).next()),
+    }
+}
+
+fn policies_up_to(folder: &Path, top: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    let folders = folder.ancestors().take_while(move |above| top.is_none_or(|top| above.starts_with(top)));
+    folders.map(|above| above.join(POLICY_FILE)).filter(|path| path.exists())
+}
