@@ -4,12 +4,8 @@ use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, AsHeaderName};
 use hyper::http::request;
 
-use crate::json::Document;
-use crate::record::{Basis, Call, Purpose};
+use crate::record::{Basis, Call};
 
-/// Of Claude Code, Codex, Copilot CLI and OpenCode. Gemini CLI sends none.
-const CONVERSATION_HEADERS: [&str; 4] =
-    ["x-claude-code-session-id", "session-id", "x-client-session-id", "x-opencode-session-id"];
 const KEY_HEADERS: [&str; 3] = ["x-api-key", "x-goog-api-key", "api-key"];
 /// Hosts that are reached only by signing in to a plan.
 const SUBSCRIPTION_HOSTS: [&str; 4] =
@@ -18,37 +14,31 @@ const SUBSCRIPTION_HOSTS: [&str; 4] =
 const METERED_HOSTS: [&str; 6] =
     ["api.openai.com", ".googleapis.com", ".amazonaws.com", ".api.aws", ".azure.com", "openrouter.ai"];
 
+/// What one agent says in its request headers.
+pub struct Headers {
+    /// The header that holds its id for the conversation, which its hooks are given too.
+    pub conversation: Option<&'static str>,
+    /// Fills in what its other headers say: the subagent, and the call's purpose.
+    pub describe: fn(&HeaderMap, &mut Call<String>),
+}
+
+impl Headers {
+    pub const NONE: Self = Self { conversation: None, describe: |_, _| {} };
+}
+
 pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
 pub fn of(host: &str, head: &request::Parts) -> Call<String> {
-    let get = |name| header(&head.headers, name);
+    let conversation = super::all().find_map(|agent| header(&head.headers, agent.headers.conversation?));
     let mut call = Call {
         host: host.into(),
         basis: basis(host, &head.headers),
-        conversation: CONVERSATION_HEADERS.into_iter().find_map(get).map(Into::into),
-        agent_id: get("x-claude-code-agent-id").map(Into::into),
-        agent_type: get("x-claude-code-agent-type").or_else(|| get("x-openai-subagent")).map(Into::into),
-        purpose: get("x-claude-code-request-class").and_then(|class| match class {
-            "main" => Some(Purpose::Main),
-            "subagent" => Some(Purpose::Subagent),
-            "compaction" => Some(Purpose::Compaction),
-            "auxiliary" => Some(Purpose::Auxiliary),
-            _ => None,
-        }),
+        conversation: conversation.map(Into::into),
         ..Call::default()
     };
-    if let Some(Ok(metadata)) = get("x-codex-turn-metadata").map(|json| Document::parse(json.as_bytes())) {
-        let field = |name| metadata.root().get(name);
-        if field("thread_source").is("thread_title") {
-            call.purpose = Some(Purpose::Title);
-        } else if field("request_kind").is("compaction") {
-            call.purpose = Some(Purpose::Compaction);
-        } else if field("thread_source").is("subagent") {
-            call.agent_id = field("thread_id").text().map(Into::into);
-        }
-    }
+    super::all().for_each(|agent| (agent.headers.describe)(&head.headers, &mut call));
     call
 }
 

@@ -1,9 +1,7 @@
-//! The phrases by which clients frame what they add to a prompt: instruction files, skills,
-//! attached files and reminders. Seen in Claude Code 2.1.358, Codex 0.177.4, Gemini CLI 0.72.0,
-//! Copilot CLI 1.0.102 and OpenCode 1.19.5. A phrase that changes costs a label, never a token.
+//! Cuts a text at the phrases with which agents frame what they add to a prompt: instruction files, skills,
+//! attached files and reminders. If an agent changes a phrase, a part gets the wrong label, but its tokens
+//! are still counted.
 
-use super::tools::{file_read, mcp_server};
-use crate::json::Document;
 use crate::record::{PartKind, Purpose};
 
 /// A stretch of one text that is one kind of thing.
@@ -19,24 +17,75 @@ pub struct Piece<'a> {
     pub announces: Option<String>,
 }
 
-/// Tags around a client's own words, and where each ends.
-const WRAPPERS: [(&str, &str); 6] = [
-    ("<system-reminder>", "</system-reminder>"),
-    ("<session_context>", "</session_context>"),
-    ("<environment_context>", "</environment_context>"),
-    ("<permissions instructions>", "</permissions instructions>"),
-    ("--- Content from referenced files ---", "--- Content from referenced files ---"),
-    ("--- End of content ---", "--- End of content ---"),
-];
-const SUMMARIES: [&str; 3] = [
-    "This session is being continued from a previous conversation",
-    "Another language model started to solve this problem",
-    "<state_snapshot>",
-];
+/// One agent's phrases.
+pub struct Phrases {
+    /// The opening and closing tags around the agent's own words.
+    pub wrappers: &'static [(&'static str, &'static str)],
+    /// How the summary of a compacted conversation begins.
+    pub summary: Option<&'static str>,
+    /// The stretch that a line opens, if the line is one of this agent's markers.
+    pub marker: for<'a> fn(&'a str, &Context) -> Option<Stretch<'a>>,
+}
+
+impl Phrases {
+    pub const NONE: Self = Self { wrappers: &[], summary: None, marker: |_, _| None };
+}
+
+/// What stands before a line.
+#[derive(Default)]
+pub struct Context {
+    /// The last [`Stretch::heading`]. A list of skills, or the end of a wrapper, clears it.
+    pub heading: Option<&'static str>,
+    pub in_stretch: bool,
+}
+
+/// A run of lines that a marker opens.
+pub struct Stretch<'a> {
+    piece: Piece<'a>,
+    until: Until,
+    heading: Option<&'static str>,
+    counts_in_prompts: bool,
+}
+
+impl<'a> Stretch<'a> {
+    pub fn of(kind: PartKind, until: Until) -> Self {
+        Self { piece: Piece { kind, ..Piece::default() }, until, heading: None, counts_in_prompts: false }
+    }
+
+    pub fn instructions(path: &str, until: Until) -> Self {
+        let mut stretch = Self::of(PartKind::Instructions, until);
+        stretch.piece.instructions = Some(path.to_owned());
+        stretch
+    }
+
+    pub fn server(name: &'a str, until: Until) -> Self {
+        let mut stretch = Self::of(PartKind::McpServer, until);
+        stretch.piece.server = Some(name);
+        stretch
+    }
+
+    /// Says that the text of the attached file at `path` comes next.
+    pub fn announcement(path: Option<String>) -> Self {
+        let mut stretch = Self::of(PartKind::Reminder, Until::NextMarker);
+        stretch.piece.announces = path;
+        stretch
+    }
+
+    /// One line, under which later lines can be markers.
+    pub fn heading(kind: PartKind, heading: &'static str) -> Self {
+        Self { heading: Some(heading), ..Self::of(kind, Until::LineEnds) }
+    }
+
+    /// For a marker that the agent sends in a user message, outside any wrapper. All others are ignored
+    /// there, since they would store part of what a person typed as a name.
+    pub fn also_in_prompts(self) -> Self {
+        Self { counts_in_prompts: true, ..self }
+    }
+}
 
 /// Where a stretch stops.
 #[derive(Clone, Copy, PartialEq)]
-enum Until {
+pub enum Until {
     /// After the line that holds this.
     After(&'static str),
     /// Before the line that starts with this.
@@ -53,8 +102,7 @@ pub fn split(plain: PartKind, text: &str) -> Vec<Piece<'_>> {
         return vec![Piece { kind: plain, text, ..Piece::default() }];
     }
     let mut pieces: Vec<Piece<'_>> = Vec::new();
-    let mut reader =
-        Reader { plain, wrapper_end: None, stretch: None, in_servers: false, after_blank: false };
+    let mut reader = Reader { plain, wrapper_end: None, stretch: None, heading: None, after_blank: false };
     let (mut start, mut end) = (0, 0);
     for line in text.split_inclusive('\n') {
         let piece = reader.line(line.trim());
@@ -78,9 +126,8 @@ pub fn split(plain: PartKind, text: &str) -> Vec<Piece<'_>> {
 struct Reader<'a> {
     plain: PartKind,
     wrapper_end: Option<&'static str>,
-    stretch: Option<(Piece<'a>, Until)>,
-    /// Under the heading of Claude Code's instructions from MCP servers.
-    in_servers: bool,
+    stretch: Option<Stretch<'a>>,
+    heading: Option<&'static str>,
     after_blank: bool,
 }
 
@@ -91,20 +138,23 @@ impl<'a> Reader<'a> {
         if line.is_empty() {
             return None;
         }
-        self.stretch.take_if(|(_, until)| match *until {
+        self.stretch.take_if(|open| match open.until {
             Until::Before(next) => line.starts_with(next),
             Until::ListEnds => after_blank && !line.starts_with("- "),
             Until::LineEnds => true,
             Until::After(_) | Until::NextMarker => false,
         });
         if self.wrapper_end.is_none() && self.stretch.is_none() {
-            self.wrapper_end =
-                WRAPPERS.iter().find(|(start, _)| line.starts_with(start)).map(|(_, end)| *end);
+            let mut wrappers = super::all().flat_map(|agent| agent.phrases.wrappers);
+            self.wrapper_end = wrappers.find(|(start, _)| line.starts_with(start)).map(|(_, end)| *end);
         }
         // A file's own lines are not markers, whatever they say.
-        if !matches!(self.stretch, Some((_, Until::After(_))))
+        if !matches!(self.stretch, Some(Stretch { until: Until::After(_), .. }))
             && let Some(stretch) = self.marker(line)
         {
+            if stretch.heading.is_some() || stretch.piece.kind == PartKind::Skills {
+                self.heading = stretch.heading;
+            }
             self.stretch = Some(stretch);
         }
         let unclaimed = if self.wrapper_end.is_some() && self.plain == PartKind::Prompt {
@@ -115,109 +165,48 @@ impl<'a> Reader<'a> {
         let piece = self
             .stretch
             .as_ref()
-            .map_or(Piece { kind: unclaimed, ..Piece::default() }, |(piece, _)| piece.clone());
-        self.stretch.take_if(|(_, until)| matches!(*until, Until::After(end) if line.contains(end)));
+            .map_or(Piece { kind: unclaimed, ..Piece::default() }, |open| open.piece.clone());
+        self.stretch.take_if(|open| matches!(open.until, Until::After(end) if line.contains(end)));
         if self.wrapper_end.take_if(|end| line.ends_with(*end)).is_some() {
-            (self.stretch, self.in_servers) = (None, false);
+            self.stretch = None;
+            self.heading = None;
         }
         Some(piece)
     }
 
-    fn marker(&mut self, line: &'a str) -> Option<(Piece<'a>, Until)> {
-        let of = |kind, until| Some((Piece { kind, ..Piece::default() }, until));
-        let file = |path: &str, until| {
-            Some((
-                Piece {
-                    kind: PartKind::Instructions,
-                    instructions: Some(path.to_owned()),
-                    ..Piece::default()
-                },
-                until,
-            ))
-        };
-        let server = |name, until| {
-            Some((Piece { kind: PartKind::McpServer, server: Some(name), ..Piece::default() }, until))
-        };
-        let announce = |path| {
-            Some((Piece { kind: PartKind::Reminder, announces: path, ..Piece::default() }, Until::NextMarker))
-        };
-        if let Some(folder) = line.strip_prefix("# AGENTS.md instructions") {
-            let path = folder
-                .strip_prefix(" for ")
-                .map_or("AGENTS.md".to_owned(), |folder| format!("{folder}/AGENTS.md"));
-            return file(&path, Until::After("</INSTRUCTIONS>"));
+    fn marker(&self, line: &'a str) -> Option<Stretch<'a>> {
+        let is_prompt = self.plain == PartKind::Prompt;
+        let mut summaries = super::all().filter_map(|agent| agent.phrases.summary);
+        if is_prompt && summaries.any(|start| line.starts_with(start)) {
+            return Some(Stretch::of(PartKind::Summary, Until::NextMarker));
         }
-        if let Some(path) = bare_announcement(line) {
-            return announce(Some(path.to_owned()));
-        }
-        if SUMMARIES.iter().any(|start| line.starts_with(start)) && self.plain == PartKind::Prompt {
-            return of(PartKind::Summary, Until::NextMarker);
-        }
-        // The rest are never taken from what a person typed, since they would store part of it as a name.
-        if self.plain == PartKind::Prompt && self.wrapper_end.is_none() {
-            return None;
-        }
-        if let Some(rest) = line.strip_prefix("Contents of ").and_then(|rest| rest.strip_suffix(':')) {
-            let path =
-                rest.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map_or(rest, |(path, _)| path);
-            return file(path, Until::NextMarker).filter(|_| is_path(path));
-        }
-        if let Some(path) = line
-            .strip_prefix("--- Context from: ")
-            .map(|path| path.trim_end_matches(" ---"))
-            .filter(|path| is_path(path))
-        {
-            return file(path, Until::After("--- End of Context from"));
-        }
-        if let Some(path) = line.strip_prefix("Instructions from: ").filter(|path| is_path(path)) {
-            return file(path, Until::Before("Skills provide specialized"));
-        }
-        if let Some(input) = line.strip_prefix("Called the Read tool with the following input: ") {
-            return announce(
-                Document::parse(input.as_bytes()).ok().and_then(|input| file_read("Read", input.root(), "")),
-            );
-        }
-        if let Some(name) = mcp_server(None, line).filter(|_| !line.contains(' ') && self.stretch.is_none()) {
-            return server(name, Until::LineEnds);
-        }
-        match line {
-            "<custom_instruction>" => file("custom instructions", Until::After("</custom_instruction>")),
-            "<skills_instructions>" => of(PartKind::Skills, Until::After("</skills_instructions>")),
-            "<available_skills>" => of(PartKind::Skills, Until::After("</available_skills>")),
-            "# MCP Server Instructions" => {
-                self.in_servers = true;
-                of(PartKind::Reminder, Until::LineEnds)
-            }
-            _ if line.starts_with("Result of calling the Read tool:") => {
-                of(PartKind::File, Until::After("</system-reminder>"))
-            }
-            _ if line.starts_with("The following skills are available") => {
-                self.in_servers = false;
-                of(PartKind::Skills, Until::ListEnds)
-            }
-            _ => server(
-                line.strip_prefix("## ").filter(|name| self.in_servers && !name.contains(' '))?,
-                Until::Before("Today's date is"),
-            ),
-        }
+        let may_be_typed = is_prompt && self.wrapper_end.is_none();
+        let context = Context { heading: self.heading, in_stretch: self.stretch.is_some() };
+        marker(line, &context).filter(|stretch| stretch.counts_in_prompts || !may_be_typed)
     }
 }
 
-fn bare_announcement(line: &str) -> Option<&str> {
-    line.strip_prefix("Content from @")?.strip_suffix(':').filter(|path| is_path(path))
+fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
+    // Several agents list their skills in this form.
+    if line == "<available_skills>" {
+        return Some(Stretch::of(PartKind::Skills, Until::After("</available_skills>")));
+    }
+    super::all().find_map(|agent| (agent.phrases.marker)(line, context))
 }
 
 /// What follows a marker is stored as a name, so it must be a file's and not a sentence.
-fn is_path(text: &str) -> bool {
+pub(super) fn is_path(text: &str) -> bool {
     let is_extension =
         |end: &str| (1..=5).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let has_extension = text.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
     !text.contains('\n') && (has_extension || !text.contains(' ') && text.contains(['/', '\\']))
 }
 
-/// Whether `text` only names a file, whose content Gemini CLI then sends as a part of its own.
+/// Whether `text` only names a file, whose content the agent then sends as a part of its own.
 pub fn is_bare_announcement(text: &str) -> bool {
-    bare_announcement(text.trim()).is_some()
+    let line = text.trim();
+    let is_bare = |stretch: Stretch| stretch.counts_in_prompts && stretch.piece.announces.is_some();
+    !line.contains('\n') && marker(line, &Context::default()).is_some_and(is_bare)
 }
 
 /// What a request with this system prompt and no tools is for.

@@ -1,57 +1,92 @@
-//! The coding agents that shim knows: one file each, with where it keeps its settings and how it routes.
+//! The coding agents that shim knows. Each has a folder here, whose `AGENT` holds all that is particular
+//! to it. Code outside this module reads that value, and never tests which agent it has.
 
 mod claude;
 mod codex;
 mod command;
+mod copilot;
+mod cursor;
 mod gemini;
 pub mod identity;
 pub mod markers;
 mod opencode;
 mod route;
 pub mod tools;
+mod vscode;
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use command::CommandLine;
 pub use route::{Adjustment, Route};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-#[value(rename_all = "lower")]
-pub enum Client {
-    Claude,
-    Codex,
-    Gemini,
-    Copilot,
-    OpenCode,
-    Cursor,
-    VsCode,
+use crate::environment::Environment;
+
+/// No field has a default, so the compiler asks for each when an agent or a field is added.
+pub struct Agent {
+    /// Its name on shim's command line, in JSON and in stored runs.
+    pub id: &'static str,
+    /// The product's name, for people.
+    pub title: &'static str,
+    /// Its npm package. An editor has none, and is not started under `shim watch`.
+    pub package: Option<&'static str>,
+    /// The folder in which it keeps the user's settings.
+    pub home: fn(&Environment) -> PathBuf,
+    pub tools: tools::Tools,
+    pub phrases: markers::Phrases,
+    pub headers: identity::Headers,
+}
+
+/// Declares [`Client`], so that the enum, the list of all agents and the way to each value cannot disagree.
+macro_rules! clients {
+    ($($variant:ident => $folder:ident,)*) => {
+        /// Which agent it is.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+        #[serde(rename_all = "lowercase")]
+        #[value(rename_all = "lower")]
+        pub enum Client {
+            $($variant,)*
+        }
+
+        impl Client {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn agent(self) -> &'static Agent {
+                match self {
+                    $(Self::$variant => &$folder::AGENT,)*
+                }
+            }
+        }
+    };
+}
+
+clients! {
+    Claude => claude,
+    Codex => codex,
+    Gemini => gemini,
+    Copilot => copilot,
+    OpenCode => opencode,
+    Cursor => cursor,
+    VsCode => vscode,
 }
 
 impl Client {
-    /// The name on shim's command line and in JSON.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Copilot => "copilot",
-            Self::OpenCode => "opencode",
-            Self::Cursor => "cursor",
-            Self::VsCode => "vscode",
-        }
+    pub fn from_id(id: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|client| client.id() == id)
     }
 
-    /// The product's name, for people.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-            Self::Copilot => "Copilot CLI",
-            Self::OpenCode => "OpenCode",
-            Self::Cursor => "Cursor",
-            Self::VsCode => "VS Code",
-        }
+    pub fn id(self) -> &'static str {
+        self.agent().id
     }
+
+    pub fn title(self) -> &'static str {
+        self.agent().title
+    }
+}
+
+/// Every agent's value. A watched script can start any agent, and some agents run each other's hooks, so
+/// headers, phrases and tool names are looked up in all of them.
+pub fn all() -> impl Iterator<Item = &'static Agent> {
+    Client::ALL.iter().map(|client| client.agent())
 }

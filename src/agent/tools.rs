@@ -1,27 +1,90 @@
-//! What the clients' tool names and arguments mean: which MCP server, and which file.
+//! What the agents' tool names and arguments mean: which kind of tool, which MCP server and which file.
 
 use super::Client;
 use crate::json::{Document, Kind, Value};
 
-/// Of Claude Code, Gemini CLI, Copilot CLI and OpenCode, in lower case.
-const READ_TOOLS: [&str; 5] = ["read", "read_file", "view", "view_image", "notebookread"];
-const PATH_KEYS: [&str; 5] = ["file_path", "filePath", "path", "absolute_path", "notebook_path"];
+/// The arguments in which a tool is given a file.
+pub const PATH_KEYS: [&str; 7] =
+    ["file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "files"];
 /// Programs that do nothing but print a file. Codex has no other way to read one.
 const PRINTERS: [&str; 5] = ["cat", "head", "tail", "nl", "sed"];
 
+/// One agent's built-in tools. Each list holds names that are separated by spaces, and case is ignored.
+pub struct Tools {
+    pub shell: &'static str,
+    pub write: &'static str,
+    /// Those that show one file.
+    pub read: &'static str,
+    /// Those that show parts of several files.
+    pub search: &'static str,
+    pub web: &'static str,
+    /// Those that would otherwise be taken for an MCP tool by their name, or for a shell by their arguments.
+    pub other: &'static str,
+    /// The server in the name of an MCP tool, if the agent does not write `mcp__server__tool`.
+    pub mcp_server: fn(&str) -> Option<&str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolKind {
+    Shell,
+    Write,
+    Read,
+    Search,
+    Web,
+    Mcp,
+    /// Any other built-in tool, such as a subagent or a list of tasks.
+    Other,
+}
+
+impl Tools {
+    fn kind(&self, tool: &str) -> Option<ToolKind> {
+        let lists = [
+            (ToolKind::Shell, self.shell),
+            (ToolKind::Write, self.write),
+            (ToolKind::Read, self.read),
+            (ToolKind::Search, self.search),
+            (ToolKind::Web, self.web),
+            (ToolKind::Other, self.other),
+        ];
+        let holds = |names: &str| names.split_ascii_whitespace().any(|name| name.eq_ignore_ascii_case(tool));
+        lists.into_iter().find(|(_, names)| holds(names)).map(|(kind, _)| kind)
+    }
+}
+
+/// The kind of a tool that some agent has built in.
+fn built_in(tool: &str) -> Option<ToolKind> {
+    super::all().find_map(|agent| agent.tools.kind(tool))
+}
+
+impl ToolKind {
+    /// A tool that no table lists counts as a shell if it is given a command. So an agent that adds or
+    /// renames a shell tool does not slip past the action guard.
+    pub fn of(client: Client, tool: &str, arguments: Value<'_>) -> Self {
+        // Agents run each other's hooks, so these prefixes count for all of them.
+        let has_mcp_prefix = tool.starts_with("mcp_") || tool.starts_with("MCP:");
+        match built_in(tool) {
+            Some(kind) => kind,
+            None if has_mcp_prefix || mcp_server(Some(client), tool).is_some() => Self::Mcp,
+            None if command(arguments).kind() == Kind::String => Self::Shell,
+            None => Self::Other,
+        }
+    }
+}
+
+fn command(arguments: Value<'_>) -> Value<'_> {
+    arguments.get("command").or(arguments.get("cmd"))
+}
+
 /// The MCP server that a tool of this name belongs to.
 pub fn mcp_server(client: Option<Client>, tool: &str) -> Option<&str> {
-    let server = match (tool.strip_prefix("mcp__"), client) {
-        (Some(rest), _) => rest.split_once("__"),
-        (None, Some(Client::Gemini)) => tool.strip_prefix("mcp_")?.split_once('_'),
-        // Its own tools have no hyphen, and OpenCode's no underscore but for these.
-        (None, Some(Client::Copilot)) => tool.rsplit_once('-'),
-        (None, Some(Client::OpenCode)) if !matches!(tool, "apply_patch" | "plan_enter" | "plan_exit") => {
-            tool.split_once('_')
+    let server = match tool.strip_prefix("mcp__") {
+        Some(rest) => rest.split_once("__")?.0,
+        None => {
+            let tools = &client?.agent().tools;
+            (tools.mcp_server)(tool).filter(|_| tools.kind(tool).is_none())?
         }
-        _ => None,
     };
-    server.map(|(server, _)| server).filter(|server| !server.is_empty())
+    (!server.is_empty()).then_some(server)
 }
 
 /// The MCP server whose resources a built-in tool is asked to list or read.
@@ -31,10 +94,10 @@ pub fn resource_server<'a>(tool: &str, arguments: Value<'a>) -> Option<std::borr
 
 /// The one file that a call does nothing but read. `text` is its arguments as they were written.
 pub fn file_read(tool: &str, arguments: Value<'_>, text: &str) -> Option<String> {
-    if READ_TOOLS.iter().any(|name| tool.eq_ignore_ascii_case(name)) {
+    if built_in(tool) == Some(ToolKind::Read) {
         return PATH_KEYS.iter().find_map(|key| arguments.get(key).text()).map(Into::into);
     }
-    let command = arguments.get("command").or(arguments.get("cmd"));
+    let command = command(arguments);
     match command.kind() {
         Kind::String => printed_file(&command.str()),
         Kind::Array => printed_file(&command.items().last()?.str()),

@@ -18,7 +18,6 @@ pub use gap::Gap;
 pub use run::{Exchange, Run};
 pub use usage::{Pass, Quota, Rates, Tokens, Usage};
 
-use crate::agent::Client;
 pub use crate::label::Label;
 
 /// Tells whether two things in one run were equal, and nothing else.
@@ -41,7 +40,8 @@ pub enum Entry {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Start {
     pub at: Timestamp,
-    pub client: Option<Client>,
+    /// The agent's id, if the program is an agent that shim knows.
+    pub client: Option<Label>,
     /// The program's name, without its folder or its arguments.
     pub program: Label,
     pub project: Label,
@@ -50,7 +50,7 @@ pub struct Start {
 impl Start {
     /// The agent's id, or the program's name if it is no agent that we know.
     pub fn client_name(&self) -> Label {
-        self.client.map_or_else(|| self.program.clone(), |client| client.id().into())
+        self.client.as_ref().unwrap_or(&self.program).clone()
     }
 }
 

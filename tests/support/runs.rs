@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
-use shim_cli::agent::Client;
 use shim_cli::record::store::{Journal, Store};
 use shim_cli::record::{
     Block, Caching, Call, End, Entry, Label, PartKind, Reply, Request, Section, Span, Start, Tokens, Usage,
@@ -36,7 +35,7 @@ impl StoredRun<'_> {
         let journal = Journal::create(&Store::new(&home.join(".local/state/shim")), id.clone());
         journal.append(&Entry::Start(Start {
             at,
-            client: Some(Client::Claude),
+            client: Some("claude".into()),
             program: "claude".into(),
             project: label(self.project),
         }));

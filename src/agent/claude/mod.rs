@@ -1,3 +1,77 @@
-//! Claude Code.
+//! Claude Code, as of 2.1.358.
 
 pub(super) mod route;
+
+use hyper::HeaderMap;
+
+use super::Agent;
+use super::identity::{Headers, header};
+use super::markers::{Context, Phrases, Stretch, Until, is_path};
+use super::tools::{Tools, file_read, mcp_server};
+use crate::json::Document;
+use crate::record::{Call, PartKind, Purpose};
+
+pub static AGENT: Agent = Agent {
+    id: "claude",
+    title: "Claude Code",
+    package: Some("@anthropic-ai/claude-code"),
+    home: |environment| environment.folder("CLAUDE_CONFIG_DIR", ".claude"),
+    tools: Tools {
+        shell: "Bash PowerShell Monitor",
+        write: "Write Edit MultiEdit NotebookEdit",
+        read: "Read NotebookRead",
+        search: "Grep",
+        web: "WebFetch WebSearch",
+        other: "Skill SlashCommand",
+        mcp_server: |_| None,
+    },
+    phrases: Phrases {
+        wrappers: &[("<system-reminder>", "</system-reminder>")],
+        summary: Some("This session is being continued from a previous conversation"),
+        marker,
+    },
+    headers: Headers { conversation: Some("x-claude-code-session-id"), describe },
+};
+
+const SERVERS_HEADING: &str = "# MCP Server Instructions";
+
+fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
+    if let Some(rest) = line.strip_prefix("Contents of ").and_then(|rest| rest.strip_suffix(':')) {
+        let path =
+            rest.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map_or(rest, |(path, _)| path);
+        is_path(path).then(|| Stretch::instructions(path, Until::NextMarker))
+    } else if let Some(input) = line.strip_prefix("Called the Read tool with the following input: ") {
+        let input = Document::parse(input.as_bytes()).ok();
+        Some(Stretch::announcement(input.and_then(|input| file_read("Read", input.root(), ""))))
+    } else if line.starts_with("Result of calling the Read tool:") {
+        Some(Stretch::of(PartKind::File, Until::After("</system-reminder>")))
+    } else if line.starts_with("The following skills are available") {
+        Some(Stretch::of(PartKind::Skills, Until::ListEnds))
+    } else if line == SERVERS_HEADING {
+        Some(Stretch::heading(PartKind::Reminder, SERVERS_HEADING))
+    } else if let Some(name) = line.strip_prefix("## ") {
+        let is_server = context.heading == Some(SERVERS_HEADING) && !name.contains(' ');
+        is_server.then(|| Stretch::server(name, Until::Before("Today's date is")))
+    } else if !context.in_stretch && !line.contains(' ') {
+        // Deferred tools are listed one to a line.
+        mcp_server(None, line).map(|name| Stretch::server(name, Until::LineEnds))
+    } else {
+        None
+    }
+}
+
+fn describe(headers: &HeaderMap, call: &mut Call<String>) {
+    if let Some(id) = header(headers, "x-claude-code-agent-id") {
+        call.agent_id = Some(id.into());
+    }
+    if let Some(kind) = header(headers, "x-claude-code-agent-type") {
+        call.agent_type = Some(kind.into());
+    }
+    call.purpose = match header(headers, "x-claude-code-request-class") {
+        Some("main") => Some(Purpose::Main),
+        Some("subagent") => Some(Purpose::Subagent),
+        Some("compaction") => Some(Purpose::Compaction),
+        Some("auxiliary") => Some(Purpose::Auxiliary),
+        _ => call.purpose,
+    };
+}

@@ -1,3 +1,62 @@
-//! Codex.
+//! Codex, as of 0.177.4.
 
 pub(super) mod route;
+
+use hyper::HeaderMap;
+
+use super::Agent;
+use super::identity::{Headers, header};
+use super::markers::{Context, Phrases, Stretch, Until};
+use super::tools::Tools;
+use crate::json::Document;
+use crate::record::{Call, PartKind, Purpose};
+
+pub static AGENT: Agent = Agent {
+    id: "codex",
+    title: "Codex",
+    package: Some("@openai/codex"),
+    home: |environment| environment.folder("CODEX_HOME", ".codex"),
+    tools: Tools {
+        shell: "Bash shell shell_command exec_command write_stdin",
+        write: "apply_patch",
+        read: "view_image",
+        search: "",
+        web: "web_search",
+        other: "",
+        mcp_server: |_| None,
+    },
+    phrases: Phrases {
+        wrappers: &[
+            ("<environment_context>", "</environment_context>"),
+            ("<permissions instructions>", "</permissions instructions>"),
+        ],
+        summary: Some("Another language model started to solve this problem"),
+        marker,
+    },
+    headers: Headers { conversation: Some("session-id"), describe },
+};
+
+fn marker<'a>(line: &'a str, _: &Context) -> Option<Stretch<'a>> {
+    if line == "<skills_instructions>" {
+        return Some(Stretch::of(PartKind::Skills, Until::After("</skills_instructions>")));
+    }
+    let folder = line.strip_prefix("# AGENTS.md instructions")?.strip_prefix(" for ");
+    let path = folder.map_or("AGENTS.md".to_owned(), |folder| format!("{folder}/AGENTS.md"));
+    Some(Stretch::instructions(&path, Until::After("</INSTRUCTIONS>")).also_in_prompts())
+}
+
+fn describe(headers: &HeaderMap, call: &mut Call<String>) {
+    if let Some(kind) = header(headers, "x-openai-subagent") {
+        call.agent_type = Some(kind.into());
+    }
+    let metadata = header(headers, "x-codex-turn-metadata").map(|json| Document::parse(json.as_bytes()));
+    let Some(Ok(metadata)) = metadata else { return };
+    let field = |name| metadata.root().get(name);
+    if field("thread_source").is("thread_title") {
+        call.purpose = Some(Purpose::Title);
+    } else if field("request_kind").is("compaction") {
+        call.purpose = Some(Purpose::Compaction);
+    } else if field("thread_source").is("subagent") {
+        call.agent_id = field("thread_id").text().map(Into::into);
+    }
+}

@@ -1,3 +1,34 @@
-//! OpenCode.
+//! OpenCode, as of 1.19.5.
 
 pub(super) mod route;
+
+use super::Agent;
+use super::identity::Headers;
+use super::markers::{Phrases, Stretch, Until, is_path};
+use super::tools::Tools;
+
+pub static AGENT: Agent = Agent {
+    id: "opencode",
+    title: "OpenCode",
+    package: Some("opencode-ai"),
+    home: |environment| environment.folder("XDG_CONFIG_HOME", ".config").join("opencode"),
+    tools: Tools {
+        shell: "bash",
+        write: "write edit multiedit patch apply_patch",
+        read: "read",
+        search: "grep",
+        web: "webfetch websearch",
+        other: "task plan_enter plan_exit",
+        // `server_tool`. Those of its own tools that have an underscore are listed above.
+        mcp_server: |tool| Some(tool.split_once('_')?.0),
+    },
+    phrases: Phrases {
+        wrappers: &[],
+        summary: None,
+        marker: |line, _| {
+            let path = line.strip_prefix("Instructions from: ").filter(|path| is_path(path))?;
+            Some(Stretch::instructions(path, Until::Before("Skills provide specialized")))
+        },
+    },
+    headers: Headers { conversation: Some("x-opencode-session-id"), describe: |_, _| {} },
+};

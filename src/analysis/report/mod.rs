@@ -130,7 +130,12 @@ impl Summary {
         let mut summary = Self {
             session: run.id.clone(),
             client: run.start.client_name(),
-            title: run.start.client.map_or_else(|| run.start.client_name(), |client| client.title().into()),
+            title: run
+                .start
+                .client
+                .as_deref()
+                .and_then(crate::agent::Client::from_id)
+                .map_or_else(|| run.start.client_name(), |client| client.title().into()),
             project: run.start.project.clone(),
             started_at: run.start.at,
             seconds: run.end.as_ref().map(|end| (end.seconds * 1e3).round() / 1e3),

@@ -83,14 +83,14 @@ impl Sessions {
         if !conversations.is_empty() {
             return conversations.into_iter().rev().find_map(|id| self.hooks.summary(id).ok()?);
         }
-        let client = run.start.client?;
+        let client = run.start.client.as_deref()?;
         let seconds_in = |moment: Timestamp| moment.duration_since(run.start.at).as_secs_f64();
         let length = run.end.as_ref().map_or(f64::MAX, |end| end.seconds);
         self.hooks
             .all()
             .ok()?
             .into_iter()
-            .find(|hooks| hooks.client == client && (0.0..=length).contains(&seconds_in(hooks.first)))
+            .find(|hooks| hooks.client.id() == client && (0.0..=length).contains(&seconds_in(hooks.first)))
     }
 }
 

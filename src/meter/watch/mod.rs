@@ -178,7 +178,7 @@ impl Session {
         let catalog = Catalog::new(setup, Box::new(sink));
         let start = Start {
             at: self.began.0,
-            client: agent,
+            client: agent.map(|client| client.id().into()),
             program: catalog.label(&program),
             project: catalog.path_label(&project),
         };

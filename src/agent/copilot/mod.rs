@@ -1,0 +1,32 @@
+//! Copilot CLI, as of 1.0.102.
+
+use super::Agent;
+use super::identity::Headers;
+use super::markers::{Phrases, Stretch, Until};
+use super::tools::Tools;
+
+pub static AGENT: Agent = Agent {
+    id: "copilot",
+    title: "Copilot CLI",
+    package: Some("@github/copilot"),
+    home: |environment| environment.folder("COPILOT_HOME", ".copilot"),
+    tools: Tools {
+        shell: "bash powershell write_bash",
+        write: "create edit apply_patch str_replace_editor",
+        read: "view",
+        search: "grep rg",
+        web: "web_fetch web_search",
+        other: "",
+        // `server-tool`. Its own tools have no hyphen.
+        mcp_server: |tool| Some(tool.rsplit_once('-')?.0),
+    },
+    phrases: Phrases {
+        wrappers: &[],
+        summary: None,
+        marker: |line, _| {
+            (line == "<custom_instruction>")
+                .then(|| Stretch::instructions("custom instructions", Until::After("</custom_instruction>")))
+        },
+    },
+    headers: Headers { conversation: Some("x-client-session-id"), describe: |_, _| {} },
+};

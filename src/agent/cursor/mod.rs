@@ -1,0 +1,24 @@
+//! Cursor, from its published hook format. shim has not been run against it.
+
+use super::Agent;
+use super::identity::Headers;
+use super::markers::Phrases;
+use super::tools::Tools;
+
+pub static AGENT: Agent = Agent {
+    id: "cursor",
+    title: "Cursor",
+    package: None,
+    home: |environment| environment.home().join(".cursor"),
+    tools: Tools {
+        shell: "Shell run_terminal_command",
+        write: "Write StrReplace Delete edit_file",
+        read: "Read",
+        search: "Grep",
+        web: "WebFetch WebSearch",
+        other: "",
+        mcp_server: |_| None,
+    },
+    phrases: Phrases::NONE,
+    headers: Headers::NONE,
+};

@@ -1,0 +1,26 @@
+//! VS Code's agent, from its published hook format. shim has not been run against it.
+
+use super::Agent;
+use super::identity::Headers;
+use super::markers::Phrases;
+use super::tools::Tools;
+
+pub static AGENT: Agent = Agent {
+    id: "vscode",
+    title: "VS Code",
+    package: None,
+    // It reads the user's hooks from Copilot CLI's default folder.
+    home: |environment| environment.home().join(".copilot"),
+    tools: Tools {
+        shell: "run_in_terminal runTerminalCommand",
+        write: "create_file editFiles replace_string_in_file multi_replace_string_in_file \
+            insert_edit_into_file edit_notebook_file apply_patch",
+        read: "read_file readFile",
+        search: "grep_search",
+        web: "fetch_webpage",
+        other: "",
+        mcp_server: |_| None,
+    },
+    phrases: Phrases::NONE,
+    headers: Headers::NONE,
+};
