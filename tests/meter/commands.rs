@@ -112,10 +112,33 @@ fn follow_shows_each_request_as_it_ends_and_stops_with_the_run() {
 }
 
 #[test]
-fn a_run_from_a_newer_shim_is_refused_and_left_as_it_is() {
+fn a_run_from_a_newer_shim_is_refused_and_listings_skip_and_name_it_alone() {
     let sandbox = Sandbox::new();
-    sandbox.write("~/.local/state/shim/runs/20270101-000000-00000.jsonl", "{\"v\":2,\"entry\":{}}\n");
+    sandbox.write("~/.local/state/shim/runs/20270101-000000-00000.jsonl", "{\"v\":99,\"entry\":{}}\n");
     assert_eq!(sandbox.shim(&["report", "--json"]).json()["code"], "RECORDS_TOO_NEW");
+    StoredRun::default().write(&sandbox.home());
+    for listing in [&["ledger", "show"][..], &["report", "--by", "day"]] {
+        let (text, json) = (sandbox.shim(listing), sandbox.shim(&[listing, &["--json"]].concat()).json());
+        assert!(text.code == 0 && text.stderr.contains("20270101-000000-00000"), "{text:?}");
+        assert_eq!(json["skipped"][0]["code"], "RECORDS_TOO_NEW");
+        assert_eq!(json["sessions"].as_array().or(json["rows"].as_array()).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_run_is_live_while_its_writer_lasts_and_can_be_read_meanwhile() {
+    use shim_cli::record::store::{Journal, Store};
+    let sandbox = Sandbox::new();
+    let store = Store::new(&sandbox.home().join(".local/state/shim"));
+    let journal = Journal::create(&store, "one".to_owned());
+    journal.append(&shim_cli::record::Entry::Start(Default::default()));
+    assert_eq!(sandbox.shim(&["ledger", "show", "--json"]).json()["sessions"][0]["live"], true);
+    assert_eq!(sandbox.shim(&["ledger", "purge", "--yes", "--json"]).json()["kept_live"][0], "one");
+    // As when it is killed: the run has no end, and the system frees the lock.
+    drop(journal);
+    assert_eq!(sandbox.shim(&["report", "one", "--follow"]).code, 0);
+    assert_eq!(sandbox.shim(&["ledger", "purge", "--yes", "--json"]).json()["removed"], 1);
+    assert_eq!(std::fs::read_dir(store.folder()).unwrap().count(), 0);
 }
 
 #[test]

@@ -54,3 +54,24 @@ fn names_stay_text_in_a_spreadsheet_and_an_unpriced_cell_is_empty() {
     let table = sandbox.shim(&["report", "--by", "project"]).stdout;
     assert!(table.contains("unpriced") && !table.contains('\x1b'), "{table}");
 }
+
+#[test]
+fn a_run_that_was_cut_short_or_damaged_makes_its_row_and_the_total_a_floor() {
+    let cut_short = |text: &str| text[..text.trim_end().rfind('\n').unwrap() + 1].to_owned();
+    let damaged = |text: &str| format!("{text}torn\n");
+    for harm in [&cut_short as &dyn Fn(&str) -> String, &damaged] {
+        let sandbox = Sandbox::new();
+        StoredRun { project: "whole", requests: 1, ..StoredRun::default() }.write(&sandbox.home());
+        let id = StoredRun { start: "2026-12-30T13:00:00Z", ..StoredRun::default() }.write(&sandbox.home());
+        let path = sandbox.path(&format!("~/.local/state/shim/runs/{id}.jsonl"));
+        std::fs::write(&path, harm(&std::fs::read_to_string(&path).unwrap())).unwrap();
+        let report = |more: &[&str]| sandbox.shim(&[&["report", "--by", "project"], more].concat());
+        let history = report(&["--json"]).json();
+        let rows = [&history["rows"][0], &history["rows"][1], &history["total"]];
+        assert_eq!(rows.map(|row| &row["usage_status"]), ["partial", "known", "partial"]);
+        let csv = report(&["--csv"]).stdout;
+        assert_eq!(csv.lines().skip(1).map(|row| row.ends_with("true")).collect::<Vec<_>>(), [false, true]);
+        let text = report(&[]).stdout;
+        assert!(text.contains("floor") && text.matches('+').count() == 2, "{text}");
+    }
+}

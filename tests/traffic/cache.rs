@@ -68,6 +68,19 @@ fn a_tool_that_left() {
 }
 
 #[test]
+fn ten_thousand_tools_whose_order_changes() {
+    let run = measure(&obedient_mock(), |client| {
+        let mut agent = Conversation::new("Tidy the ledger");
+        let small = |number| json!({ "name": format!("tool{number}"), "input_schema": {} });
+        agent.tools = (0..10_000).map(small).collect();
+        agent.work(client, 1);
+        agent.tools.reverse();
+        agent.work(client, 1);
+    });
+    assert_miss(&run.report["cache_misses"][0], 2, "tools_changed", "tool order");
+}
+
+#[test]
 fn a_tool_that_came() {
     assert_planted("tools_changed", "mcp__wiki__page", |agent, _| agent.tools.push(tool("mcp__wiki__page")));
 }

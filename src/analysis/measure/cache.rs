@@ -1,44 +1,38 @@
 //! Cache misses: what a request read, against what the one that it continues had left to read.
 
 use super::Profile;
-use super::culprit::{Difference, changed_setting, difference};
+use super::culprit::{Culprit, Difference, changed_setting, difference};
 use super::lineage::has_shrunk;
 use crate::record::{BlockId, Caching, Cause, Exchange, PartKind, Purpose, Request, Tokens};
-use crate::terminal::duration;
 
-/// With breakpoints a healthy turn loses nothing, so this only keeps trifles out.
+/// With breakpoints a healthy request loses nothing, so this only keeps trifles out.
 const LEAST_EXPLICIT_LOSS: u64 = 64;
 /// A cache that the provider manages stops short by a block of its own size.
 const LEAST_AUTOMATIC_LOSS: u64 = 1024;
 /// How many blocks Anthropic looks back from a breakpoint for an earlier entry.
 const LOOK_BACK: usize = 20;
 
-/// Culprits that call for advice of their own.
-pub const PAST_LOOK_BACK: &str = "more than 20 blocks since the last breakpoint";
-pub const THINKING_DROPPED: &str = "the provider dropped earlier thinking";
-pub const CLEARED: &str = "the provider cleared part of the history";
-
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Miss {
     /// The exchange's index in the run.
     pub exchange: usize,
     /// That of the one that it continues.
     pub after: usize,
     pub cause: Cause,
-    pub culprit: String,
+    pub culprit: Culprit,
     /// What a hit would have read as well. They begin where the reading stopped.
     pub tokens: u64,
 }
 
-/// A request whose counts can be compared.
-struct Turn<'a> {
+/// A request whose counts can be compared with another's.
+struct Counted<'a> {
     index: usize,
     exchange: &'a Exchange,
     request: &'a Request,
     tokens: Tokens,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Counted<'a> {
     fn at(profile: &Profile<'a>, index: usize) -> Option<Self> {
         let exchange = &profile.run.exchanges[index];
         let usage = exchange.usage().filter(|usage| !usage.summed)?;
@@ -62,8 +56,11 @@ pub(super) fn misses(profile: &Profile<'_>) -> Vec<Miss> {
         .filter(|exchange| exchange.usage().is_some_and(|usage| usage.total().read > 0));
     let models_that_hit: foldhash::HashSet<_> = hit.map(Exchange::model).collect();
     let miss = |index: usize| {
-        let (now, before) = (Turn::at(profile, index)?, Turn::at(profile, profile.previous[index]?)?);
-        let tokens = loss(&before, &now).filter(|_| !is_another_job(profile, &before, &now))?;
+        let (now, before) = (Counted::at(profile, index)?, Counted::at(profile, profile.previous[index]?)?);
+        let tokens = loss(&before, &now)?;
+        if is_another_job(profile, &before, &now) {
+            return None;
+        }
         let (cause, culprit) =
             explain(profile, &before, &now, models_that_hit.contains(&now.exchange.model()));
         Some(Miss { exchange: index, after: before.index, cause, culprit, tokens })
@@ -71,10 +68,10 @@ pub(super) fn misses(profile: &Profile<'_>) -> Vec<Miss> {
     (0..profile.contexts.len()).filter_map(miss).collect()
 }
 
-/// Turns that paid in full for a history that the turn before had sent too, with no breakpoint after it.
+/// Requests that paid in full for a history that the one before had sent too, with no breakpoint after it.
 pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
     let resent = |index: usize| {
-        let (now, before) = (Turn::at(profile, index)?, Turn::at(profile, profile.previous[index]?)?);
+        let (now, before) = (Counted::at(profile, index)?, Counted::at(profile, profile.previous[index]?)?);
         let is_steady = before.request.caching.breakpoints.is_some()
             && before.cached() > 0
             && now.tokens.read == before.cached()
@@ -85,7 +82,7 @@ pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
             exchange: index,
             after: before.index,
             cause: Cause::NeverCached,
-            culprit: "no breakpoint follows the history".to_owned(),
+            culprit: Culprit::UncachedHistory,
             tokens,
         })
     };
@@ -93,9 +90,9 @@ pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
 }
 
 /// A side request that is shown the conversation under a setup of its own is a cold start.
-fn is_another_job(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> bool {
-    let setup = |turn: &Turn<'_>| {
-        let blocks = profile.contexts[turn.index].blocks.iter().copied();
+fn is_another_job(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> bool {
+    let setup = |side: &Counted<'_>| {
+        let blocks = profile.contexts[side.index].blocks.iter().copied();
         blocks
             .filter(|&id| matches!(profile.run.block(id).kind, PartKind::Tool | PartKind::System))
             .collect::<Vec<_>>()
@@ -112,19 +109,25 @@ fn is_another_job(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> b
     }
 }
 
-fn loss(before: &Turn<'_>, now: &Turn<'_>) -> Option<u64> {
+fn loss(before: &Counted<'_>, now: &Counted<'_>) -> Option<u64> {
     let Caching { ref breakpoints, min_tokens, .. } = before.request.caching;
     let sent = Some(before.tokens.input()).filter(|&sent| sent >= u64::from(min_tokens));
     let (readable, least) = match (breakpoints, before.cached()) {
         (None, _) => (sent?, LEAST_AUTOMATIC_LOSS),
         // The first write is a cold start, whenever it comes.
-        (Some(_), 0) => (sent.filter(|_| now.cached() == 0)?, LEAST_EXPLICIT_LOSS),
+        (Some(_), 0) if now.cached() > 0 => return None,
+        (Some(_), 0) => (sent?, LEAST_EXPLICIT_LOSS),
         (Some(_), cached) => (cached, LEAST_EXPLICIT_LOSS),
     };
     readable.min(now.tokens.input()).checked_sub(now.tokens.read).filter(|&lost| lost >= least)
 }
 
-fn explain(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>, ever_hit: bool) -> (Cause, String) {
+fn explain(
+    profile: &Profile<'_>,
+    before: &Counted<'_>,
+    now: &Counted<'_>,
+    ever_hit: bool,
+) -> (Cause, Culprit) {
     let found = evidence(profile, before, now);
     let stated = now.exchange.reply.as_ref().and_then(|reply| reply.miss.as_ref()).map(|miss| miss.cause);
     // Compaction is our finer name for what the provider calls a change of messages.
@@ -137,36 +140,36 @@ fn explain(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>, ever_hit: b
         return found;
     }
     if let Some(cause) = stated {
-        return (cause, "the provider's own diagnosis".to_owned());
+        return (cause, Culprit::StatedByProvider);
     }
     let is_explicit = now.request.caching.breakpoints.is_some();
     if is_explicit && outruns_look_back(profile, before, now) {
-        (Cause::ProviderMiss, PAST_LOOK_BACK.to_owned())
+        (Cause::ProviderMiss, Culprit::PastLookBack)
     } else if !is_explicit && !ever_hit {
-        (Cause::NeverCached, "the cache never hits".to_owned())
+        (Cause::NeverCached, Culprit::NeverHits(None))
     } else {
-        (Cause::ProviderMiss, "identical prefix inside its lifetime".to_owned())
+        (Cause::ProviderMiss, Culprit::Unexplained)
     }
 }
 
 /// Everything that would break the cache, the one that breaks most first.
-fn evidence(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> Vec<(Cause, String)> {
+fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> Vec<(Cause, Culprit)> {
     let mut found = Vec::new();
     if before.request.caching.breakpoints.is_some() && before.cached() == 0 {
         let why =
             if before.has_no_breakpoint() { "no cache_control was set" } else { "nothing is written to it" };
-        found.push((Cause::NeverCached, format!("the cache never hits: {why}")));
+        found.push((Cause::NeverCached, Culprit::NeverHits(Some(why))));
     }
     if now.exchange.purpose() == Purpose::Compaction {
-        found.push((Cause::Compacted, "the request to compact did not reuse the cache".to_owned()));
+        found.push((Cause::Compacted, Culprit::RequestToCompact));
     }
     if let (Some(old), Some(new)) = (before.exchange.requested_model(), now.exchange.requested_model())
         && old != new
     {
-        found.push((Cause::ModelChanged, format!("{old} to {new}")));
+        found.push((Cause::ModelChanged, Culprit::Model { from: old.clone(), to: new.clone() }));
     }
-    let has_summary = |turn: &Turn<'_>| {
-        profile.contexts[turn.index]
+    let has_summary = |side: &Counted<'_>| {
+        profile.contexts[side.index]
             .blocks
             .iter()
             .copied()
@@ -177,46 +180,44 @@ fn evidence(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> Vec<(Ca
     let was_compacted = before.exchange.purpose() == Purpose::Compaction
         || has_shrunk(profile.run, old, new)
         || has_summary(now).is_some_and(|summary| Some(summary) != has_summary(before));
-    found.extend(
-        messages
-            .as_ref()
-            .filter(|_| was_compacted)
-            .map(|_| (Cause::Compacted, "the history was compacted".to_owned())),
-    );
+    if messages.is_some() && was_compacted {
+        found.push((Cause::Compacted, Culprit::Compacted));
+    }
     let idle = (now.exchange.began_ms() - before.exchange.began_ms()) as f64 / 1e3;
     let lifetime = f64::from(before.request.caching.seconds);
     if idle > lifetime && lifetime > 0.0 {
-        found.push((Cause::Expired, format!("idle for {}", duration(idle))));
+        found.push((Cause::Expired, Culprit::Idle { seconds: idle }));
     }
-    found.extend(tools.map(|culprit| (Cause::ToolsChanged, culprit)));
-    found.extend(system.map(|culprit| (Cause::SystemChanged, culprit)));
+    found.extend(tools.map(|what| (Cause::ToolsChanged, Culprit::Change(what))));
+    found.extend(system.map(|what| (Cause::SystemChanged, Culprit::Change(what))));
     found.extend(
-        changed_setting(before.request, now.request).map(|culprit| (Cause::SettingsChanged, culprit)),
+        changed_setting(before.request, now.request)
+            .map(|what| (Cause::SettingsChanged, Culprit::Change(what))),
     );
     if now.has_no_breakpoint() && !before.has_no_breakpoint() {
-        found.push((Cause::SettingsChanged, "cache_control was removed".to_owned()));
+        found.push((Cause::SettingsChanged, Culprit::BreakpointsRemoved));
     }
-    found.extend(messages.map(|culprit| (Cause::MessagesChanged, culprit)));
+    found.extend(messages.map(|what| (Cause::MessagesChanged, Culprit::Change(what))));
     let has = |blocks: &[BlockId], kind| blocks.iter().any(|&id| profile.run.block(id).kind == kind);
     if now.exchange.reply.as_ref().is_some_and(|reply| reply.history_edited) {
-        found.push((Cause::MessagesChanged, CLEARED.to_owned()));
+        found.push((Cause::MessagesChanged, Culprit::HistoryCleared));
     } else if now.request.caching.drops_thinking
         && has(old, PartKind::Thinking)
         && has(new.get(old.len()..).unwrap_or_default(), PartKind::Prompt)
     {
-        found.push((Cause::MessagesChanged, THINKING_DROPPED.to_owned()));
+        found.push((Cause::MessagesChanged, Culprit::ThinkingDropped));
     }
     found
 }
 
-fn outruns_look_back(profile: &Profile<'_>, before: &Turn<'_>, now: &Turn<'_>) -> bool {
-    let breakpoints = |turn: &Turn<'_>| {
-        turn.request
+fn outruns_look_back(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> bool {
+    let breakpoints = |side: &Counted<'_>| {
+        side.request
             .caching
             .breakpoints
             .iter()
             .flatten()
-            .map(|&at| at as usize + profile.contexts[turn.index].shift)
+            .map(|&at| at as usize + profile.contexts[side.index].shift)
             .collect::<Vec<_>>()
     };
     let entry = breakpoints(before).into_iter().max().unwrap_or(0);

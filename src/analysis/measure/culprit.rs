@@ -1,7 +1,64 @@
 //! What changed between a request and the one that it continues. It names things and quotes no text.
 
+use std::fmt;
+
+use foldhash::HashSet;
+
 use super::Profile;
-use crate::record::{Block, BlockId, PartKind, Request, Section};
+use crate::record::{BlockId, Label, PartKind, Request, Section};
+use crate::terminal::duration;
+
+/// What exactly made a request miss the cache. In JSON it is its sentence.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Culprit {
+    /// Names the tool, block or setting that changed, and says how.
+    Change(String),
+    Model {
+        from: Label,
+        to: Label,
+    },
+    Idle {
+        seconds: f64,
+    },
+    /// With the reason, if it is known.
+    NeverHits(Option<&'static str>),
+    UncachedHistory,
+    BreakpointsRemoved,
+    PastLookBack,
+    RequestToCompact,
+    Compacted,
+    ThinkingDropped,
+    HistoryCleared,
+    StatedByProvider,
+    Unexplained,
+}
+
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Change(what) => what,
+            Self::Model { from, to } => return write!(f, "{from} to {to}"),
+            Self::Idle { seconds } => return write!(f, "idle for {}", duration(*seconds)),
+            Self::NeverHits(Some(why)) => return write!(f, "the cache never hits: {why}"),
+            Self::NeverHits(None) => "the cache never hits",
+            Self::UncachedHistory => "no breakpoint follows the history",
+            Self::BreakpointsRemoved => "cache_control was removed",
+            Self::PastLookBack => "more than 20 blocks since the last breakpoint",
+            Self::RequestToCompact => "the request to compact did not reuse the cache",
+            Self::Compacted => "the history was compacted",
+            Self::ThinkingDropped => "the provider dropped earlier thinking",
+            Self::HistoryCleared => "the provider cleared part of the history",
+            Self::StatedByProvider => "the provider's own diagnosis",
+            Self::Unexplained => "identical prefix inside its lifetime",
+        })
+    }
+}
+
+impl serde::Serialize for Culprit {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
 /// The first change in each section of the earlier request's cached prefix.
 pub(super) struct Difference {
@@ -30,7 +87,11 @@ pub(super) fn difference(profile: &Profile<'_>, before: usize, now: usize) -> Di
     let system_grew = || new[1].get(old[1].len()).map(|&id| format!("{} was added", name(profile, id)));
     Difference {
         tools: (old[0] != new[0]).then(|| changed_tools(profile, old[0], new[0])),
-        system: first_change(profile, old[1], new[1]).or_else(system_grew).filter(|_| cached > old[0].len()),
+        system: if cached > old[0].len() {
+            first_change(profile, old[1], new[1]).or_else(system_grew)
+        } else {
+            None
+        },
         messages,
     }
 }
@@ -46,34 +107,27 @@ fn sections<'a>(profile: &'a Profile<'_>, index: usize) -> [&'a [BlockId]; 3] {
 }
 
 fn changed_tools(profile: &Profile<'_>, old: &[BlockId], new: &[BlockId]) -> String {
-    let tools = |ids: &[BlockId]| -> Vec<(BlockId, &Block)> {
-        ids.iter()
-            .map(|&id| (id, profile.run.block(id)))
-            .filter(|(_, block)| block.kind == PartKind::Tool)
-            .collect()
+    let tools = |ids: &[BlockId]| -> Vec<(BlockId, Option<&str>)> {
+        let tools = ids.iter().filter(|&&id| profile.run.block(id).kind == PartKind::Tool);
+        tools.map(|&id| (id, profile.run.block(id).name.as_deref())).collect()
     };
     let (old, new) = (tools(old), tools(new));
-    let only_in = |these: &[(BlockId, &'_ Block)], those: &[(BlockId, &Block)]| -> Vec<BlockId> {
-        these
-            .iter()
-            .filter(|(_, tool)| those.iter().all(|(_, other)| other.name != tool.name))
-            .map(|(id, _)| *id)
-            .collect()
-    };
-    let edited = new.iter().filter(|(id, tool)| {
-        old.iter().any(|(_, other)| other.name == tool.name) && old.iter().all(|(other, _)| other != id)
-    });
-    let changes = [
-        (only_in(&old, &new), "left the tools"),
-        (only_in(&new, &old), "joined the tools"),
-        (edited.map(|(id, _)| *id).collect(), "changed"),
+    let (old_ids, old_names): (HashSet<_>, HashSet<_>) = old.iter().copied().unzip();
+    let new_names: HashSet<_> = new.iter().map(|(_, name)| *name).collect();
+    let left = old.iter().filter(|(_, name)| !new_names.contains(name));
+    let joined = new.iter().filter(|(_, name)| !old_names.contains(name));
+    let edited = new.iter().filter(|(id, name)| old_names.contains(name) && !old_ids.contains(id));
+    let changes: [(Vec<_>, _); 3] = [
+        (left.collect(), "left the tools"),
+        (joined.collect(), "joined the tools"),
+        (edited.collect(), "changed"),
     ];
-    let told = changes.iter().filter_map(|(ids, verb)| {
-        let first = profile.run.block(*ids.first()?).name.as_deref().unwrap_or("a tool");
-        Some(if ids.len() == 1 {
+    let told = changes.iter().filter_map(|(tools, verb)| {
+        let first = tools.first()?.1.unwrap_or("a tool");
+        Some(if tools.len() == 1 {
             format!("{first} {verb}")
         } else {
-            format!("{first} and {} more {verb}", ids.len() - 1)
+            format!("{first} and {} more {verb}", tools.len() - 1)
         })
     });
     told.reduce(|all, next| format!("{all}; {next}")).unwrap_or_else(|| "tool order".to_owned())

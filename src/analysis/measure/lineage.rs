@@ -15,7 +15,8 @@ const MAX_SEARCHED: usize = 64;
 /// Fewer blocks of dialogue than this are not worth compacting.
 const LEAST_COMPACTED: usize = 5;
 
-/// Ways to know the end of a dialogue again: all of it, its last two blocks, and its last.
+/// Keys that match a request to the one that it continues: hashes of all of its dialogue, of
+/// its last two blocks, and of its last.
 type Ending = [u64; 3];
 
 struct Search<'a> {
@@ -27,7 +28,7 @@ struct Search<'a> {
     marks: Vec<u32>,
     /// For each block, the last comparison in which it was counted.
     counted: Vec<u64>,
-    /// For each way, the billed requests whose dialogue ends so.
+    /// For each kind of key, the billed requests whose dialogue ends so.
     ended: [HashMap<u64, Vec<usize>>; 3],
     /// For each request, the last billed one that continued it.
     next: Vec<Option<usize>>,
@@ -65,7 +66,7 @@ pub(super) fn predecessors(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<us
 }
 
 /// A parent beats all others, and then the number of shared blocks decides.
-fn merit(shared: usize, fit: Fit) -> (bool, usize, Fit) {
+fn rank(shared: usize, fit: Fit) -> (bool, usize, Fit) {
     (fit == Fit::Parent, shared, fit)
 }
 
@@ -117,17 +118,17 @@ impl Search<'_> {
         let answer_end = |end: usize| dialogue[..end].iter().rposition(is_models).map_or(0, |at| at + 1);
         let last_answer_start =
             dialogue[..answer_end(dialogue.len())].iter().rposition(|id| !is_models(id)).unwrap_or(0);
-        let earlier_turns = answer_end(last_answer_start);
+        let earlier_answers = answer_end(last_answer_start);
         let mut candidates = Vec::new();
-        for (way, ended) in self.ended.iter().enumerate() {
+        for (kind_of_key, ended) in self.ended.iter().enumerate() {
             let hits = endings
                 .iter()
                 .enumerate()
                 .rev()
-                .filter_map(|(at, ending)| Some((at + 1, ended.get(&ending[way])?)));
+                .filter_map(|(at, ending)| Some((at + 1, ended.get(&ending[kind_of_key])?)));
             for (length, requests) in hits.take(MAX_TAILS) {
-                let fit = match way {
-                    0 if length > earlier_turns => Fit::Parent,
+                let fit = match kind_of_key {
+                    0 if length > earlier_answers => Fit::Parent,
                     0 => Fit::Prefix,
                     _ => Fit::Ending,
                 };
@@ -140,7 +141,7 @@ impl Search<'_> {
         }
         candidates.sort_by_key(|one| {
             Reverse((
-                merit(self.contexts[one.earlier].blocks.len(), one.fit),
+                rank(self.contexts[one.earlier].blocks.len(), one.fit),
                 self.is_same_agent(one.earlier, index),
                 one.earlier,
             ))
@@ -155,7 +156,7 @@ impl Search<'_> {
             (1..).zip(self.candidates(index, dialogue, endings))
         {
             let theirs = &self.contexts[earlier].blocks;
-            if best.is_some_and(|(_, most)| most >= merit(theirs.len(), fit)) {
+            if best.is_some_and(|(_, most)| most >= rank(theirs.len(), fit)) {
                 break;
             }
             // Distinct blocks, since many conversations say "continue" many times.
@@ -170,13 +171,13 @@ impl Search<'_> {
             // A title request holds the same prompt as the first real one, and nothing else of it.
             let is_answered =
                 dialogue[length..].iter().any(|&id| self.run.block(id).kind.is_written_by_model());
-            if best.is_none_or(|(_, most)| merit(shared, fit) > most)
+            if best.is_none_or(|(_, most)| rank(shared, fit) > most)
                 && self.could_read(earlier, index)
                 && (is_answered
                     || self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
                 && (fit != Fit::Ending || self.is_mostly_in(earlier, index, PartKind::is_dialogue))
             {
-                best = Some((earlier, merit(shared, fit)));
+                best = Some((earlier, rank(shared, fit)));
             }
         }
         best.map(|(earlier, _)| {
@@ -265,7 +266,7 @@ impl Search<'_> {
     }
 }
 
-/// Whether a dialogue of several turns gave way to one under half its size that opens with something new.
+/// Whether a dialogue of several requests gave kind_of_key to one under half its size that opens with something new.
 pub(super) fn has_shrunk(run: &Run, old: &[BlockId], new: &[BlockId]) -> bool {
     let dialogue = |ids: &[BlockId]| {
         ids.iter().copied().filter(|&id| run.block(id).kind.is_dialogue()).collect::<Vec<_>>()

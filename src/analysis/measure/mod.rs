@@ -12,7 +12,8 @@ mod sizes;
 mod values;
 
 pub use attribution::{Attribution, BlockShare, PartShare};
-pub use cache::{CLEARED, Miss, PAST_LOOK_BACK, THINKING_DROPPED};
+pub use cache::Miss;
+pub use culprit::Culprit;
 pub use parts::Part;
 pub use repeats::Repeat;
 pub use values::{Channel, Journey, Verdict};

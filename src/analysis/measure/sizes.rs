@@ -38,7 +38,7 @@ impl Sizes {
             .map(|(earlier, table)| earlier.filter(|&earlier| table_of[earlier] == *table))
             .collect();
         let scales = scales(run, contexts, &previous, &table_of, models.len());
-        // For each request, the tokens in it that no block accounts for. The next turn has them too.
+        // For each request, the tokens in it that no block accounts for. The next request has them too.
         let mut unexplained = vec![0.0; contexts.len()];
         for (index, context) in contexts.iter().enumerate() {
             let exchange = &run.exchanges[index];
@@ -104,7 +104,8 @@ fn scales(
                     context.blocks.strip_prefix(&*contexts[earlier].blocks)?,
                     input - exact_input(&run.exchanges[earlier])?,
                 ),
-                None => (Some(&*context.blocks).filter(|_| !context.has_unseen_start)?, input),
+                None if context.has_unseen_start => return None,
+                None => (&*context.blocks, input),
             };
             let mut weight = 0.0;
             for block in added.iter().map(|&id| run.block(id)) {
@@ -142,7 +143,9 @@ impl Sizer<'_> {
             blocks.iter().position(|&id| self.sizes[id as usize] == UNSIZED).unwrap_or(blocks.len());
         let (old, mut rest) = blocks.split_at(first_new);
         let mut behind = self.sized(old);
-        if let Some(input) = input.filter(|_| inherited.is_some() || !context.has_unseen_start) {
+        if let Some(input) = input
+            && (inherited.is_some() || !context.has_unseen_start)
+        {
             for (position, tokens) in self.cache_anchors(exchange, context) {
                 let Some((stretch, after)) = position
                     .checked_sub(blocks.len() - rest.len())
@@ -152,11 +155,12 @@ impl Sizer<'_> {
                 };
                 let separates = !self.new_in(stretch).is_empty() && !self.new_in(after).is_empty();
                 if separates && self.settle(stretch, tokens - behind - inherited.unwrap_or(0.0), &LIKELY) {
-                    (behind, rest) = (behind + self.sized(stretch), after);
+                    behind += self.sized(stretch);
+                    rest = after;
                 }
             }
             // Growth says little when the provider also took something out.
-            let belief = if exchange.reply.as_ref().is_some_and(|reply| reply.history_edited) {
+            let tolerance = if exchange.reply.as_ref().is_some_and(|reply| reply.history_edited) {
                 LIKELY
             } else {
                 PLAUSIBLE
@@ -164,7 +168,7 @@ impl Sizer<'_> {
             let _ = inherited
                 .into_iter()
                 .chain([0.0])
-                .any(|unexplained| self.settle(rest, input - behind - unexplained, &belief));
+                .any(|unexplained| self.settle(rest, input - behind - unexplained, &tolerance));
         }
         for id in self.new_in(rest) {
             self.sizes[id as usize] = self.estimate(id).round() as u32;
@@ -189,17 +193,23 @@ impl Sizer<'_> {
             .then(|| positions().min_by_key(distance))
             .flatten()
             .map(|at| (at, tokens.read as f64));
-        let written = positions()
-            .next_back()
-            .filter(|_| tokens.written > 0)
+        let written = (tokens.written > 0)
+            .then(|| positions().next_back())
+            .flatten()
             .map(|at| (at, (tokens.read + tokens.written) as f64));
         read.into_iter().chain(written).collect()
     }
 
-    /// Sizes the new blocks of `stretch` so that it comes to `tokens`, unless the weights cannot believe it.
-    fn settle(&mut self, stretch: &[BlockId], tokens: f64, belief: &std::ops::RangeInclusive<f64>) -> bool {
+    /// Sizes the new blocks of `stretch` so that it comes to `tokens`, unless that is far from the
+    /// tokenizer's estimate.
+    fn settle(
+        &mut self,
+        stretch: &[BlockId],
+        tokens: f64,
+        tolerance: &std::ops::RangeInclusive<f64>,
+    ) -> bool {
         let (new, tokens) = (self.new_in(stretch), tokens - self.sized(stretch));
-        if !self.believes(&new, tokens, belief) {
+        if !self.is_plausible(&new, tokens, tolerance) {
             return false;
         }
         // What the model wrote comes back at the size that it was billed as output.
@@ -208,8 +218,8 @@ impl Sizer<'_> {
         let fits = |&output: &f64| {
             !answer.is_empty()
                 && !others.is_empty()
-                && self.believes(&answer, output, &LIKELY)
-                && self.believes(
+                && self.is_plausible(&answer, output, &LIKELY)
+                && self.is_plausible(
                     &others,
                     tokens - output,
                     if self.drops_thinking { &LIKELY } else { &PLAUSIBLE },
@@ -225,15 +235,15 @@ impl Sizer<'_> {
         true
     }
 
-    fn believes(&self, new: &[BlockId], tokens: f64, belief: &std::ops::RangeInclusive<f64>) -> bool {
+    fn is_plausible(&self, new: &[BlockId], tokens: f64, tolerance: &std::ops::RangeInclusive<f64>) -> bool {
         let blocks = || new.iter().map(|&id| (self.run.block(id), self.estimate(id)));
         let text: f64 = blocks()
             .filter(|(block, _)| block.sizing == Sizing::Text)
             .map(|(block, size)| size - framing(block))
             .sum();
         let has_no_ceiling = blocks().any(|(block, _)| block.sizing == Sizing::Opaque);
-        let ceiling = blocks().map(|(_, size)| size).sum::<f64>() * belief.end() + LEEWAY;
-        tokens >= (text * belief.start()).max(new.len() as f64) && (has_no_ceiling || tokens <= ceiling)
+        let ceiling = blocks().map(|(_, size)| size).sum::<f64>() * tolerance.end() + LEEWAY;
+        tokens >= (text * tolerance.start()).max(new.len() as f64) && (has_no_ceiling || tokens <= ceiling)
     }
 
     /// The least certain blocks take up the difference from the estimates.
@@ -260,7 +270,8 @@ impl Sizer<'_> {
                 (false, _) => estimate * tokens / (text + fixed + opaque),
             };
             let size = (exact.round() as u32).saturating_sub(given);
-            (self.sizes[id as usize], given) = (size.min(UNSIZED - 1), given + size);
+            self.sizes[id as usize] = size.min(UNSIZED - 1);
+            given += size;
         }
     }
 

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{ExchangeRow, MissRow, Summary, rounded, sum_known};
-use crate::analysis::measure::{
-    Attribution, BlockShare, CLEARED, PAST_LOOK_BACK, PartShare, Repeat, THINKING_DROPPED,
-};
+use crate::analysis::measure::{Attribution, BlockShare, Culprit, PartShare, Repeat};
 use crate::record::{Cause, PartKind, Run};
 use crate::terminal::{counted, grouped};
 
@@ -134,7 +132,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 ("the system prompt changed", "Move what varies, such as a clock, to the last message.")
             }
             Cause::MessagesChanged | Cause::Compacted => {
-                ("the history changed", "Add to the history; edit instruction files between sessions.")
+                ("the history changed", "Add to the history; edit instruction files between conversations.")
             }
             Cause::SettingsChanged => ("a setting changed", "Keep it the same through a conversation."),
             Cause::Expired => {
@@ -148,11 +146,16 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 "If a gateway spreads calls over accounts or regions, pin them to one.",
             ),
         };
-        let step = match worst.culprit.as_str() {
-            PAST_LOOK_BACK => "Add a breakpoint nearer to the end of the last turn.",
-            THINKING_DROPPED => "Use a model that keeps its thinking, or less thinking.",
-            CLEARED => "Have context editing clear more at once, and less often.",
+        let step = match worst.culprit {
+            Culprit::PastLookBack => "Add a breakpoint nearer to the end of the last request.",
+            Culprit::ThinkingDropped => "Use a model that keeps its thinking, or less thinking.",
+            Culprit::HistoryCleared => "Have context editing clear more at once, and less often.",
             _ => step,
+        };
+        let culprit = match &worst.culprit {
+            // The title already says that it never hits.
+            Culprit::NeverHits(Some(why)) => why.to_string(),
+            other => other.to_string(),
         };
         let times = if misses.len() == 1 { "once".to_owned() } else { counted(misses.len() as u64, "time") };
         Some(Finding {
@@ -166,7 +169,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 "Request {} lost {} tokens: {}.",
                 worst.request,
                 grouped(worst.tokens),
-                worst.culprit.trim_start_matches("the cache never hits: ")
+                culprit
             ),
             step: step.to_owned(),
             tokens: misses.iter().map(|miss| miss.tokens).sum(),
@@ -175,8 +178,8 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn uncached_history(turns: &[MissRow]) -> Option<Finding> {
-    let last = turns.last()?;
+fn uncached_history(requests: &[MissRow]) -> Option<Finding> {
+    let last = requests.last()?;
     Some(Finding {
         rule_id: Rule::UncachedHistory,
         title: "The history is never cached.".to_owned(),
@@ -186,8 +189,8 @@ fn uncached_history(turns: &[MissRow]) -> Option<Finding> {
             grouped(last.tokens)
         ),
         step: "Put cache_control on the last message too.".to_owned(),
-        tokens: turns.iter().map(|turn| turn.tokens).sum(),
-        spend_usd: sum_known(turns.iter().map(|turn| turn.spend_usd)),
+        tokens: requests.iter().map(|request| request.tokens).sum(),
+        spend_usd: sum_known(requests.iter().map(|request| request.spend_usd)),
     })
 }
 
@@ -219,19 +222,13 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
             counted(largest.tokens.div_ceil(largest.size), "request")
         );
         match part.kind {
-            PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => {
-                let (title, evidence) = (
-                    format!("{name} was read {} times.", whole_reads.len()),
-                    format!("Each read added ~{size} tokens to the context."),
-                );
-                Some(finding(
-                    Rule::RepeatedRead,
-                    title,
-                    evidence,
-                    "Have the agent read only the lines that it needs.",
-                    &whole_reads[1..],
-                ))
-            }
+            PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => Some(finding(
+                Rule::RepeatedRead,
+                format!("{name} was read {} times.", whole_reads.len()),
+                format!("Each read added ~{size} tokens to the context."),
+                "Have the agent read only the lines that it needs.",
+                &whole_reads[1..],
+            )),
             _ if largest.size < HUGE_RESULT_TOKENS => None,
             PartKind::File => Some(finding(
                 Rule::HugeResult,

@@ -1,6 +1,6 @@
 //! Totals over many runs. Each call counts on the local day that it began.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Exact, Totals, UsageStatus, rounded};
 use crate::analysis::pricing::{Cost, Prices};
+use crate::record::store::Skipped;
 use crate::record::{Exchange, Run, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -33,6 +34,7 @@ pub struct History {
     pub rows: Vec<Row>,
     pub total: Row,
     pub unreadable_lines: u64,
+    pub skipped: Vec<Skipped>,
 }
 
 #[derive(Serialize)]
@@ -64,18 +66,22 @@ impl Group {
         &mut self.totals
     }
 
-    fn row(&self, key: String) -> Row {
+    /// `is_floor` says that requests may be missing from the record.
+    fn row(&self, key: String, is_floor: bool) -> Row {
         let totals = &self.totals;
         Row {
             key,
             sessions: self.sessions,
             requests: totals.requests,
             errors: totals.errors,
-            usage_status: totals.usage_status(),
+            usage_status: match totals.usage_status() {
+                UsageStatus::Known if is_floor => UsageStatus::Partial,
+                status => status,
+            },
             exact: totals.exact(),
             cache_hit_rate: totals.cache_hit_rate(),
             spend_usd: totals.spend.map(rounded),
-            spend_complete: totals.is_spend_complete(),
+            spend_complete: totals.is_spend_complete() && !is_floor,
             unpriced_models: totals.unpriced.iter().cloned().collect(),
         }
     }
@@ -90,6 +96,8 @@ pub struct Builder<'a> {
     groups: BTreeMap<String, Group>,
     total: Group,
     runs: u64,
+    /// The keys of the rows that have a run whose record is cut short or damaged.
+    floors: BTreeSet<String>,
     unreadable_lines: u64,
 }
 
@@ -103,12 +111,18 @@ impl<'a> Builder<'a> {
             groups: BTreeMap::new(),
             total: Group::default(),
             runs: 0,
+            floors: BTreeSet::new(),
             unreadable_lines: 0,
         }
     }
 
-    pub fn add(&mut self, run: &Run) {
+    pub fn add(&mut self, run: &Run, is_live: bool) {
         self.runs += 1;
+        // A live run has no end yet, and its last line may be half written.
+        let is_floor = run.unreadable_lines > u64::from(is_live) || (run.end.is_none() && !is_live);
+        if is_floor {
+            self.floors.insert(self.key(run, run.start.at, None));
+        }
         self.unreadable_lines += run.unreadable_lines;
         let since = self.since;
         for exchange in
@@ -116,13 +130,13 @@ impl<'a> Builder<'a> {
         {
             let cost = self.prices.cost(exchange);
             self.total.in_run(self.runs).add(exchange, cost.as_ref());
-            let key = match self.by {
-                By::Day => self.zone.to_datetime(exchange.call.at).date().to_string(),
-                By::Project => run.start.project.to_string(),
-                By::Model => exchange.model().map_or("unknown model", |model| model).to_owned(),
-                By::Client => run.start.client_name().to_string(),
-                By::Session => run.id.clone(),
-            };
+            let key = self.key(run, exchange.call.at, exchange.model().map(|model| &**model));
+            if is_floor {
+                let passes = exchange.usage().into_iter().flat_map(|usage| &usage.passes);
+                let keys = passes
+                    .filter_map(|pass| Some(self.key(run, exchange.call.at, Some(pass.model.as_ref()?))));
+                self.floors.extend(keys.chain([key.clone()]).collect::<Vec<_>>());
+            }
             match exchange.usage().zip(cost.as_ref()) {
                 Some((usage, cost))
                     if self.by == By::Model && usage.passes.iter().any(|pass| pass.model.is_some()) =>
@@ -131,6 +145,16 @@ impl<'a> Builder<'a> {
                 }
                 _ => self.groups.entry(key).or_default().in_run(self.runs).add(exchange, cost.as_ref()),
             }
+        }
+    }
+
+    fn key(&self, run: &Run, at: Timestamp, model: Option<&str>) -> String {
+        match self.by {
+            By::Day => self.zone.to_datetime(at).date().to_string(),
+            By::Project => run.start.project.to_string(),
+            By::Model => model.unwrap_or("unknown model").to_owned(),
+            By::Client => run.start.client_name().to_string(),
+            By::Session => run.id.clone(),
         }
     }
 
@@ -154,9 +178,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Days and sessions come in order of time, and the rest with the dearest first.
-    pub fn finish(self) -> History {
-        let mut rows: Vec<_> = self.groups.into_iter().map(|(key, group)| group.row(key)).collect();
+    /// Days and runs come in order of time, and the rest with the dearest first.
+    pub fn finish(self, skipped: Vec<Skipped>) -> History {
+        let mut rows: Vec<_> = self
+            .groups
+            .iter()
+            .map(|(key, group)| group.row(key.clone(), self.floors.contains(key)))
+            .collect();
         if !matches!(self.by, By::Day | By::Session) {
             rows.sort_by(|a, b| b.spend_usd.unwrap_or(0.0).total_cmp(&a.spend_usd.unwrap_or(0.0)));
         }
@@ -164,16 +192,17 @@ impl<'a> Builder<'a> {
             since: self.since,
             by: self.by,
             rows,
-            total: self.total.row("total".to_owned()),
+            total: self.total.row("total".to_owned(), !self.floors.is_empty() || !skipped.is_empty()),
             unreadable_lines: self.unreadable_lines,
+            skipped,
         }
     }
 }
 
 impl History {
-    /// An unknown figure is an empty cell.
+    /// The columns are the JSON's fields. An unknown figure is an empty cell.
     pub fn to_csv(&self) -> String {
-        let counts = [
+        const COUNTS: [&str; 8] = [
             "sessions",
             "requests",
             "errors",
@@ -183,37 +212,14 @@ impl History {
             "cache_creation_input_tokens",
             "output_tokens",
         ];
-        let header = [self.by.name()]
-            .into_iter()
-            .chain(counts)
-            .chain(["spend_usd", "spend_complete"])
-            .map(str::to_owned)
-            .collect();
-        let record = |row: &Row| -> Vec<String> {
-            let Exact {
-                input_tokens,
-                uncached_input_tokens,
-                cache_read_input_tokens,
-                cache_creation_input_tokens,
-                output_tokens,
-            } = row.exact;
-            let counts = [
-                Some(row.sessions),
-                Some(row.requests),
-                Some(row.errors),
-                input_tokens,
-                uncached_input_tokens,
-                cache_read_input_tokens,
-                cache_creation_input_tokens,
-                output_tokens,
-            ];
-            let counts = counts.map(|count| count.map(|count| count.to_string()).unwrap_or_default());
+        let header = [&[self.by.name()], &COUNTS[..], &["spend_usd", "spend_complete"]].concat();
+        let header = header.into_iter().map(str::to_owned).collect();
+        let record = |row: &Row| {
+            let fields = serde_json::json!(row);
+            let counts =
+                COUNTS.map(|name| fields[name].as_u64().map(|count| count.to_string()).unwrap_or_default());
             let spend = row.spend_usd.map(|dollars| format!("{dollars:.6}")).unwrap_or_default();
-            [inert(&row.key)]
-                .into_iter()
-                .chain(counts)
-                .chain([spend, row.spend_complete.to_string()])
-                .collect()
+            [&[inert(&row.key)], &counts[..], &[spend, row.spend_complete.to_string()]].concat()
         };
         let mut writer = csv::Writer::from_writer(Vec::new());
         for record in [header].into_iter().chain(self.rows.iter().map(record)) {

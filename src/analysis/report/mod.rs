@@ -26,7 +26,7 @@ pub use totals::{Exact, Totals};
 pub use troubles::{ErrorRow, GapRow};
 pub use values::{ValueRow, Values, describe};
 
-use crate::analysis::measure::{Miss, PartShare, Profile, Repeat};
+use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::{Basis, Cause, Label, Outcome, PartKind, Quota, Run, Section, Traffic};
 
@@ -107,7 +107,7 @@ pub struct MissRow {
     /// The request that it continues.
     pub after_request: u32,
     pub cause: Cause,
-    pub culprit: String,
+    pub culprit: Culprit,
     pub tokens: u64,
     /// Beyond what a hit would have cost.
     pub spend_usd: Option<f64>,

@@ -16,19 +16,21 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 pub fn run(name: Option<&str>, json: bool, sessions: &Sessions) -> Result<Exit> {
     let store = &sessions.store;
     let id = name.map_or_else(|| wait_for_run(sessions), |name| store.find(name))?;
-    let mut shown = (None, String::new());
+    let mut shown_length = None;
+    let mut shown_view = String::new();
     loop {
         // Asked first, so that the last reading comes after the last write.
-        let is_live = store.is_live(&id) || cfg!(windows);
+        let is_live = store.is_live(&id);
         let length = store.metadata(&id).map(|file| file.len());
-        if length != shown.0 || !is_live {
+        if length != shown_length || !is_live {
             let run = store.load(&id)?;
             let is_over = !is_live || run.end.is_some();
             let view = view(run, is_over, json, sessions);
-            if view != shown.1 && !show(&view, json)? || is_over {
+            if view != shown_view && !show(&view, json)? || is_over {
                 return Ok(Exit::Fine);
             }
-            shown = (length, view);
+            shown_length = length;
+            shown_view = view;
         }
         std::thread::sleep(POLL);
     }

@@ -10,6 +10,7 @@ use crate::analysis::report::text;
 use crate::cli::output::{self, Exit, Level};
 use crate::cli::since;
 use crate::failure::Result;
+use crate::record::store::Skipped;
 
 /// Fewer runs than this are read before a bar could be seen.
 const MANY_RUNS: usize = 200;
@@ -19,6 +20,9 @@ pub fn run(arguments: &Arguments, sessions: &Sessions) -> Result<Exit> {
         arguments.since.as_deref().map(|when| since::parse(when, &ZonedDateTime::now())).transpose()?;
     let history = gather(since, arguments.by.unwrap_or(By::Day), sessions)?;
     let is_empty = history.rows.is_empty();
+    if !arguments.json {
+        warn_of(&history.skipped);
+    }
     if arguments.json {
         output::print(&output::document("report", if is_empty { "empty" } else { "ok" }, &history))?;
     } else if arguments.csv {
@@ -26,7 +30,7 @@ pub fn run(arguments: &Arguments, sessions: &Sessions) -> Result<Exit> {
     } else if is_empty {
         output::eprint(&output::status_line(
             Level::Warn,
-            "No model call is on record for that time. Try a longer --since.",
+            "No request is on record for that time. Try a longer --since.",
         ));
     } else {
         output::print(&text::history(&history))?;
@@ -42,10 +46,15 @@ fn gather(since: Option<Timestamp>, by: By, sessions: &Sessions) -> Result<Histo
     };
     ids.retain(|id| since.zip(written(id)).is_none_or(|(since, written)| written >= since));
     let mut builder = Builder::new(since, by, jiff::tz::TimeZone::system(), &sessions.prices);
-    for id in ids.iter().progress_with(progress(ids.len())) {
-        builder.add(&sessions.store.load(id)?);
+    let ids = ids.iter().progress_with(progress(ids.len()));
+    let skipped = sessions.store.each_run(ids, |run, is_live| builder.add(&run, is_live));
+    Ok(builder.finish(skipped))
+}
+
+pub fn warn_of(skipped: &[Skipped]) {
+    for run in skipped {
+        output::eprint(&output::status_line(Level::Warn, &run.to_string()));
     }
-    Ok(builder.finish())
 }
 
 pub fn progress(runs: usize) -> indicatif::ProgressBar {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::history::progress;
+use super::history::{progress, warn_of};
 use super::sessions::Sessions;
 use crate::analysis::report::Totals;
 use crate::analysis::report::text::Align::{Left, Right};
@@ -14,8 +14,8 @@ use crate::cli::output::{self, Exit, Level, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::hook;
-use crate::record::Label;
 use crate::record::store::Store;
+use crate::record::{Label, Run};
 use crate::terminal::{counted, grouped, size};
 
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Listed {
+struct RunRow {
     session: String,
     started_at: Timestamp,
     client: Label,
@@ -65,38 +65,36 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
     }
 }
 
-fn listed(id: &str, sessions: &Sessions) -> Result<Listed> {
-    let (run, mut totals) = (sessions.store.load(id)?, Totals::default());
+fn listed(run: Run, live: bool, sessions: &Sessions) -> RunRow {
+    let mut totals = Totals::default();
     run.exchanges.iter().for_each(|exchange| totals.add(exchange, sessions.prices.cost(exchange).as_ref()));
-    Ok(Listed {
+    RunRow {
         started_at: run.start.at,
         client: run.start.client_name(),
         project: run.start.project,
         requests: totals.requests,
         spend_usd: totals.spend,
-        bytes: sessions.store.metadata(id).map_or(0, |file| file.len()),
-        live: sessions.store.is_live(id),
+        bytes: sessions.store.metadata(&run.id).map_or(0, |file| file.len()),
+        live,
         session: run.id,
-    })
+    }
 }
 
 fn show(json: bool, environment: &Environment) -> Result<Exit> {
     let sessions = Sessions::open(environment)?;
     let ids = sessions.store.ids()?;
-    let runs = ids
-        .iter()
-        .progress_with(progress(ids.len()))
-        .map(|id| listed(id, &sessions))
-        .collect::<Result<Vec<_>>>()?;
+    let mut runs = Vec::new();
+    let ids = ids.iter().progress_with(progress(ids.len()));
+    let skipped = sessions.store.each_run(ids, |run, live| runs.push(listed(run, live, &sessions)));
     let hooks = sessions.hooks.all()?;
     if json {
-        let body =
-            json!({"folder": sessions.store.folder().to_string_lossy(), "sessions": runs, "hooks": hooks});
+        let body = json!({"folder": sessions.store.folder().to_string_lossy(), "sessions": runs, "hooks": hooks, "skipped": skipped});
         return output::print(&output::document("ledger show", "ok", &body)).map(|()| Exit::Fine);
     }
+    warn_of(&skipped);
     let mut page = Page::default();
     if !runs.is_empty() {
-        let row = |run: &Listed| {
+        let row = |run: &RunRow| {
             let spend = run.spend_usd.map(Some).map(about).unwrap_or_default();
             vec![
                 run.session.clone(),
@@ -128,7 +126,7 @@ fn show(json: bool, environment: &Environment) -> Result<Exit> {
             hooks.iter().map(row),
         );
     }
-    output::print(&if runs.is_empty() && hooks.is_empty() {
+    output::print(&if runs.is_empty() && hooks.is_empty() && skipped.is_empty() {
         "Nothing is stored.\n".to_owned()
     } else {
         page.finish()

@@ -1,10 +1,11 @@
 //! The writing end of one run. Appending cannot fail: what the disk will not take is kept in
 //! memory, so that the report at exit is still whole.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::{Store, line};
 use crate::failure::{Failure, Result};
@@ -20,6 +21,8 @@ pub struct Journal {
 #[derive(Default)]
 struct State {
     file: Option<File>,
+    /// The locked file that tells readers that the run is live, and its path.
+    live: Option<(File, PathBuf)>,
     /// The bytes of whole lines in the file.
     saved: u64,
     unsaved: Vec<u8>,
@@ -33,50 +36,55 @@ impl Journal {
 
     pub fn create(store: &Store, id: String) -> Self {
         let path = store.path(&id);
-        let opened = files::create_private_dir(store.folder())
-            .and_then(|()| files::private().read(true).append(true).create_new(true).open(&path));
-        let state = match opened {
-            Ok(file) => {
-                // Tells readers that the run is live. A lock on Windows would keep them out instead.
-                if cfg!(not(windows)) {
-                    let _ = file.lock();
-                }
-                State { file: Some(file), ..State::default() }
-            }
-            Err(error) => State { error: Some(error), ..State::default() },
-        };
+        let mut state = State::default();
+        let opened = files::create_private_dir(store.folder()).and_then(|()| {
+            // Taken first, so that no reader sees the run without it.
+            let lock_path = store.lock_path(&id);
+            let lock = files::private().write(true).create_new(true).open(&lock_path);
+            state.live = lock.ok().inspect(|lock| drop(lock.lock())).map(|lock| (lock, lock_path));
+            files::private().read(true).append(true).create_new(true).open(&path)
+        });
+        match opened {
+            Ok(file) => state.file = Some(file),
+            Err(error) => state.error = Some(error),
+        }
         Self { id, path, state: Mutex::new(state) }
     }
 
     pub fn append(&self, entry: &Entry) {
         let line = line::write(entry);
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         if let (Some(file), None) = (&mut state.file, &state.error) {
             state.error = file.write_all(&line).err();
-            if state.error.is_none() {
-                state.saved += line.len() as u64;
-                return;
-            }
         }
-        state.unsaved.extend(line);
+        match (&state.file, &state.error) {
+            (Some(_), None) => state.saved += line.len() as u64,
+            _ => state.unsaved.extend(line),
+        }
+        if let Entry::End(_) = entry
+            && let Some((_lock, path)) = state.live.take()
+        {
+            let _ = fs::remove_file(path);
+        }
     }
 
     /// Why the run, or the end of it, is not on disk.
     pub fn failure(&self) -> Option<Failure> {
-        self.state()
+        self.state
+            .lock()
             .error
             .as_ref()
             .map(|cause| Failure::file("RECORDS_UNWRITABLE", "save this run in", &self.path, cause))
     }
 
     pub fn is_saved(&self) -> bool {
-        let state = self.state();
+        let state = self.state.lock();
         state.file.is_some() && state.error.is_none()
     }
 
     /// Everything that was appended. It is read through our own handle, so it survives a purge.
     pub fn read(&self) -> Result<Run> {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         let mut bytes = Vec::new();
         if let Some(file) = &mut state.file {
             let read = file.rewind().and_then(|()| file.take(state.saved).read_to_end(&mut bytes));
@@ -84,9 +92,5 @@ impl Journal {
         }
         bytes.extend(&state.unsaved);
         line::read_run(&self.id, &bytes)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -39,7 +39,7 @@ pub(super) fn read_run(id: &str, bytes: &[u8]) -> Result<Run> {
             _ if serde_json::from_str::<Version>(line).is_ok_and(|line| line.v > FORMAT) => {
                 return Err(Failure::new(
                     "RECORDS_TOO_NEW",
-                    format!("Session {id} was written by a newer shim."),
+                    format!("Run {id} was written by a newer shim."),
                     "Upgrade shim to read it.",
                 ));
             }

@@ -23,6 +23,15 @@ pub struct Store {
     folder: PathBuf,
 }
 
+/// A run that a listing had to leave out.
+#[derive(Serialize, thiserror::Error, Debug)]
+#[error("A run was skipped. {failure}")]
+pub struct Skipped {
+    pub session: String,
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
 impl Store {
     pub fn new(state_dir: &Path) -> Self {
         Self { folder: state_dir.join("runs") }
@@ -75,15 +84,11 @@ impl Store {
             Some(steps) => ids.iter().rev().nth(steps).into_iter().collect(),
             None => ids.iter().filter(|id| id.starts_with(name) || id.ends_with(name)).collect(),
         };
-        let fix = "Run shim ledger show to list the sessions.";
+        let fix = "Run shim ledger show to list the runs.";
         match matches[..] {
             [id] => Ok(id.clone()),
-            [] => Err(Failure::new("SESSION_NOT_FOUND", format!("No session is named {name}."), fix)),
-            _ => Err(Failure::new(
-                "SESSION_AMBIGUOUS",
-                format!("{} sessions match {name}.", matches.len()),
-                fix,
-            )),
+            [] => Err(Failure::new("SESSION_NOT_FOUND", format!("No run is named {name}."), fix)),
+            _ => Err(Failure::new("SESSION_AMBIGUOUS", format!("{} runs match {name}.", matches.len()), fix)),
         }
     }
 
@@ -94,10 +99,34 @@ impl Store {
         line::read_run(id, &bytes)
     }
 
-    /// Whether a `shim watch` is still writing this run.
+    /// Loads each run in turn, and says whether it is live. One that cannot be loaded, such as one in
+    /// a newer format, is skipped and returned, so that it does not hide the others.
+    pub fn each_run<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a String>,
+        mut visit: impl FnMut(Run, bool),
+    ) -> Vec<Skipped> {
+        let mut skipped = Vec::new();
+        for id in ids {
+            // Asked first, so that a run that ends meanwhile is not taken for one that was killed.
+            let is_live = self.is_live(id);
+            match self.load(id) {
+                Ok(run) => visit(run, is_live),
+                Err(failure) => skipped.push(Skipped { session: id.clone(), failure }),
+            }
+        }
+        skipped
+    }
+
+    /// Whether a `shim watch` is still writing this run. The system frees its lock if it is killed.
     pub fn is_live(&self, id: &str) -> bool {
-        File::open(self.path(id))
+        File::open(self.lock_path(id))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    }
+
+    /// The lock has a file of its own, since on Windows a lock on the run would keep its readers out.
+    fn lock_path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.lock"))
     }
 
     pub fn metadata(&self, id: &str) -> Option<fs::Metadata> {
@@ -105,7 +134,9 @@ impl Store {
     }
 
     pub fn remove(&self, id: &str) -> Result<()> {
-        for path in [self.hooks_path(id), self.path(id)].into_iter().filter(|path| path.exists()) {
+        for path in
+            [self.hooks_path(id), self.lock_path(id), self.path(id)].into_iter().filter(|path| path.exists())
+        {
             fs::remove_file(&path)
                 .map_err(|cause| Failure::file("RECORDS_UNWRITABLE", "remove", &path, &cause))?;
         }

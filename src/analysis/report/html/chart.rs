@@ -106,7 +106,7 @@ fn bar(summary: &Summary, group: &[ExchangeRow], middle: f64, width: f64, y: &im
             "\nCache miss in request {}, {}: {}",
             miss.request,
             cause_name(miss.cause),
-            Text(&miss.culprit)
+            Text(&miss.culprit.to_string())
         );
     }
     format!(r#"<g class="bar"><title>{tip}</title>{shapes}</g>"#)

@@ -66,7 +66,7 @@ pub fn page(summary: &Summary, hooks: &[String]) -> String {
 <body><main>
 <header><p class="mark">shim</p><h1>{title}</h1><p>{} · {} · {when}</p></header>
 {}
-<footer>Session {session}. Counts are the provider's own; figures marked ~ are inferred. Prices were read on {}.</footer>
+<footer>Run {session}. Counts are the provider's own; figures marked ~ are inferred. Prices were read on {}.</footer>
 </main></body>
 </html>
 "#,
@@ -175,7 +175,7 @@ fn misses(summary: &Summary) -> String {
         vec![
             format!("Request {}", miss.request),
             cause_name(miss.cause).to_owned(),
-            miss.culprit.clone(),
+            miss.culprit.to_string(),
             grouped(miss.tokens),
             summary.about(miss.spend_usd),
         ]

@@ -4,7 +4,7 @@ use super::Align::{Bar, Left, Right};
 use super::page::{Page, bar};
 use super::{about, count, percent};
 use crate::analysis::report::UsageStatus;
-use crate::analysis::report::history::{History, Row};
+use crate::analysis::report::history::{By, History, Row};
 use crate::terminal::{counted, grouped};
 
 const BAR_COLUMNS: usize = 8;
@@ -30,7 +30,7 @@ pub fn history(history: &History) -> String {
         ]
     };
     let rows = history.rows.iter().map(|row| cells(row, row.spend_usd.unwrap_or(0.0) / dearest));
-    let heading = format!("By {}", history.by.name());
+    let heading = format!("By {}", if history.by == By::Session { "run" } else { history.by.name() });
     let columns = [
         (&*heading, Left),
         ("requests", Right),
@@ -43,7 +43,7 @@ pub fn history(history: &History) -> String {
     page.table(&columns, rows.chain([cells(&history.total, 0.0)]));
     page.note(&format!(
         "{}. Spend is what an API key would cost at list prices.",
-        counted(history.total.sessions, "session")
+        counted(history.total.sessions, "run")
     ));
     if !history.total.unpriced_models.is_empty() {
         page.warn(&format!(
@@ -51,7 +51,7 @@ pub fn history(history: &History) -> String {
             history.total.unpriced_models.join(", ")
         ));
     }
-    if history.total.usage_status == UsageStatus::Partial || history.unreadable_lines > 0 {
+    if history.total.usage_status == UsageStatus::Partial {
         page.warn(
             "Some usage is missing, so the totals are a floor. Run shim report --by session to find where.",
         );
