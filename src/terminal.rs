@@ -1,6 +1,10 @@
 //! Text made fit for a terminal: untrusted names, grouped numbers and wrapped sentences.
 
+use std::path::Path;
+
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::environment::Environment;
 
 /// Reports are laid out for this many columns.
 pub const WIDTH: usize = 80;
@@ -115,6 +119,26 @@ pub fn wrapped(text: &str, indent: usize) -> String {
         column += word.width();
     }
     out
+}
+
+/// `path` as a person would type it.
+pub fn shown(path: &Path, environment: &Environment) -> String {
+    let inside_cwd = path
+        .strip_prefix(environment.cwd())
+        .ok()
+        .filter(|_| !environment.home().starts_with(environment.cwd()));
+    let inside_home = || path.strip_prefix(environment.home()).ok().map(|rest| Path::new("~").join(rest));
+    let short = inside_cwd.map(Path::to_owned).or_else(inside_home);
+    printable(&short.as_deref().unwrap_or(path).to_string_lossy())
+}
+
+/// How a check or a command went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Pass,
+    Warn,
+    Fail,
 }
 
 #[cfg(test)]

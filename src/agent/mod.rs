@@ -7,6 +7,7 @@ mod command;
 mod copilot;
 mod cursor;
 mod gemini;
+pub mod hook;
 pub mod identity;
 pub mod markers;
 mod opencode;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use command::CommandLine;
+pub use hook::HookedAgent;
 pub use route::{Adjustment, Route};
 
 use crate::environment::Environment;
@@ -36,15 +38,16 @@ pub struct Agent {
     pub tools: tools::Tools,
     pub phrases: markers::Phrases,
     pub headers: identity::Headers,
+    /// `None` for an agent that shim only watches.
+    pub hooks: Option<&'static hook::HookSupport>,
 }
 
 /// Declares [`Client`], so that the enum, the list of all agents and the way to each value cannot disagree.
 macro_rules! clients {
     ($($variant:ident => $folder:ident,)*) => {
         /// Which agent it is.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "lowercase")]
-        #[value(rename_all = "lower")]
         pub enum Client {
             $($variant,)*
         }

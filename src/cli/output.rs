@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+pub use crate::terminal::Level;
 use crate::terminal::wrapped;
 
 /// The version of every `--json` document.
@@ -33,13 +34,6 @@ impl From<Exit> for ExitCode {
             Exit::Code(code) => code,
         })
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Level {
-    Pass,
-    Warn,
-    Fail,
 }
 
 /// `PASS`, `WARN` or `FAIL`, and then a wrapped sentence.

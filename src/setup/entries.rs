@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::jsonc::Jsonc;
-use super::layout;
-use crate::agent::Client;
+use crate::agent::HookedAgent;
+use crate::agent::hook::layout::Handler;
 use crate::failure::{Failure, Result};
 
 #[derive(PartialEq, Eq)]
@@ -20,24 +20,11 @@ pub enum Owner {
     Other,
 }
 
-/// One command in the file, and the way to it below `hooks`.
-pub struct Handler<'a> {
-    pub event: &'a str,
-    pub index: usize,
-    /// Its place in its group, for the clients that group them.
-    pub inner: Option<usize>,
-    /// The item in the event's list: the group, or the handler itself.
-    pub entry: &'a Value,
-    pub value: &'a Value,
-    pub owner: Owner,
-}
-
 pub fn handlers(root: &Value) -> Vec<Handler<'_>> {
     let mut found = Vec::new();
     for (event, list) in root["hooks"].as_object().into_iter().flatten() {
         for (index, entry) in list.as_array().into_iter().flatten().enumerate() {
-            let mut add =
-                |inner, value| found.push(Handler { event, index, inner, entry, value, owner: owner(value) });
+            let mut add = |inner, value| found.push(Handler { event, index, inner, entry, value });
             match entry["hooks"].as_array() {
                 Some(group) => group.iter().enumerate().for_each(|(inner, value)| add(Some(inner), value)),
                 None => add(None, entry),
@@ -47,7 +34,7 @@ pub fn handlers(root: &Value) -> Vec<Handler<'_>> {
     found
 }
 
-fn owner(handler: &Value) -> Owner {
+pub fn owner(handler: &Value) -> Owner {
     let command = handler["command"].as_str().or(handler["bash"].as_str()).unwrap_or_default();
     let words: Vec<_> = match handler["args"].as_array() {
         Some(args) => {
@@ -56,9 +43,10 @@ fn owner(handler: &Value) -> Owner {
         None => shlex::split(command).unwrap_or_default(),
     };
     let name = words.first().and_then(|program| program.rsplit(['/', '\\']).next()).unwrap_or_default();
-    let is_client = |id: &str| <Client as clap::ValueEnum>::from_str(id, false).is_ok();
     match words.as_slice() {
-        [program, hook, client] if name.starts_with("shim") && hook == "hook" && is_client(client) => {
+        [program, hook, client]
+            if name.starts_with("shim") && hook == "hook" && HookedAgent::named(client).is_some() =>
+        {
             Owner::Shim(program.clone())
         }
         _ if matches!(name, "shim-hook" | "shim-guard-hook") => Owner::Legacy,
@@ -78,14 +66,14 @@ pub struct Receipt {
     versioned: bool,
 }
 
-pub struct HookFile {
-    client: Client,
+pub struct EntryEditor {
+    agent: HookedAgent,
     json: Jsonc,
     existed: bool,
 }
 
-impl HookFile {
-    pub fn parse(client: Client, path: &Path, text: Option<&str>) -> Result<Self> {
+impl EntryEditor {
+    pub fn parse(agent: HookedAgent, path: &Path, text: Option<&str>) -> Result<Self> {
         let invalid = |problem: String| {
             let fix = "The file was left as it is. Correct it, then run the command again.";
             Failure::new("CLIENT_SETTINGS_INVALID", format!("{}, {problem}.", path.display()), fix)
@@ -96,18 +84,18 @@ impl HookFile {
         if !root.is_object() || !root.get("hooks").is_none_or(Value::is_object) {
             return Err(invalid("top level: expected an object, with `hooks` as an object".into()));
         }
-        if let Some(event) = layout::events(client).iter().find(|event| !is_list(event)) {
+        if let Some(event) = agent.event_names().iter().find(|event| !is_list(event)) {
             return Err(invalid(format!("`hooks.{event}`: expected a list")));
         }
-        Ok(Self { client, json, existed: text.is_some() })
+        Ok(Self { agent, json, existed: text.is_some() })
     }
 
     pub fn root(&self) -> Value {
         self.json.value().unwrap_or_default()
     }
 
-    /// The file with one entry that runs `command` for each event, and no other of shim's.
-    pub fn with_entries(mut self, command: &str) -> (String, Receipt) {
+    /// The file with one entry for each event, and no other of shim's.
+    pub fn with_entries(mut self, entry_for: impl Fn(&str) -> Value) -> (String, Receipt) {
         let mut receipt = Receipt {
             file: (self.existed && self.holds_nothing()).then(|| self.json.text()),
             ..Receipt::default()
@@ -115,20 +103,18 @@ impl HookFile {
         if self.json.value().is_none() {
             self.json.add_root();
         }
-        if layout::is_versioned(self.client) && self.root().get("version").is_none() {
+        if self.is_versioned() && self.root().get("version").is_none() {
             receipt.versioned = !self.holds_nothing();
             self.json.append(&[], Some("version"), &json!(1));
         }
         self.open(&[], "hooks", json!({}), &mut receipt);
-        let events = layout::events(self.client);
-        for event in events {
+        let events = self.agent.event_names();
+        for event in &events {
             self.open(&["hooks"], event, json!([]), &mut receipt);
-            self.place(event, &layout::entry(self.client, event, command));
+            self.place(event, &entry_for(event));
         }
-        let client = self.client;
         self.remove_ours(&Receipt::default(), |handler, earlier| {
-            let is_wanted = events.contains(&handler.event)
-                && *handler.entry == layout::entry(client, handler.event, command);
+            let is_wanted = events.contains(&handler.event) && *handler.entry == entry_for(handler.event);
             !is_wanted
                 || earlier.iter().any(|other| other.event == handler.event && other.entry == handler.entry)
         });
@@ -153,8 +139,12 @@ impl HookFile {
         }
     }
 
+    fn is_versioned(&self) -> bool {
+        self.agent.hooks.layout.hook_file.as_ref().is_some_and(|file| file.is_versioned)
+    }
+
     fn holds_nothing(&self) -> bool {
-        let is_version = |key: &String| key == "version" && layout::is_versioned(self.client);
+        let is_version = |key: &String| key == "version" && self.is_versioned();
         self.root().as_object().is_none_or(|root| root.keys().all(is_version))
     }
 
@@ -211,7 +201,7 @@ impl HookFile {
 
 impl Handler<'_> {
     pub fn is_ours(&self) -> bool {
-        self.owner != Owner::Other
+        owner(self.value) != Owner::Other
     }
 
     fn is_alone(&self) -> bool {

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::entries::{HookFile, Owner, Receipt, handlers};
-use super::layout::{self, Layout, MARK, PROGRAM_LINE, Scope};
+use super::entries::{EntryEditor, Owner, Receipt, handlers, owner};
+use super::layout::{AgentFolder, MARK, PROGRAM_LINE, Scope};
 use super::plan::{Plan, Step, read};
-use crate::agent::Client;
+use super::switches::{plugin_enabled_in, read_settings};
+use crate::agent::HookedAgent;
+use crate::agent::hook::layout::{Handler, Review};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 
@@ -40,40 +42,53 @@ struct StoredReceipt {
 
 pub struct Hooks<'a> {
     pub scope: Scope,
-    layout: Layout,
+    pub folder: AgentFolder,
     environment: &'a Environment,
 }
 
 impl<'a> Hooks<'a> {
-    pub fn new(client: Client, scope: Scope, environment: &'a Environment) -> Self {
-        Self { scope, layout: Layout::new(client, scope, environment.cwd(), environment), environment }
+    pub fn new(agent: HookedAgent, scope: Scope, environment: &'a Environment) -> Self {
+        Self { scope, folder: AgentFolder::new(agent, scope, environment.cwd(), environment), environment }
     }
 
     /// The user's, and the project's unless the project is the home folder.
-    pub fn in_force(client: Client, environment: &'a Environment) -> Vec<Self> {
+    pub fn in_force(agent: HookedAgent, environment: &'a Environment) -> Vec<Self> {
         let mut both =
-            Vec::from([Scope::User, Scope::Project].map(|scope| Self::new(client, scope, environment)));
+            Vec::from([Scope::User, Scope::Project].map(|scope| Self::new(agent, scope, environment)));
         both.dedup_by_key(|hooks| hooks.target());
         both
     }
 
     /// The file that matters most.
     pub fn target(&self) -> PathBuf {
-        self.layout.hook_file().or_else(|| self.layout.own_place()).unwrap_or_default()
+        self.folder.hook_file().or_else(|| self.folder.plugin_place()).unwrap_or_default()
     }
 
-    pub fn switch_files(&self) -> Vec<PathBuf> {
-        self.layout.switch_files()
+    /// The name of a marketplace plugin of shim's that is enabled here.
+    pub fn marketplace_plugin(&self) -> Option<String> {
+        self.folder.switch_files().iter().find_map(|file| plugin_enabled_in(file))
     }
 
-    pub fn has_own_files(&self) -> bool {
-        self.layout.own_files("").iter().all(|(path, _)| path.is_file())
+    /// The events whose entry the agent would skip, because the user has not reviewed it.
+    pub fn unreviewed_events(&self, review: &Review) -> Vec<String> {
+        let home = (self.folder.agent.client.agent().home)(self.environment);
+        let settings = read_settings(&home.join(review.file)).unwrap_or_default();
+        let file = self.target();
+        let root = read_settings(&file).unwrap_or_default();
+        let ours = handlers(&root).into_iter().filter(Handler::is_ours);
+        ours.filter(|handler| !(review.is_trusted)(&settings, &file, handler))
+            .map(|handler| handler.event.to_owned())
+            .collect()
+    }
+
+    pub fn has_plugin_files(&self) -> bool {
+        self.folder.plugin_files("").iter().all(|(path, _)| path.is_file())
     }
 
     pub fn inspect(&self) -> Result<Installed> {
         let root =
-            self.layout.hook_file().map(|path| self.parse(&path).map(|(file, _)| file.root())).transpose()?;
-        let owners: Vec<_> = root.iter().flat_map(handlers).map(|handler| handler.owner).collect();
+            self.folder.hook_file().map(|path| self.parse(&path).map(|(file, _)| file.root())).transpose()?;
+        let owners: Vec<_> = root.iter().flat_map(handlers).map(|handler| owner(handler.value)).collect();
         let legacy = owners.contains(&Owner::Legacy);
         let in_entries = owners
             .into_iter()
@@ -96,10 +111,7 @@ impl<'a> Hooks<'a> {
 
     pub fn install(&self, program: &str) -> Result<Plan> {
         let mut plan = Plan::default();
-        let own = self.layout.own_files(program);
-        if let Some((code, _)) = own.first()
-            && read(code)?.is_some_and(|text| !text.starts_with(MARK))
-        {
+        if let Some(code) = self.foreign_plugin_code()? {
             let error = format!("{} is not shim's own file.", code.display());
             return Err(Failure::new(
                 "CLIENT_SETTINGS_CONFLICT",
@@ -107,18 +119,19 @@ impl<'a> Hooks<'a> {
                 "Move it away, then run the command again.",
             ));
         }
-        for (path, text) in own {
+        for (path, text) in self.folder.plugin_files(program) {
             // git may have checked a project's copy out with other line endings.
             let before = read(&path)?;
             if before.as_ref().is_none_or(|before| !before.lines().eq(text.lines())) {
                 plan.steps.extend(Step::write(&path, before, Some(text)));
             }
         }
-        if let Some(path) = self.layout.hook_file() {
+        if let Some(hook_file) = &self.folder.agent.hooks.layout.hook_file {
+            let path = self.folder.path.join(hook_file.path);
             let (file, before) = self.parse(&path)?;
-            let was_there = survey(&file, &mut plan);
-            let (after, receipt) =
-                file.with_entries(&format!("{} hook {}", super::quoted(program), self.layout.client.id()));
+            let was_there = note_owners(&file, &mut plan);
+            let command = format!("{} hook {}", super::quoted(program), self.folder.agent.id());
+            let (after, receipt) = file.with_entries(|event| (hook_file.entry)(event, &command));
             if !was_there {
                 let stored =
                     (receipt != Receipt::default()).then_some(StoredReceipt { v: RECEIPT_FORMAT, receipt });
@@ -130,39 +143,40 @@ impl<'a> Hooks<'a> {
             }
             plan.steps.extend(Step::write(&path, before, Some(after)));
         }
-        self.layout.legacy_file().map(|path| self.take_out(&path, &mut plan)).transpose()?;
+        if let Some(path) = self.folder.legacy_file() {
+            self.take_out(&path, &mut plan)?;
+        }
         Ok(plan)
     }
 
     pub fn revert(&self) -> Result<Plan> {
         // A client may insist on its own folder, but a project should be left as it was found.
         let top = if self.scope == Scope::User {
-            &self.layout.folder
+            &self.folder.path
         } else {
-            layout::project(self.environment.cwd())
+            crate::project::root(self.environment.cwd())
         };
         let mut plan = Plan { tidy_below: Some(top.to_owned()), ..Plan::default() };
-        for path in self.layout.hook_file().into_iter().chain(self.layout.legacy_file()) {
+        for path in self.folder.hook_file().into_iter().chain(self.folder.legacy_file()) {
             self.take_out(&path, &mut plan)?;
         }
-        let own = self.layout.own_files("");
-        if own
-            .first()
-            .map(|(code, _)| read(code))
-            .transpose()?
-            .flatten()
-            .is_none_or(|text| text.starts_with(MARK))
-        {
-            for (path, _) in own {
+        if self.foreign_plugin_code()?.is_none() {
+            for (path, _) in self.folder.plugin_files("") {
                 plan.steps.extend(Step::write(&path, read(&path)?, None));
             }
         }
         Ok(plan)
     }
 
+    /// The path of the plugin's code, if a file is there that shim did not write.
+    fn foreign_plugin_code(&self) -> Result<Option<PathBuf>> {
+        let Some((code, _)) = self.folder.plugin_files("").into_iter().next() else { return Ok(None) };
+        Ok(read(&code)?.is_some_and(|text| !text.starts_with(MARK)).then_some(code))
+    }
+
     fn take_out(&self, path: &Path, plan: &mut Plan) -> Result<()> {
         let (file, before) = self.parse(path)?;
-        survey(&file, plan);
+        note_owners(&file, plan);
         let stored = read(&self.receipt_path(path))?
             .and_then(|text| serde_json::from_str::<StoredReceipt>(&text).ok());
         let receipt = stored.filter(|stored| stored.v == RECEIPT_FORMAT).map(|stored| stored.receipt);
@@ -170,13 +184,13 @@ impl<'a> Hooks<'a> {
         self.set_receipt(path, None, plan)
     }
 
-    fn parse(&self, path: &Path) -> Result<(HookFile, Option<String>)> {
+    fn parse(&self, path: &Path) -> Result<(EntryEditor, Option<String>)> {
         let text = read(path)?;
-        Ok((HookFile::parse(self.layout.client, path, text.as_deref())?, text))
+        Ok((EntryEditor::parse(self.folder.agent, path, text.as_deref())?, text))
     }
 
     fn program_in_code(&self) -> Option<String> {
-        let code = read(&self.layout.own_files("").first()?.0).ok()??;
+        let code = read(&self.folder.plugin_files("").first()?.0).ok()??;
         let literal = code.lines().find_map(|line| line.strip_prefix(PROGRAM_LINE)?.strip_suffix(';'))?;
         serde_json::from_str(literal).ok()
     }
@@ -194,10 +208,10 @@ impl<'a> Hooks<'a> {
 }
 
 /// Notes whose hooks the file holds, and says whether any is shim's.
-fn survey(file: &HookFile, plan: &mut Plan) -> bool {
+fn note_owners(file: &EntryEditor, plan: &mut Plan) -> bool {
     let root = file.root();
     let all = handlers(&root);
     plan.preserved_hooks += all.iter().filter(|handler| !handler.is_ours()).count();
-    plan.replaced_legacy |= all.iter().any(|handler| handler.owner == Owner::Legacy);
+    plan.replaced_legacy |= all.iter().any(|handler| owner(handler.value) == Owner::Legacy);
     all.iter().any(|handler| handler.is_ours())
 }

@@ -8,13 +8,14 @@ mod layout;
 mod plan;
 pub mod sealed;
 mod switches;
-pub mod trust;
+pub mod target;
 
 pub use hooks::{Hooks, Installed, State};
-pub use layout::{Scope, TIMEOUT_SECONDS, events};
+pub use layout::Scope;
 pub use plan::{Plan, Step};
 pub use switches::{
-    Sharing, guarded_paths, is_broken, names_a_switch, plugin_enabled_in, shims_part, switched_off_in,
+    Sharing, all_switches, guarded_paths, is_broken, names_a_switch, plugin_enabled_in, shims_part,
+    switched_off_in,
 };
 
 /// `word` as one word of a POSIX shell command.

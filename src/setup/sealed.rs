@@ -3,8 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::layout::{Scope, project};
+use super::layout::{AgentFolder, Scope};
 use super::plan::{Plan, Step, read};
+use crate::agent::HookedAgent;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 
@@ -23,14 +24,17 @@ impl Sealed {
         Self { paths: vec![repository.join(".github/workflows/shim.yml")], text, top: repository.to_owned() }
     }
 
-    /// Claude Code reads skills from its own folder, and the other clients from `.agents`.
     pub fn skill(scope: Scope, environment: &Environment) -> Self {
-        let (top, claude) = match scope {
-            Scope::User => (environment.home(), environment.folder("CLAUDE_CONFIG_DIR", ".claude")),
-            Scope::Project => (project(environment.cwd()), project(environment.cwd()).join(".claude")),
-        };
+        let cwd = environment.cwd();
+        let top = if scope == Scope::User { environment.home() } else { crate::project::root(cwd) };
+        let own_folders = HookedAgent::all()
+            .filter(|agent| agent.hooks.layout.has_own_skills)
+            .map(|agent| AgentFolder::new(agent, scope, cwd, environment).path);
+        let paths = own_folders
+            .chain([top.join(".agents")])
+            .map(|folder| folder.join("skills/shim/SKILL.md"))
+            .collect();
         let body = include_str!("templates/skill.md");
-        let paths = [claude, top.join(".agents")].map(|folder| folder.join("skills/shim/SKILL.md")).into();
         Self { paths, text: format!("{body}<!-- {SEAL}{} -->\n", checksum(body)), top: top.to_owned() }
     }
 

@@ -2,31 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
 use serde_json::Value;
 
 use super::entries::handlers;
 use super::git;
 use super::jsonc::Jsonc;
-use super::layout::{self, Layout, Scope};
-use crate::agent::Client;
+use super::layout::{AgentFolder, Scope};
+use crate::agent::HookedAgent;
+use crate::agent::hook::layout::Switches;
 use crate::environment::Environment;
 use crate::settings::Settings;
 
-/// The clients' keys that stop hooks from running, with the value that does so.
-const OFF: [(&str, bool); 6] = [
-    ("/disableAllHooks", true),
-    ("/allowManagedHooksOnly", true),
-    ("/hooksConfig/enabled", false),
-    ("/features/hooks", false),
-    ("/features/codex_hooks", false),
-    ("/chat.useHooks", false),
-];
-/// Other keys that choose which hooks run.
-const CHOICES: [&str; 3] = ["/hooks/state", "/hooks/disabled", "/hooksConfig/disabled"];
 /// Set in a client's settings, these give the hook other settings or another program.
-const VARIABLES: [&str; 6] =
-    ["SHIM_CONFIG", "XDG_CONFIG_HOME", "HOME", "PATH", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SHELL_PREFIX"];
+const VARIABLE_KEYS: [&str; 4] = ["/env/SHIM_CONFIG", "/env/XDG_CONFIG_HOME", "/env/HOME", "/env/PATH"];
+
+/// Agents read each other's settings files, so each agent's switches count for all.
+pub fn all_switches() -> impl Iterator<Item = &'static Switches> {
+    HookedAgent::all().map(|agent| &agent.hooks.switches)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {
@@ -37,7 +30,7 @@ pub enum Sharing {
 }
 
 pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sharing)> {
-    let project = layout::project(cwd);
+    let project = crate::project::root(cwd);
     let mut own = vec![Settings::path(environment), environment.state_dir()];
     own.extend(std::env::current_exe());
     own.push(
@@ -47,15 +40,14 @@ pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sha
     own.extend(git::possible_hooks(project, environment).into_iter().filter(|hook| git::runs_shim(hook)));
     let mut shared = vec![project.join(".vscode/settings.json")];
     for scope in [Scope::User, Scope::Project] {
-        for layout in
-            Client::value_variants().iter().map(|client| Layout::new(*client, scope, cwd, environment))
-        {
-            own.extend(layout.own_place());
-            own.extend(layout.own_files("").into_iter().map(|(path, _)| path));
-            if scope == Scope::User && matches!(layout.client, Client::Claude | Client::Codex) {
-                own.push(layout.folder.join("plugins/cache/shim"));
+        for folder in HookedAgent::all().map(|agent| AgentFolder::new(agent, scope, cwd, environment)) {
+            own.extend(folder.plugin_place());
+            own.extend(folder.plugin_files("").into_iter().map(|(path, _)| path));
+            if scope == Scope::User {
+                // Where a marketplace keeps its copy of shim's plugin.
+                own.push(folder.path.join("plugins/cache/shim"));
             }
-            shared.extend(layout.switch_files());
+            shared.extend(folder.switch_files());
         }
     }
     let own = own.into_iter().map(|path| (path, Sharing::Own));
@@ -73,18 +65,21 @@ pub fn shims_part(path: &Path, text: &str) -> Option<Vec<String>> {
         (!part.is_empty() && serde_json::from_str::<Value>(text).is_ok()).then(|| "plain JSON".into()),
     );
     part.extend(turned_off(&root).map(str::to_owned));
-    let variables = VARIABLES.map(|name| format!("/env/{name}"));
-    let keys = CHOICES.into_iter().chain(variables.iter().map(String::as_str));
+    let keys = all_switches().flat_map(|switches| switches.choices).chain(&VARIABLE_KEYS);
     part.extend(keys.filter_map(|key| Some(format!("{key} {}", root.pointer(key)?))));
     part.extend(plugins(&root).map(|(name, state)| format!("{name} {state}")));
     Some(part)
 }
 
-/// For text that cannot be applied to a file and compared.
+/// Whether `text` mentions something that can turn hooks off. It is for a change whose outcome is unknown.
 pub fn names_a_switch(text: &str) -> bool {
-    let keys = OFF.iter().filter_map(|(key, _)| key.rsplit('/').next()).filter(|key| key.contains("ooks"));
-    keys.chain(["hooksConfig", "SHIM_CONFIG", "CLAUDE_CODE_SIMPLE", "shim@", "shim-hooks@"])
-        .any(|key| text.contains(key))
+    let off_keys =
+        all_switches().flat_map(|switches| switches.off).filter_map(|(key, _)| key.rsplit('/').next());
+    // A key such as `enabled` would be found in any settings.
+    let distinct_keys = off_keys.filter(|key| key.to_ascii_lowercase().contains("hooks"));
+    let variables =
+        all_switches().flat_map(|switches| switches.choices).filter_map(|key| key.strip_prefix("/env/"));
+    distinct_keys.chain(variables).chain(["SHIM_CONFIG", "shim@"]).any(|word| text.contains(word))
 }
 
 pub fn is_broken(path: &Path) -> bool {
@@ -93,7 +88,7 @@ pub fn is_broken(path: &Path) -> bool {
 
 /// The key in the file that turns hooks off, if there is one.
 pub fn switched_off_in(path: &Path) -> Option<String> {
-    let root = settings_in(path, &crate::files::read_text(path).ok()?)?;
+    let root = read_settings(path)?;
     let module_off = plugins(&root).find(|(name, state)| name.starts_with("shim-hooks@") && **state == false);
     let key = turned_off(&root).next().map(|key| key[1..].replace('/', "."));
     key.or_else(|| module_off.map(|(name, _)| name.clone()))
@@ -101,14 +96,18 @@ pub fn switched_off_in(path: &Path) -> Option<String> {
 
 /// The name of a marketplace plugin of shim's that the file enables.
 pub fn plugin_enabled_in(path: &Path) -> Option<String> {
-    let root = settings_in(path, &crate::files::read_text(path).ok()?)?;
+    let root = read_settings(path)?;
     let is_on = |state: &Value| *state == true || state["enabled"] == true;
     plugins(&root)
         .find(|(name, state)| !name.starts_with("shim-hooks@") && is_on(state))
         .map(|(name, _)| name.clone())
 }
 
-pub(super) fn settings_in(path: &Path, text: &str) -> Option<Value> {
+pub(super) fn read_settings(path: &Path) -> Option<Value> {
+    settings_in(path, &crate::files::read_text(path).ok()?)
+}
+
+fn settings_in(path: &Path, text: &str) -> Option<Value> {
     if path.extension().is_some_and(|extension| extension == "toml") {
         toml::from_str(text).ok()
     } else {
@@ -117,7 +116,9 @@ pub(super) fn settings_in(path: &Path, text: &str) -> Option<Value> {
 }
 
 fn turned_off(root: &Value) -> impl Iterator<Item = &'static str> {
-    OFF.into_iter()
+    all_switches()
+        .flat_map(|switches| switches.off)
+        .copied()
         .filter(|(key, off)| root.pointer(key).is_some_and(|value| value == off))
         .map(|(key, _)| key)
 }

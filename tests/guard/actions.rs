@@ -179,3 +179,15 @@ fn allow_excuses_one_step_and_deny_beats_it() {
         under("deny = [\"terraform destroy\"]").refusal(&bash("terraform destroy -auto-approve")).is_some()
     );
 }
+
+#[test]
+fn a_shell_tool_that_no_table_lists_is_guarded_like_any_other() {
+    let sandbox = Sandbox::new();
+    sandbox.write(CONFIG, "[action_guard]\nprofile = \"recommended\"");
+    for key in ["command", "cmd"] {
+        assert!(sandbox.refusal(&call("Terminal", json!({ key: "sudo ls" }))).is_some(), "{key}");
+        assert!(sandbox.refusal(&call("Terminal", json!({ key: "shim revert claude" }))).is_some(), "{key}");
+        assert_eq!(sandbox.refusal(&call("Terminal", json!({ key: "ls" }))), None);
+    }
+    assert_eq!(sandbox.refusal(&call("SlashCommand", json!({ "command": "sudo" }))), None);
+}

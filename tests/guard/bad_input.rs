@@ -1,10 +1,10 @@
 //! Events that are huge, deep, cut or garbled. None may let a secret pass.
 
 use serde_json::{Value, json};
-use shim_cli::agent::Client;
+use shim_cli::agent::HookedAgent;
+use shim_cli::agent::hook::sample;
 use shim_cli::detect::Detector;
 use shim_cli::environment::Environment;
-use shim_cli::guard::hook::sample;
 use shim_cli::settings::Settings;
 
 use crate::guard::events::{bash, event, printed, prompt, result};
@@ -105,23 +105,21 @@ fn commands_that_would_exhaust_a_parser_are_still_judged() {
 fn mutated_events_never_panic_and_never_echo_the_secret() {
     let rounds = std::env::var("SHIM_FUZZ_ROUNDS").map_or(1_500, |rounds| rounds.parse().unwrap());
     let (sandbox, secret) = (Sandbox::new(), sample::secret());
+    let claude = HookedAgent::named("claude").unwrap();
     let environment = Environment::new([], sandbox.home(), sandbox.project());
     let command =
         r#"a=${b:-~/x}; cd "$(pwd)" && sudo -u é rm -rf {a,b}/* <<< `ls` | xargs -I {} sh -c 'x>y' 2>&1"#;
-    let mut seeds = vec![
-        (Client::Claude, bash(command)),
-        (Client::Claude, prompt(&secret)),
-        (Client::Claude, event("Stop", json!({}))),
-    ];
-    for client in <Client as clap::ValueEnum>::value_variants() {
+    let mut seeds =
+        vec![(claude, bash(command)), (claude, prompt(&secret)), (claude, event("Stop", json!({})))];
+    for client in HookedAgent::all() {
         seeds.extend(
             [
-                sample::prompt(*client, &secret),
-                sample::result(*client, &format!("{{ \"ç\": \"{secret}\" }}")),
+                (client.hooks.sample_prompt)(&secret),
+                (client.hooks.sample_result)(&format!("{{ \"ç\": \"{secret}\" }}")),
             ]
-            .map(|seed| (*client, seed)),
+            .map(|seed| (client, seed)),
         );
-        seeds.push((Client::Claude, bash(command)));
+        seeds.push((claude, bash(command)));
     }
     let tokens = [
         "\"",

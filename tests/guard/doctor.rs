@@ -1,8 +1,7 @@
 //! `shim doctor CLIENT`.
 
-use clap::ValueEnum;
-use shim_cli::agent::Client;
-use shim_cli::guard::hook::coverage::Door;
+use shim_cli::agent::HookedAgent;
+use shim_cli::agent::hook::coverage::Coverage;
 
 use crate::guard::events::CONFIG;
 use crate::support::sandbox::{SHIM, Sandbox};
@@ -33,7 +32,7 @@ fn said(sandbox: &Sandbox, client: &str, level: &str) -> String {
 }
 
 #[test]
-fn a_fresh_install_passes_and_the_open_doors_are_named() {
+fn a_fresh_install_passes_and_the_open_channels_are_named() {
     for client in ["claude", "gemini", "copilot", "opencode", "cursor", "vscode"] {
         let sandbox = installed(client);
         assert_eq!(said(&sandbox, client, "fail"), "");
@@ -124,7 +123,7 @@ fn a_credential_in_an_instruction_file_that_no_hook_sees_gets_a_warning() {
 #[test]
 fn the_demo_shows_each_clients_answer_and_leaves_nothing_behind() {
     let sandbox = Sandbox::new();
-    for client in Client::value_variants() {
+    for client in HookedAgent::all() {
         let ran = sandbox.shim(&["demo", client.id(), "--json"]);
         assert_eq!(ran.json()["counts"], serde_json::json!({ "EMAIL": 1, "SECRET": 1 }), "{ran:?}");
         assert!(sandbox.shim(&["demo", client.id()]).stdout.contains("shim answers\n  "));
@@ -135,10 +134,10 @@ fn the_demo_shows_each_clients_answer_and_leaves_nothing_behind() {
 #[test]
 fn the_manual_has_the_same_table() {
     let manual = include_str!("../../docs/hooks.md");
-    for door in Door::ALL {
-        let cells: Vec<_> =
-            Client::value_variants().iter().map(|client| door.cover(*client, true).title()).collect();
-        let row = format!("| {} | {} |", door.title(), cells.join(" | "));
+    let columns: Vec<_> = HookedAgent::all().map(|agent| agent.hooks.coverage.channels()).collect();
+    for (index, (channel, _)) in Coverage::ALL_MASKED.channels().into_iter().enumerate() {
+        let cells: Vec<_> = columns.iter().map(|column| column[index].1.title()).collect();
+        let row = format!("| {} | {} |", channel.title(), cells.join(" | "));
         assert!(manual.contains(&row), "{row}");
     }
 }

@@ -1,7 +1,7 @@
 //! The marketplace plugins' files.
 
 use serde_json::Value;
-use shim_cli::agent::Client;
+use shim_cli::agent::{Client, HookedAgent};
 
 use crate::guard::events::{path_with_shim, prompt};
 use crate::support::fakes;
@@ -24,7 +24,7 @@ fn each_has_this_version_and_the_installers_events() {
         assert_eq!(read(manifest)["version"], env!("CARGO_PKG_VERSION"));
         assert_eq!(
             Vec::from_iter(read(hooks)["hooks"].as_object().unwrap().keys()),
-            shim_cli::setup::events(client)
+            HookedAgent::of(client).unwrap().event_names()
         );
     }
 }

@@ -1,5 +1,6 @@
 //! Claude Code, as of 2.1.358.
 
+mod hooks;
 pub(super) mod route;
 
 use hyper::HeaderMap;
@@ -31,6 +32,7 @@ pub static AGENT: Agent = Agent {
         marker,
     },
     headers: Headers { conversation: Some("x-claude-code-session-id"), describe },
+    hooks: Some(&hooks::HOOKS),
 };
 
 const SERVERS_HEADING: &str = "# MCP Server Instructions";

@@ -1,6 +1,8 @@
 //! Codex, as of 0.177.4.
 
+mod hooks;
 pub(super) mod route;
+mod trust;
 
 use hyper::HeaderMap;
 
@@ -34,6 +36,7 @@ pub static AGENT: Agent = Agent {
         marker,
     },
     headers: Headers { conversation: Some("session-id"), describe },
+    hooks: Some(&hooks::HOOKS),
 };
 
 fn marker<'a>(line: &'a str, _: &Context) -> Option<Stretch<'a>> {

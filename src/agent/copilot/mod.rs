@@ -1,5 +1,7 @@
 //! Copilot CLI, as of 1.0.102.
 
+mod hooks;
+
 use super::Agent;
 use super::identity::Headers;
 use super::markers::{Phrases, Stretch, Until};
@@ -29,4 +31,5 @@ pub static AGENT: Agent = Agent {
         },
     },
     headers: Headers { conversation: Some("x-client-session-id"), describe: |_, _| {} },
+    hooks: Some(&hooks::HOOKS),
 };

@@ -1,5 +1,6 @@
 //! Gemini CLI, as of 0.72.0.
 
+mod hooks;
 pub(super) mod route;
 
 use super::Agent;
@@ -34,6 +35,7 @@ pub static AGENT: Agent = Agent {
         marker,
     },
     headers: Headers::NONE,
+    hooks: Some(&hooks::HOOKS),
 };
 
 fn marker<'a>(line: &'a str, _: &Context) -> Option<Stretch<'a>> {

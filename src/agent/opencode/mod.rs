@@ -1,5 +1,6 @@
 //! OpenCode, as of 1.19.5.
 
+mod hooks;
 pub(super) mod route;
 
 use super::Agent;
@@ -31,4 +32,5 @@ pub static AGENT: Agent = Agent {
         },
     },
     headers: Headers { conversation: Some("x-opencode-session-id"), describe: |_, _| {} },
+    hooks: Some(&hooks::HOOKS),
 };

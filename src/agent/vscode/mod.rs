@@ -1,5 +1,7 @@
 //! VS Code's agent, from its published hook format. shim has not been run against it.
 
+mod hooks;
+
 use super::Agent;
 use super::identity::Headers;
 use super::markers::Phrases;
@@ -23,4 +25,5 @@ pub static AGENT: Agent = Agent {
     },
     phrases: Phrases::NONE,
     headers: Headers::NONE,
+    hooks: Some(&hooks::HOOKS),
 };

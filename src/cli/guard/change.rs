@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
-use super::target::{Place, Target, shown};
 use crate::cli::output::{Exit, Level, confirm, document, print, status_line};
 use crate::detect::{Detector, Numbering, Reveal, redact};
 use crate::environment::Environment;
 use crate::failure::Result;
+use crate::setup::target::{Place, Target};
 use crate::setup::{Plan, Step};
-use crate::terminal::{counted, printable};
+use crate::terminal::{counted, printable, shown};
 
 /// Plugin code is too long to review in a terminal, and is the same as under plugins/ in the source.
 const MAX_SHOWN_LINES: usize = 100;
@@ -35,7 +35,6 @@ pub struct Options {
 
 pub struct Change<'a> {
     pub command: &'static str,
-    pub target: Target,
     pub place: Place<'a>,
     pub plan: Plan,
     /// The sentence for when the plan has been applied, and the one for when it is empty.
@@ -47,7 +46,7 @@ pub struct Change<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Outcome {
+enum ChangeStatus {
     Changed,
     Unchanged,
     Preview,
@@ -64,47 +63,48 @@ impl Change<'_> {
                 &self.place.caution().map(|caution| status_line(Level::Warn, caution)).unwrap_or_default(),
             )?;
         }
-        let outcome = if steps.is_empty() {
-            Outcome::Unchanged
+        let status = if steps.is_empty() {
+            ChangeStatus::Unchanged
         } else if options.dry_run {
-            Outcome::Preview
+            ChangeStatus::Preview
         } else if confirm("Go ahead?", options.yes, options.json)? {
             self.plan.apply()?;
-            Outcome::Changed
+            ChangeStatus::Changed
         } else {
             return print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| Exit::Notable);
         };
-        print(&if options.json { self.document(outcome)? } else { self.lines(outcome) }).map(|()| Exit::Fine)
+        print(&if options.json { self.document(options.target, status)? } else { self.lines(status) })
+            .map(|()| Exit::Fine)
     }
 
-    fn lines(&self, outcome: Outcome) -> String {
-        let mut first = match outcome {
-            Outcome::Changed => self.done.clone(),
-            Outcome::Unchanged => self.needless.clone(),
-            Outcome::Preview => "This was a dry run. Nothing was changed.".into(),
+    fn lines(&self, status: ChangeStatus) -> String {
+        let mut first = match status {
+            ChangeStatus::Changed => self.done.clone(),
+            ChangeStatus::Unchanged => self.needless.clone(),
+            ChangeStatus::Preview => "This was a dry run. Nothing was changed.".into(),
         };
-        if outcome == Outcome::Changed && self.plan.replaced_legacy {
+        if status == ChangeStatus::Changed && self.plan.replaced_legacy {
             first.push_str(" The Python tool's hooks are gone.");
         }
-        if outcome == Outcome::Changed && self.plan.preserved_hooks > 0 {
+        if status == ChangeStatus::Changed && self.plan.preserved_hooks > 0 {
             first.push_str(&format!(" Kept {}.", counted(self.plan.preserved_hooks as u64, "other hook")));
         }
         let warnings = self.warnings.iter().map(|warning| status_line(Level::Warn, warning));
-        let next = self.next_step.iter().filter(|_| outcome != Outcome::Preview);
+        let next = self.next_step.iter().filter(|_| status != ChangeStatus::Preview);
         let next = next.map(|step| format!("Next {}\n", crate::terminal::wrapped(step, 5)));
         [status_line(Level::Pass, &first)].into_iter().chain(warnings).chain(next).collect()
     }
 
-    fn document(&self, outcome: Outcome) -> Result<String> {
+    fn document(&self, what: Target, status: ChangeStatus) -> Result<String> {
         let (plan, target) = (&self.plan, self.place.path()?);
         let files = plan
             .steps
             .iter()
             .map(|step| json!({ "action": step.verb(), "path": step.path().to_string_lossy() }));
         let body = json!({
-            "action": outcome,
-            "client": self.target.id(),
-            "events": if let Target::Client(client) = self.target { crate::setup::events(client) } else { &[] },
+            "action": status,
+            "client": what.id(),
+            "events": if let Target::Client(client) = what { client.event_names() } else { Vec::new() },
             "target": target.to_string_lossy(),
             "files": files.collect::<Vec<_>>(),
             "deleted_file": plan.steps.iter().any(|step| step.path() == target && step.verb() == "delete"),

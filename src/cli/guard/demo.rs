@@ -2,20 +2,21 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::Client;
+use crate::agent::HookedAgent;
+use crate::agent::hook::sample;
 use crate::cli::output::{Exit, document, finish, print};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::guard::hook::{self, Records, sample};
+use crate::guard::hook::{self, Records};
 use crate::settings::Settings;
 use crate::terminal::wrapped;
 
-pub fn run(client: Client, json: bool, environment: &Environment) -> Exit {
+pub fn run(client: HookedAgent, json: bool, environment: &Environment) -> Exit {
     finish("demo", json, show(client, json, environment))
 }
 
 /// It runs under the built-in settings, in a folder of its own that goes afterwards.
-fn show(client: Client, json: bool, environment: &Environment) -> Result<Exit> {
+fn show(client: HookedAgent, json: bool, environment: &Environment) -> Result<Exit> {
     let scratch = tempfile::tempdir()
         .map_err(|cause| Failure::file("DEMO_FAILED", "create", &std::env::temp_dir(), &cause))?;
     let variables = [("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())];
@@ -23,17 +24,16 @@ fn show(client: Client, json: bool, environment: &Environment) -> Result<Exit> {
     let secret = sample::secret();
     let (typed, printed) =
         (format!("Deploy with {secret}"), format!("GITHUB_TOKEN={secret} OWNER=ada@northwind-mail.com"));
-    // Claude Code's plugin module meets a prompt before the command hook does.
-    let prompt = if client == Client::Claude {
-        sample::bridged("prompt", &typed)
-    } else {
-        sample::prompt(client, &typed)
+    // A plugin sees a prompt before a command hook does.
+    let prompt = match client.hooks.layout.plugin {
+        Some(_) => sample::from_plugin("prompt", &typed),
+        None => (client.hooks.sample_prompt)(&typed),
     };
     let mut shown =
         format!("shim's hook for {}, on made-up events. Nothing is sent or kept.\n", client.title());
     let mut exchanges = Vec::new();
     for (title, text, event) in
-        [("You type", &typed, prompt), ("A tool prints", &printed, sample::result(client, &printed))]
+        [("You type", &typed, prompt), ("A tool prints", &printed, (client.hooks.sample_result)(&printed))]
     {
         let answer =
             hook::answer(client, event.to_string().as_bytes(), &environment, |_| Ok(Settings::default()))?;
@@ -46,7 +46,8 @@ fn show(client: Client, json: bool, environment: &Environment) -> Result<Exit> {
     if json {
         let tallies = summary.iter().flat_map(|summary| summary.actions.values());
         let counts: std::collections::BTreeMap<_, _> = tallies.flat_map(|tally| &tally.entities).collect();
-        shown = document("demo", "ok", &json!({ "client": client, "counts": counts, "events": exchanges }));
+        shown =
+            document("demo", "ok", &json!({ "client": client.id(), "counts": counts, "events": exchanges }));
     } else if let Some(summary) = summary {
         shown.push_str(&format!("\nThe summary\n{}\n", summary.lines().join("\n")));
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use crate::agent::Client;
+use crate::agent::HookedAgent;
 use crate::cli::output::{Exit, finish, written};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
@@ -13,17 +13,17 @@ use crate::settings::Settings;
 #[command(after_help = "Example:\n  shim hook claude < event.json")]
 pub struct Arguments {
     /// The client whose format the event is in
-    pub client: Client,
+    pub client: HookedAgent,
 }
 
 /// An event that cannot be made out at all exits with 2, which clients take for a block.
-pub fn run(client: Client, environment: &Environment) -> Exit {
+pub fn run(client: HookedAgent, environment: &Environment) -> Exit {
     // A panic's message may quote the event. The answer says that there was one.
     std::panic::set_hook(Box::new(|_| {}));
     finish("hook", false, answer(client, environment))
 }
 
-fn answer(client: Client, environment: &Environment) -> Result<Exit> {
+fn answer(client: HookedAgent, environment: &Environment) -> Result<Exit> {
     if io::stdin().is_terminal() {
         let fix = format!("See it at work with `shim demo {}`.", client.id());
         return Err(Failure::new("NO_EVENT", "This command reads a client's event from a pipe.", fix));

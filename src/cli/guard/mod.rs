@@ -7,7 +7,6 @@ mod hook;
 mod install;
 mod revert;
 mod status;
-mod target;
 
 use std::ffi::OsString;
 
@@ -38,6 +37,6 @@ impl Command {
 /// Answers `shim hook CLIENT` without the argument parser.
 pub fn before_parsing(words: &[OsString], environment: &Environment) -> Option<Exit> {
     let [_, command, client] = words else { return None };
-    let client = clap::ValueEnum::from_str(client.to_str().filter(|_| command == "hook")?, false).ok()?;
-    Some(hook::run(client, environment))
+    let client = crate::agent::HookedAgent::named(client.to_str()?)?;
+    (command == "hook").then(|| hook::run(client, environment))
 }

@@ -1,7 +1,6 @@
 //! `shim revert`
 
 use super::change::{Change, Options};
-use super::target::Place;
 use crate::cli::output::Exit;
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -18,24 +17,12 @@ impl Arguments {
     pub fn run(self, environment: &Environment) -> Result<Exit> {
         let target = self.options.target;
         let place = target.place(self.options.project, environment)?;
-        let plan = match &place {
-            Place::Hooks(hooks) => hooks.revert()?,
-            Place::Git(repository) => repository.revert_hook()?,
-            Place::Files(files) => files.revert()?,
-        };
-        let path = super::target::shown(&place.path()?, environment);
+        let plan = place.revert()?;
+        let path = crate::terminal::shown(&place.path()?, environment);
         let (done, needless) =
             (format!("Removed {}.", target.title()), format!("{} is not in {path}.", target.title()));
-        let change = Change {
-            command: "revert",
-            target,
-            place,
-            plan,
-            done,
-            needless,
-            warnings: Vec::new(),
-            next_step: None,
-        };
+        let change =
+            Change { command: "revert", place, plan, done, needless, warnings: Vec::new(), next_step: None };
         change.carry_out(&self.options, environment)
     }
 }

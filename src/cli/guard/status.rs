@@ -1,14 +1,13 @@
 //! `shim status`
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
-use super::target::{Place, Target, shown};
 use crate::cli::output::{Exit, Level, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::setup::{Hooks, State, git, plugin_enabled_in};
+use crate::setup::State;
+use crate::setup::target::Target;
+use crate::terminal::shown;
 
 /// Say whether shim is installed for a client, git, github or skill
 #[derive(clap::Args)]
@@ -27,14 +26,16 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, environment: &Environment) -> Result<Exit> {
-        let mut found = self.look(self.project, environment)?;
         let mut project = self.project;
-        if found.0 == State::Absent && !project {
-            let in_project = self.look(true, environment)?;
-            (found, project) =
-                if in_project.0 == State::Absent { (found, false) } else { (in_project, true) };
+        let mut place = self.target.place(project, environment)?;
+        if !project && place.state()? == State::Absent {
+            let in_project = self.target.place(true, environment)?;
+            if in_project.state()? != State::Absent {
+                project = true;
+                place = in_project;
+            }
         }
-        let ((state, path), title) = (found, self.target.title());
+        let (state, path, title) = (place.state()?, place.path()?, self.target.title());
         let install =
             format!("Run `shim install {}{}`.", self.target.id(), if project { " --project" } else { "" });
         let place = shown(&path, environment);
@@ -55,21 +56,5 @@ impl Arguments {
             ),
         })?;
         Ok(if state == State::Installed { Exit::Fine } else { Exit::Notable })
-    }
-
-    fn look(&self, project: bool, environment: &Environment) -> Result<(State, PathBuf)> {
-        let place = self.target.place(project, environment)?;
-        let either = |installed| if installed { State::Installed } else { State::Absent };
-        let has_plugin =
-            |hooks: &Hooks| hooks.switch_files().iter().any(|file| plugin_enabled_in(file).is_some());
-        let state = match &place {
-            Place::Hooks(hooks) => match hooks.inspect()?.state {
-                State::Absent => either(has_plugin(hooks)),
-                state => state,
-            },
-            Place::Git(repository) => either(git::runs_shim(&repository.hook()?)),
-            Place::Files(files) => either(files.is_installed()?),
-        };
-        Ok((state, place.path()?))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::sessions::Report;
-use crate::agent::Client;
+use crate::agent::HookedAgent;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, ValueRow, text};
 use crate::cli::guard;
@@ -19,7 +19,7 @@ const NOTICE: &str = "This traffic is made up. It went through the real proxy, a
 #[command(after_help = "Examples:\n  shim demo\n  shim demo --html demo.html\n  shim demo claude")]
 pub struct Arguments {
     /// Show instead what this client's hook does to a made-up event
-    client: Option<Client>,
+    client: Option<HookedAgent>,
     /// Print JSON
     #[arg(long)]
     json: bool,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::payload::Piece;
 use super::policy::{Direction, Policy};
 use super::state::{Action, Conversation, Record, Values};
+use crate::agent::hook::payload::Piece;
 use crate::detect::{Detector, Entity, Finding, canonical, placeholders, redact};
 use crate::failure::Result;
 use crate::settings::Settings;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::Summary;
 use super::actions::Risk;
-use super::event::{Answer, Moment, Remedy};
 use super::markers::Marker;
 use super::policy::Direction;
+use crate::agent::hook::event::{Answer, Capability, EventKind};
 use crate::failure::Failure;
 use crate::terminal::clipped;
 
@@ -28,9 +28,9 @@ pub fn masked_for_model(found: &str) -> String {
     )
 }
 
-pub fn masked_result(found: &str, remedy: Remedy) -> String {
+pub fn masked_result(found: &str, capability: Capability) -> String {
     let not_an_error =
-        if remedy == Remedy::Replace { " The tool did run, and this is its output." } else { "" };
+        if capability == Capability::Replace { " The tool did run, and this is its output." } else { "" };
     masked_for_model(found) + not_an_error
 }
 
@@ -112,13 +112,13 @@ pub fn markers(found: &BTreeSet<Marker>) -> String {
 }
 
 /// The answer to an event that could not be inspected.
-pub fn uninspected(moment: &Moment, failure: &Failure) -> Answer {
-    let what = moment.noun();
-    match moment {
-        Moment::Stop { .. } | Moment::End => Answer::default(),
-        Moment::Inbound { remedy: Remedy::Module | Remedy::Nothing, .. } => Answer::tell(Some(format!(
-            "shim could not inspect this {what}, nor can this hook withhold it. {failure}"
-        ))),
+pub fn uninspected(kind: &EventKind, failure: &Failure) -> Answer {
+    let what = kind.noun();
+    match kind {
+        EventKind::Stop { .. } | EventKind::End => Answer::default(),
+        EventKind::Inbound { capability: Capability::Plugin | Capability::Nothing, .. } => Answer::tell(
+            Some(format!("shim could not inspect this {what}, nor can this hook withhold it. {failure}")),
+        ),
         _ => Answer::refuse(format!("shim could not inspect this {what}, so it was withheld. {failure}")),
     }
 }

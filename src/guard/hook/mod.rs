@@ -2,19 +2,14 @@
 //! is withheld. It starts no runtime and no tokenizer, since it runs for every prompt and tool call.
 
 mod actions;
-pub mod coverage;
 mod diet;
-mod event;
-mod judge;
+mod handler;
 mod markers;
 mod masking;
 mod message;
 mod patch;
-mod payload;
 mod policy;
 mod protection;
-mod protocol;
-pub mod sample;
 mod shell;
 mod skeleton;
 mod source;
@@ -28,12 +23,13 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 pub use actions::{Holds, holds_credentials};
-use judge::Judge;
+use handler::EventHandler;
 use skeleton::Skeleton;
 pub use state::{Action, Records};
 pub use summary::{Overhead, Summary, Tally};
 
-use crate::agent::Client;
+use crate::agent::HookedAgent;
+use crate::agent::hook::layout::TIMEOUT_SECONDS;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::json::Document;
@@ -42,7 +38,7 @@ use crate::settings::Settings;
 /// Far more than any model's context holds.
 const MAX_EVENT_BYTES: usize = 32 << 20;
 /// A client lets everything through when a hook times out, so shim must give up first.
-const DEADLINE: Duration = Duration::from_secs(crate::setup::TIMEOUT_SECONDS / 3);
+const DEADLINE: Duration = Duration::from_secs(TIMEOUT_SECONDS / 3);
 /// Room for the shell parser at its limits. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 128 << 20;
 
@@ -51,13 +47,18 @@ pub type Loader = fn(&Environment) -> Result<Settings>;
 
 /// What to print for the event in `input`: nothing, for a clean one.
 /// It fails only when the input does not even say what kind of event it is.
-pub fn answer(client: Client, input: impl Read, environment: &Environment, load: Loader) -> Result<String> {
-    answer_within(DEADLINE, client, input, environment, load)
+pub fn answer(
+    agent: HookedAgent,
+    input: impl Read,
+    environment: &Environment,
+    load: Loader,
+) -> Result<String> {
+    answer_within(DEADLINE, agent, input, environment, load)
 }
 
 fn answer_within(
     deadline: Duration,
-    client: Client,
+    agent: HookedAgent,
     mut input: impl Read,
     environment: &Environment,
     load: Loader,
@@ -75,7 +76,7 @@ fn answer_within(
         ),
         Ok(_) => {
             let (bytes, environment) = (bytes.clone(), environment.clone());
-            match supervised(deadline, move || inspect(client, &bytes, &environment, load, started)) {
+            match supervised(deadline, move || inspect(agent, &bytes, &environment, load, started)) {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             }
@@ -84,37 +85,39 @@ fn answer_within(
     let mut skeleton = Skeleton::default();
     // What was read before an error is outline enough.
     let _ = skeleton.write_all(&bytes).and_then(|()| io::copy(&mut input, &mut skeleton));
-    withhold(client, &skeleton.finish(), environment, &failure, started).ok_or(failure)
+    withhold(agent, &skeleton.finish(), environment, &failure, started).ok_or(failure)
 }
 
 fn inspect(
-    client: Client,
+    agent: HookedAgent,
     bytes: &[u8],
     environment: &Environment,
     load: Loader,
     started: Instant,
 ) -> Result<String> {
     let document = Document::parse(bytes).map_err(|cause| malformed(&cause))?;
-    let Some(event) = protocol::read(client, document.root(), environment)? else { return Ok(String::new()) };
-    let answer = Judge::new(client, &event, environment, load).decide(started);
-    Ok(protocol::write(client, &event, answer))
+    let Some(event) = agent.read(document.root(), environment).map_err(|cause| malformed(&cause))? else {
+        return Ok(String::new());
+    };
+    let answer = EventHandler::new(agent.client, &event, environment, load).decide(started);
+    Ok(agent.write(&event, answer))
 }
 
 fn withhold(
-    client: Client,
+    agent: HookedAgent,
     outline: &[u8],
     environment: &Environment,
     failure: &Failure,
     started: Instant,
 ) -> Option<String> {
     let document = Document::parse(outline).ok()?;
-    let Some(event) = protocol::read(client, document.root(), environment).ok()? else {
+    let Some(event) = agent.read(document.root(), environment).ok()? else {
         return Some(String::new());
     };
     // The settings may be what went wrong.
-    let answer =
-        Judge::new(client, &event, environment, |_| Ok(Settings::default())).withhold(failure, started);
-    Some(protocol::write(client, &event, answer))
+    let answer = EventHandler::new(agent.client, &event, environment, |_| Ok(Settings::default()))
+        .withhold(failure, started);
+    Some(agent.write(&event, answer))
 }
 
 /// Runs `work` on a thread of its own, which may panic or never end.
@@ -151,7 +154,8 @@ mod tests {
     fn answered(event: &str, load: Loader, deadline: Duration) -> String {
         let home = tempfile::tempdir().unwrap();
         let environment = Environment::new([], home.path().into(), home.path().into());
-        answer_within(deadline, Client::Claude, event.as_bytes(), &environment, load).unwrap()
+        answer_within(deadline, HookedAgent::named("claude").unwrap(), event.as_bytes(), &environment, load)
+            .unwrap()
     }
 
     const RESULT: &str = r#"{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_response":{"stdout":"a","stderr":"b","isImage":false}}"#;

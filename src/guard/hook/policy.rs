@@ -1,8 +1,8 @@
 //! The one table: from where a text is going, the mode and what the client allows, to what is done.
 
-use super::event::Remedy;
 use super::state::Action;
-use super::tool::Kind;
+use crate::agent::hook::event::Capability;
+use crate::agent::tools::ToolKind;
 use crate::detect::Entity;
 use crate::settings::{Mode, Settings};
 
@@ -18,12 +18,12 @@ pub enum Direction {
 }
 
 impl Direction {
-    pub fn of_call(kind: Kind) -> Self {
+    pub fn of_call(kind: ToolKind) -> Self {
         match kind {
-            Kind::Shell => Self::ExecutableText,
-            Kind::Write => Self::LocalWrite,
-            Kind::Web | Kind::Mcp => Self::Outbound,
-            Kind::Read | Kind::Local => Self::LocalTool,
+            ToolKind::Shell => Self::ExecutableText,
+            ToolKind::Write => Self::LocalWrite,
+            ToolKind::Web | ToolKind::Mcp => Self::Outbound,
+            ToolKind::Read | ToolKind::Search | ToolKind::Other => Self::LocalTool,
         }
     }
 
@@ -62,11 +62,11 @@ impl Policy {
         settings: &Settings,
         names: [&str; 2],
         direction: Direction,
-        kind: Option<Kind>,
-        remedy: Remedy,
+        kind: Option<ToolKind>,
+        capability: Capability,
     ) -> Self {
         use Direction::*;
-        let can_mask = matches!(remedy, Remedy::Rewrite | Remedy::Replace);
+        let can_mask = matches!(capability, Capability::Rewrite | Capability::Replace);
         let treatment = |is_credential: bool| {
             let built_in = match direction {
                 UserPrompt | Inbound | Outbound if is_credential => Mode::Enforce,
@@ -80,10 +80,10 @@ impl Policy {
                 (_, Mode::Observe | Mode::Warn) | (LocalTool, _) => passed,
                 (LocalWrite | ExecutableText, _) => Action::Refuse,
                 // A server would store or send a placeholder as if it were the value.
-                (Outbound, _) if kind == Some(Kind::Mcp) && is_credential => Action::Refuse,
-                (Outbound, _) if kind == Some(Kind::Mcp) => passed,
+                (Outbound, _) if kind == Some(ToolKind::Mcp) && is_credential => Action::Refuse,
+                (Outbound, _) if kind == Some(ToolKind::Mcp) => passed,
                 _ if can_mask => Action::Mask,
-                _ if remedy == Remedy::Refuse => Action::Refuse,
+                _ if capability == Capability::Refuse => Action::Refuse,
                 _ => passed,
             };
             Treatment { action, announced: action == passed && mode > Mode::Observe }

@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::shell::{Access, Effect, Script, Step, among, glob, real};
-use super::tool::{Tool, text_on_disk};
+use super::tool::text_on_disk;
+use crate::agent::hook::event::Tool;
 use crate::environment::Environment;
 use crate::setup::{self, Sharing};
 
-const CLIENTS: &str = "claude codex gemini copilot opencode cursor-agent";
-/// A client that is started with one of these runs without shim's hooks, or under other settings.
-const EVADING_VARIABLES: &str = "SHIM_CONFIG XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CODEX_HOME \
-    COPILOT_HOME GEMINI_CLI_HOME OPENCODE_PURE";
-const EVADING_OPTIONS: &str = "--bare --safe-mode --pure --setting-sources";
+/// These give a hook other settings.
+const SETTINGS_VARIABLES: [&str; 2] = ["SHIM_CONFIG", "XDG_CONFIG_HOME"];
 
 /// Why a call would turn shim off. It completes "This call …".
 pub fn objection(
@@ -61,13 +59,17 @@ fn turns_off(step: &Step, script: &Script) -> bool {
             "hook" => true,
             verb => verb == "revert" && !step.has("--dry-run"),
         },
-        _ if step.is(CLIENTS) => {
-            let mut variables = script.steps.iter().flat_map(|step| &step.variables);
+        program if setup::all_switches().any(|switches| switches.program == Some(program)) => {
+            let mut options = setup::all_switches().flat_map(|switches| switches.options);
+            let mut variables =
+                setup::all_switches().flat_map(|switches| switches.variables).chain(&SETTINGS_VARIABLES);
+            let is_set =
+                |name: &&str| script.steps.iter().flat_map(|step| &step.variables).any(|set| set == name);
             step.has("disable uninstall remove rm") && (names_shim() || step.has("hooks --all"))
-                || step.has(EVADING_OPTIONS)
+                || options.any(|option| step.has(option))
                 || step.values("--disable").any(|feature| feature == "hooks")
                 || step.values("--settings -c --config").any(setup::names_a_switch)
-                || variables.any(|name| among(name, EVADING_VARIABLES))
+                || variables.any(is_set)
         }
         "cargo" => step.verb() == "uninstall" && names_shim(),
         _ if step.is("brew winget scoop") => step.has("uninstall remove rm") && names_shim(),
@@ -128,7 +130,7 @@ fn weakens(tool: &Tool, path: &Path, is_edit: bool) -> bool {
         setup::shims_part(path, text).or_else(|| is_foreign().then(Vec::new))
     };
     let ours = part(&before);
-    match tool.outcome(&before).filter(|_| is_edit) {
+    match tool.text_after(&before).filter(|_| is_edit) {
         Some(after) => part(&after) != ours,
         None => ours.is_some_and(|ours| !ours.is_empty()) || setup::names_a_switch(&tool.text()),
     }

@@ -2,30 +2,30 @@
 
 use std::path::Path;
 
-use super::event::{Moment, Origin};
-use super::tool::{Kind, Tool};
+use crate::agent::hook::event::{EventKind, Origin, Tool};
+use crate::agent::tools::ToolKind;
 use crate::label::Scrubber;
 use crate::terminal::clipped;
 
 /// Longer than a line of the summary, and short enough to store for each event.
 const MAX_COLUMNS: usize = 120;
 
-pub fn label(moment: &Moment, cwd: &Path, home: &Path) -> String {
-    match moment {
-        Moment::Prompt { .. } | Moment::Stop { .. } | Moment::End => moment.noun().into(),
-        Moment::Call { tool, .. }
-        | Moment::Inbound { origin: Origin::Tool(tool) | Origin::Rendered(tool), .. } => {
+pub fn label(kind: &EventKind, cwd: &Path, home: &Path) -> String {
+    match kind {
+        EventKind::Prompt { .. } | EventKind::Stop { .. } | EventKind::End => kind.noun().into(),
+        EventKind::Call { tool, .. }
+        | EventKind::Inbound { origin: Origin::Tool(tool) | Origin::Rendered(tool), .. } => {
             of_tool(tool, cwd, home)
         }
-        Moment::Inbound { origin: Origin::File(path), .. } => short(Path::new(&**path), cwd, home),
-        Moment::Inbound { origin: Origin::Client(name) | Origin::Other(name), .. } => name.to_string(),
+        EventKind::Inbound { origin: Origin::File(path), .. } => short(Path::new(&**path), cwd, home),
+        EventKind::Inbound { origin: Origin::Client(name) | Origin::Other(name), .. } => name.to_string(),
     }
 }
 
 fn of_tool(tool: &Tool, cwd: &Path, home: &Path) -> String {
     let object = match tool.kind {
         // The rest of a URL is where its secrets are.
-        Kind::Web => tool.input.get("url").text().and_then(|url| {
+        ToolKind::Web => tool.input.get("url").text().and_then(|url| {
             let authority = url.split_once("://")?.1.split(['/', '?', '#']).next()?;
             authority.rsplit('@').next().map(str::to_owned)
         }),

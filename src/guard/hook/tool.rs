@@ -1,41 +1,14 @@
-//! A tool call, whichever client made it: what kind it is, and what it runs or touches.
+//! What a tool call runs, and which files it touches, whichever client made it.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::patch;
 use super::shell::{Access, Effect, among, resolve};
-use crate::json::{Kind as Json, Value};
+use crate::agent::hook::event::Tool;
+use crate::agent::tools::{PATH_KEYS, ToolKind};
+use crate::json::{Kind, Value};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Shell,
-    Write,
-    Read,
-    Web,
-    Mcp,
-    /// Any other tool of the client's own, such as a subagent or a list of tasks.
-    Local,
-}
-
-/// The clients' own tools, in lower case.
-const KINDS: [(Kind, &str); 4] = [
-    (
-        Kind::Shell,
-        "bash powershell monitor shell shell_command exec_command write_stdin write_bash run_shell_command \
-         run_in_terminal run_terminal_command runterminalcommand",
-    ),
-    (
-        Kind::Write,
-        "write edit multiedit notebookedit apply_patch patch write_file replace create delete strreplace \
-         str_replace_editor create_file edit_file editfiles replace_string_in_file \
-         multi_replace_string_in_file insert_edit_into_file edit_notebook_file",
-    ),
-    (Kind::Read, "read notebookread read_file readfile read_many_files view grep rg grep_search"),
-    (Kind::Web, "webfetch websearch web_fetch web_search google_web_search fetch_webpage"),
-];
-
-const PATH_KEYS: &str = "file_path filePath path notebook_path absolute_path files target_file";
 /// What the name of an MCP tool holds when the tool stores what it is given.
 const STORING_WORDS: &str =
     "write edit create update put append save patch replace insert push move delete set add";
@@ -43,26 +16,12 @@ const STORING_WORDS: &str =
 const LOOKING_WORDS: &str = "get list search read find grep glob view show describe lookup fetch count stat \
     think thinking sequentialthinking";
 
-#[derive(Clone)]
-pub struct Tool<'a> {
-    pub name: Cow<'a, str>,
-    pub kind: Kind,
-    pub input: Value<'a>,
-}
-
 impl<'a> Tool<'a> {
-    /// `is_mcp` is asked about a name that no client gives to a tool of its own.
-    pub fn new(name: Cow<'a, str>, input: Value<'a>, is_mcp: fn(&str) -> bool) -> Self {
-        let lower = name.to_ascii_lowercase();
-        let own = KINDS.iter().find(|(_, names)| among(&lower, names)).map(|(kind, _)| *kind);
-        Self { kind: own.unwrap_or(if is_mcp(&name) { Kind::Mcp } else { Kind::Local }), name, input }
-    }
-
     /// The shell command. MCP servers offer shells too, under the same key.
     pub fn command(&self) -> Option<Cow<'a, str>> {
         let keys: &[_] = match self.kind {
-            Kind::Shell => &["command", "cmd", "input", "chars"],
-            Kind::Mcp => &["command"],
+            ToolKind::Shell => &["command", "cmd", "input", "chars"],
+            ToolKind::Mcp => &["command"],
             _ => &[],
         };
         keys.iter().find_map(|key| self.input.get(key).text())
@@ -76,16 +35,17 @@ impl<'a> Tool<'a> {
     }
 
     pub fn fetches(&self) -> bool {
-        self.kind == Kind::Web && self.name.to_ascii_lowercase().contains("fetch")
+        self.kind == ToolKind::Web && self.name.to_ascii_lowercase().contains("fetch")
     }
 
     fn stores(&self) -> bool {
-        self.kind == Kind::Write || self.kind == Kind::Mcp && self.is_named(STORING_WORDS)
+        self.kind == ToolKind::Write || self.kind == ToolKind::Mcp && self.is_named(STORING_WORDS)
     }
 
     /// Servers have more verbs for storing than any list holds.
     pub fn may_store(&self) -> bool {
-        self.stores() || self.kind == Kind::Mcp && self.command().is_none() && !self.is_named(LOOKING_WORDS)
+        self.stores()
+            || self.kind == ToolKind::Mcp && self.command().is_none() && !self.is_named(LOOKING_WORDS)
     }
 
     /// Whether its own name holds one of `words`, in snake, kebab or camel case.
@@ -103,9 +63,9 @@ impl<'a> Tool<'a> {
     /// The files that its arguments name.
     pub fn effects(&self, cwd: &Path, home: &Path) -> Vec<Effect> {
         let access = match self.kind {
-            Kind::Write if self.name == "Delete" => Access::Remove,
+            ToolKind::Write if self.name == "Delete" => Access::Remove,
             _ if self.stores() => Access::Write,
-            Kind::Read | Kind::Mcp => Access::Show,
+            ToolKind::Read | ToolKind::Search | ToolKind::Mcp => Access::Show,
             _ => return Vec::new(),
         };
         let mut effects = Vec::new();
@@ -115,9 +75,9 @@ impl<'a> Tool<'a> {
         };
         self.input.walk_strings(&mut |key, value| {
             let text = value.str();
-            if among(&key.str(), PATH_KEYS) {
+            if PATH_KEYS.contains(&&*key.str()) {
                 add(access, &text);
-            } else if self.kind == Kind::Write && patch::is_patch(&text) {
+            } else if self.kind == ToolKind::Write && patch::is_patch(&text) {
                 patch::files(&text).for_each(|(access, path)| add(access, path));
             }
         });
@@ -125,13 +85,13 @@ impl<'a> Tool<'a> {
     }
 
     /// What a file that holds `before` would hold after this write, where the arguments tell.
-    pub fn outcome(&self, before: &str) -> Option<String> {
+    pub fn text_after(&self, before: &str) -> Option<String> {
         let text = |value: Value<'a>, keys: &[&str]| keys.iter().find_map(|key| value.get(key).text());
         if let Some(content) = text(self.input, &["content", "contents", "file_text"]) {
             return Some(content.into_owned());
         }
         let list = self.input.get("edits");
-        let edits = if list.kind() == Json::Array { list.items().collect() } else { vec![self.input] };
+        let edits = if list.kind() == Kind::Array { list.items().collect() } else { vec![self.input] };
         edits.into_iter().try_fold(before.to_owned(), |file, edit| {
             let old = text(edit, &["old_string", "oldString", "old_str", "oldText"])?;
             let new = text(edit, &["new_string", "newString", "new_str", "newText"])?;

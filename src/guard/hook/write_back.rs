@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::patch;
 use super::shell::{Access, Effect, Script, Step};
 use super::state::Values;
-use super::tool::{Tool, text_on_disk};
+use super::tool::text_on_disk;
+use crate::agent::hook::event::Tool;
 use crate::detect::{Detector, Entity, placeholders};
 use crate::failure::Result;
 
@@ -35,7 +36,7 @@ pub fn placeholder_used(
     let mut paths = HashSet::new();
     let targets = files.iter().chain(&by_command).filter(|file| paths.insert(&file.path));
     let before: String = targets.filter_map(|file| Some(text_on_disk(&file.path)? + "\n")).collect();
-    let after = tool.outcome(&before).filter(|_| files.len() == 1);
+    let after = tool.text_after(&before).filter(|_| files.len() == 1);
     let at_stake = entities_at_stake(&before, after.as_deref(), detector);
     let (before, after) = (unescaped(&before), after.as_deref().map(unescaped));
     // A file may hold such text of its own, as documentation does.

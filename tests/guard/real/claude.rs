@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use shim_cli::agent::Client;
-use shim_cli::guard::hook::coverage::{Cover, Door};
+use shim_cli::agent::hook::coverage::{Channel, Cover};
 
-use super::doors::{furnish, secret, tool_doors, with_mcp};
+use super::channels::{furnish, secret, tool_channels, with_mcp};
 use super::{installed, results};
 use crate::guard::events::{CONFIG, path_with_shim};
 use crate::support::agents::{Run, run_to_end};
@@ -12,8 +12,8 @@ use crate::support::fakes;
 use crate::support::mock::{Agent, Mock, Turn};
 use crate::support::sandbox::{Ran, Sandbox};
 
-const TOOL_DOORS: [Door; 5] =
-    [Door::FileRead, Door::Command, Door::FailedCommand, Door::McpResult, Door::McpError];
+const TOOL_CHANNELS: [Channel; 5] =
+    [Channel::FileRead, Channel::Command, Channel::FailedCommand, Channel::McpResult, Channel::McpError];
 
 fn subagents_secret() -> String {
     fakes::github_token(40)
@@ -31,7 +31,7 @@ fn busy_model(sandbox: &Sandbox) -> Mock {
                 return vec![Turn::read(prompt, &file)];
             }
             let task = json!({ "description": "Read", "prompt": "Do the subtask", "subagent_type": "general-purpose", "run_in_background": false });
-            tool_doors(Agent::Claude, prompt, &project)
+            tool_channels(Agent::Claude, prompt, &project)
                 .into_iter()
                 .take(5)
                 .chain([Turn::call("Agent", task)])
@@ -46,14 +46,15 @@ fn run<'a>(sandbox: &'a Sandbox, mock: &'a Mock) -> Run<'a> {
 }
 
 fn prompt_with_secrets() -> String {
-    format!("(Prompt) holds {} and see @AttachedFile.txt", secret(Door::Prompt))
+    format!("(Prompt) holds {} and see @AttachedFile.txt", secret(Channel::Prompt))
 }
 
 #[track_caller]
-fn assert_every_door_masked(mock: &Mock, ran: &Ran) {
-    let doors = TOOL_DOORS.into_iter().chain([Door::Prompt, Door::AttachedFile, Door::Instructions]);
-    let named = doors
-        .map(|door| (format!("{door:?}"), secret(door)))
+fn assert_every_channel_masked(mock: &Mock, ran: &Ran) {
+    let channels =
+        TOOL_CHANNELS.into_iter().chain([Channel::Prompt, Channel::AttachedFile, Channel::Instructions]);
+    let named = channels
+        .map(|channel| (format!("{channel:?}"), secret(channel)))
         .chain([("Subagent".into(), subagents_secret())]);
     for (name, secret) in named {
         assert!(!mock.received(&secret), "{name} leaked");
@@ -69,12 +70,12 @@ fn claude(sandbox: &Sandbox, mock: &Mock, arguments: &[&str]) {
 }
 
 #[test]
-fn no_secret_passes_any_door_and_each_is_counted_once() {
+fn no_secret_passes_any_channel_and_each_is_counted_once() {
     let sandbox = installed(Agent::Claude);
     sandbox.write(CONFIG, "ledger = true");
     let mock = busy_model(&sandbox);
     let ran = run(&sandbox, &mock).prompt(&prompt_with_secrets());
-    assert_every_door_masked(&mock, &ran);
+    assert_every_channel_masked(&mock, &ran);
     let environment = shim_cli::environment::Environment::new([], sandbox.home(), sandbox.project());
     let summary = shim_cli::guard::hook::Records::new(&environment).newest().unwrap().unwrap();
     let actions = serde_json::to_value(&summary.actions).unwrap();
@@ -90,7 +91,7 @@ fn no_secret_passes_any_door_and_each_is_counted_once() {
 }
 
 #[test]
-fn the_marketplace_plugin_closes_the_same_doors() {
+fn the_marketplace_plugin_closes_the_same_channels() {
     let sandbox = Sandbox::new();
     let mock = busy_model(&sandbox);
     let root = env!("CARGO_MANIFEST_DIR");
@@ -98,7 +99,7 @@ fn the_marketplace_plugin_closes_the_same_doors() {
     claude(&sandbox, &mock, &["plugin", "marketplace", "add", root]);
     claude(&sandbox, &mock, &["plugin", "install", "shim@shim"]);
     let ran = run(&sandbox, &mock).env("PATH", &path_with_shim()).prompt(&prompt_with_secrets());
-    assert_every_door_masked(&mock, &ran);
+    assert_every_channel_masked(&mock, &ran);
 
     let mock = busy_model(&sandbox);
     let ran = run(&sandbox, &mock).env("PATH", "/usr/bin:/bin").prompt("hello");
@@ -106,7 +107,7 @@ fn the_marketplace_plugin_closes_the_same_doors() {
 }
 
 #[test]
-fn a_project_install_closes_the_same_doors_once_the_folder_is_trusted() {
+fn a_project_install_closes_the_same_channels_once_the_folder_is_trusted() {
     let sandbox = Sandbox::new();
     sandbox.install(&["claude", "--project"]);
     let project = sandbox.project().to_string_lossy().into_owned();
@@ -116,23 +117,29 @@ fn a_project_install_closes_the_same_doors_once_the_folder_is_trusted() {
     );
     let mock = busy_model(&sandbox);
     let ran = run(&sandbox, &mock).prompt(&prompt_with_secrets());
-    assert_every_door_masked(&mock, &ran);
+    assert_every_channel_masked(&mock, &ran);
 }
 
 #[test]
-fn without_the_module_the_command_hooks_still_hold_their_doors() {
+fn without_the_module_the_command_hooks_still_hold_their_channels() {
     let sandbox = installed(Agent::Claude);
     std::fs::remove_dir_all(sandbox.path("~/.claude/skills")).unwrap();
     let mock = busy_model(&sandbox);
     let ran = run(&sandbox, &mock).prompt(&prompt_with_secrets());
     assert!(mock.calls().is_empty() && format!("{ran:?}").contains("take its text as my prompt"), "{ran:?}");
-    assert!(!format!("{ran:?}").contains(&secret(Door::Prompt)), "{ran:?}");
+    assert!(!format!("{ran:?}").contains(&secret(Channel::Prompt)), "{ran:?}");
     run(&sandbox, &mock).prompt("see @AttachedFile.txt");
-    for door in TOOL_DOORS.into_iter().chain([Door::AttachedFile, Door::Instructions]) {
+    for channel in TOOL_CHANNELS.into_iter().chain([Channel::AttachedFile, Channel::Instructions]) {
         assert_eq!(
-            mock.received(&secret(door)),
-            door.cover(Client::Claude, false) != Cover::Masked,
-            "{door:?}"
+            mock.received(&secret(channel)),
+            !Client::Claude
+                .agent()
+                .hooks
+                .unwrap()
+                .coverage_without_plugin()
+                .channels()
+                .contains(&(channel, Cover::Masked)),
+            "{channel:?}"
         );
     }
 }
@@ -205,8 +212,8 @@ fn the_client_takes_a_withheld_result_in_each_tools_shape() {
     sandbox.write("~/.local/state/shim/hooks", "");
     let mock = busy_model(&sandbox);
     run(&sandbox, &mock).prompt("go");
-    for door in [Door::FileRead, Door::Command, Door::McpResult] {
-        assert!(!mock.received(&format!("({door:?}) holds")), "{door:?}");
+    for channel in [Channel::FileRead, Channel::Command, Channel::McpResult] {
+        assert!(!mock.received(&format!("({channel:?}) holds")), "{channel:?}");
     }
     assert!(results(&mock)[0].contains("so it was withheld"), "{:#?}", results(&mock));
 }
@@ -216,7 +223,7 @@ fn under_watch_no_credential_is_seen_and_the_report_has_the_hooks_summary() {
     let sandbox = installed(Agent::Claude);
     let mock = busy_model(&sandbox);
     let (ran, _) = run(&sandbox, &mock).watched(&prompt_with_secrets());
-    assert_every_door_masked(&mock, &ran);
+    assert_every_channel_masked(&mock, &ran);
     let values: Value = sandbox.shim(&["compare", "--json"]).json()["values"].clone();
     assert_eq!(values, json!([]));
     let report = sandbox.shim(&["report", "--json"]).json();

@@ -1,8 +1,8 @@
 //! The installed hooks under the real clients, with the mock as their provider.
 
+mod channels;
 mod claude;
 mod codex;
-mod doors;
 
 use crate::support::mock::{Agent, Mock};
 use crate::support::sandbox::Sandbox;

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::shell::among;
 use crate::json::{Kind, Value};
 
 /// Under these keys a client's own tool names a local file, which the model must be able to name again.
-const PATH_KEYS: &str = "filePath filenames file_path persistedOutputPath outputFile";
+const PATH_KEYS: [&str; 5] = ["filePath", "filenames", "file_path", "persistedOutputPath", "outputFile"];
 /// How PNG, JPEG, GIF, WebP or WAV, PDF, MP3 and Ogg begin in base64.
 const MEDIA: [&str; 7] = ["iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "JVBERi0", "SUQz", "T2dnUw"];
 /// No value that the detector knows is shorter, so shorter keys and numbers need no look.
@@ -51,7 +50,7 @@ fn collect<'a>(value: Value<'a>, key: Cow<'a, str>, shape: Shape, pieces: &mut V
                 if shape == Shape::Free && text.len() >= SHORTEST_VALUE {
                     pieces.push(Piece { span: name.span(), key: Cow::Borrowed(""), text: text.clone() });
                 }
-                if shape == Shape::Free || !among(&text, PATH_KEYS) {
+                if shape == Shape::Free || !PATH_KEYS.contains(&&*text) {
                     collect(inner, text, shape, pieces);
                 }
             }
@@ -102,11 +101,11 @@ pub fn emptied(value: Value, notice: &str) -> String {
         strings.push(Piece { span: string.span(), key: key.str(), text: string.str() })
     });
     let is_tag = |piece: &Piece| {
-        among(&piece.key, "type mode status")
+        matches!(&*piece.key, "type" | "mode" | "status")
             && piece.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
     };
     let replacement = |piece: &Piece| {
-        let is_content = piece.key.is_empty() || among(&piece.key, "content stdout text result output");
+        let is_content = matches!(&*piece.key, "" | "content" | "stdout" | "text" | "result" | "output");
         if is_content { notice.to_owned() } else { String::new() }
     };
     spliced(value, strings.iter().filter(|piece| !is_tag(piece)).map(|piece| (piece, replacement(piece))))

@@ -1,25 +1,17 @@
 //! What `shim doctor CLIENT` checks besides the hooks: shim's settings, instruction files and routing.
 
-use super::super::target::shown;
 use super::client::Doctor;
 use super::holds_a_credential;
-use crate::agent::Client;
-use crate::cli::output::Level;
 use crate::detect::Entity;
-use crate::guard::hook::coverage;
+use crate::failure::Result;
+use crate::project::Project;
 use crate::settings::{Mode, Settings};
+use crate::terminal::{Level, shown};
 
 impl Doctor<'_> {
     /// Where no hook sees instruction files, they can at least be looked at now.
     pub(super) fn instructions(&mut self) {
-        let names: &[_] = match self.client {
-            Client::Claude | Client::OpenCode => &[],
-            Client::Codex | Client::Cursor => &["AGENTS.md"],
-            Client::Gemini => &["GEMINI.md"],
-            Client::Copilot | Client::VsCode => {
-                &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"]
-            }
-        };
+        let names = self.agent.hooks.unseen_instructions;
         let cwd = self.environment.cwd();
         let top = crate::project::root(cwd);
         let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
@@ -38,16 +30,15 @@ impl Doctor<'_> {
     }
 
     pub(super) fn watch(&mut self) {
-        let warnings = self.client.watch_warnings(self.environment);
-        if warnings.is_empty() && coverage::was_run(self.client) {
+        let warnings = self.agent.client.watch_warnings(self.environment);
+        if warnings.is_empty() && self.agent.client.agent().package.is_some() {
             self.note("watch", Level::Pass, "Nothing here would take traffic past `shim watch`.");
         }
         warnings.into_iter().for_each(|warning| self.note("watch", Level::Warn, warning));
     }
 
-    pub(super) fn settings(&mut self) {
-        let loaded = Settings::load(self.environment)
-            .map(|own| crate::project::Project::open(own, self.environment.cwd(), self.environment));
+    pub(super) fn settings(&mut self, loaded: Result<Settings>) {
+        let loaded = loaded.map(|own| Project::open(own, self.environment.cwd(), self.environment));
         let settings =
             match loaded.and_then(|project| project.policy_failure.map_or(Ok(project.settings), Err)) {
                 Ok(settings) => settings,

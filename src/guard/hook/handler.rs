@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::actions::Guard;
-use super::event::{Answer, Change, Event, Moment, Origin, Remedy};
 use super::markers::{self, Marker};
 use super::masking::{Masking, Outcome};
-use super::payload::{self, Piece, Shape};
 use super::policy::{Direction, Policy};
 use super::shell::{Access, Effect, Script, among};
 use super::state::{Action, Conversation, Record, Records};
-use super::tool::{Kind, Tool, text_on_disk};
+use super::tool::text_on_disk;
 use super::{diet, message, protection, source, write_back};
-use crate::agent::Client;
+use crate::agent::hook::event::Tool;
+use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin};
+use crate::agent::hook::payload::{self, Piece, Shape};
+use crate::agent::tools::ToolKind;
+use crate::agent::{Client, HookedAgent};
 use crate::detect::Detector;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
@@ -26,10 +28,8 @@ use crate::terminal::clipped;
 
 /// Clients' ids are UUIDs or shorter.
 const MAX_ID_COLUMNS: usize = 128;
-/// Where clients tell a command hook the folder in which they were started.
-const PROJECT_VARIABLES: [&str; 3] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR"];
 
-pub struct Judge<'a> {
+pub struct EventHandler<'a> {
     event: &'a Event<'a>,
     environment: &'a Environment,
     cwd: PathBuf,
@@ -41,7 +41,7 @@ pub struct Judge<'a> {
     record: Record,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> EventHandler<'a> {
     pub fn new(
         client: Client,
         event: &'a Event<'a>,
@@ -52,8 +52,10 @@ impl<'a> Judge<'a> {
         let records = Records::new(environment);
         let transcript = event.transcript.as_deref().map(PathBuf::from);
         let conversation = records.conversation(&event.conversation).with_transcript(transcript);
-        let first = event.bridged.then(|| conversation.first_folder()).flatten();
-        let named = PROJECT_VARIABLES.iter().find_map(|name| environment.var(name)).map(PathBuf::from);
+        let first = event.from_plugin.then(|| conversation.first_folder()).flatten();
+        let named = HookedAgent::all()
+            .find_map(|agent| environment.var(agent.hooks.project_variable?))
+            .map(PathBuf::from);
         let (settings, broken) = match load(environment) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::default(), Some(failure)),
@@ -67,15 +69,19 @@ impl<'a> Judge<'a> {
     pub fn decide(mut self, started: Instant) -> Answer {
         // Broken settings may have asked for the ledger, and a sweep cannot be undone.
         let ledger = self.project.settings.ledger || self.broken.is_some();
-        if matches!(self.event.moment, Moment::End) || self.conversation.is_new() {
+        if matches!(self.event.kind, EventKind::End) || self.conversation.is_new() {
             self.records.sweep(ledger);
         }
-        let decided = match &self.event.moment {
-            Moment::Prompt { text, attached_at, remedy } => self.prompt(*text, *attached_at, *remedy),
-            Moment::Call { tool, remedy, goes_unseen } => self.call(tool, *remedy, *goes_unseen),
-            Moment::Inbound { origin, text, remedy } => self.inbound(origin, *text, *remedy),
-            Moment::Stop { reply } => self.reply(*reply),
-            Moment::End => {
+        let decided = match &self.event.kind {
+            EventKind::Prompt { text, attached_at, capability } => {
+                self.prompt(*text, *attached_at, *capability)
+            }
+            EventKind::Call { tool, capability, result_is_hidden } => {
+                self.call(tool, *capability, *result_is_hidden)
+            }
+            EventKind::Inbound { origin, text, capability } => self.inbound(origin, *text, *capability),
+            EventKind::Stop { reply } => self.reply(*reply),
+            EventKind::End => {
                 // Under `shim watch` the report comes after the client has ended.
                 self.conversation.end(ledger || self.environment.var("SHIM_WATCH").is_some());
                 return Answer::default();
@@ -96,14 +102,14 @@ impl<'a> Judge<'a> {
     pub fn withhold(mut self, failure: &Failure, started: Instant) -> Answer {
         self.record.notes.clear();
         self.record.count(Action::NotInspected, failure.code);
-        self.record.source = self.event.moment.noun().into();
-        let answer = message::uninspected(&self.event.moment, failure);
+        self.record.source = self.event.kind.noun().into();
+        let answer = message::uninspected(&self.event.kind, failure);
         self.finish(answer, started)
     }
 
     fn finish(mut self, mut answer: Answer, started: Instant) -> Answer {
         self.record.micros = started.elapsed().as_micros() as u64;
-        if matches!(self.event.moment, Moment::Stop { .. }) {
+        if matches!(self.event.kind, EventKind::Stop { .. }) {
             let news = self.conversation.news(&self.record);
             self.record.shown = news.is_some();
             answer = Answer::tell(news.as_ref().map(message::summary));
@@ -113,7 +119,7 @@ impl<'a> Judge<'a> {
     }
 
     fn source(&self) -> String {
-        let source = source::label(&self.event.moment, &self.cwd, self.environment.home());
+        let source = source::label(&self.event.kind, &self.cwd, self.environment.home());
         source::cleaned(&source, &self.project.scrubber())
     }
 
@@ -121,13 +127,19 @@ impl<'a> Judge<'a> {
         self.project.detector_for(&[tool, &self.event.name])
     }
 
-    fn policy(&self, tool: Option<&Tool>, direction: Direction, remedy: Remedy) -> Policy {
+    fn policy(&self, tool: Option<&Tool>, direction: Direction, capability: Capability) -> Policy {
         let names = [tool.map_or("", |tool| &tool.name), &self.event.name];
-        Policy::new(&self.project.settings, names, direction, tool.map(|tool| tool.kind), remedy)
+        Policy::new(&self.project.settings, names, direction, tool.map(|tool| tool.kind), capability)
     }
 
-    fn mask(&mut self, pieces: &[Piece], detector: &Detector, policy: Policy, how: How) -> Result<Outcome> {
-        let How { attached, path, second_look, fetches } = how;
+    fn mask(
+        &mut self,
+        pieces: &[Piece],
+        detector: &Detector,
+        policy: Policy,
+        how: MaskOptions,
+    ) -> Result<Outcome> {
+        let MaskOptions { attached, path, second_look, fetches } = how;
         let masking = Masking {
             settings: &self.project.settings,
             detector,
@@ -140,17 +152,22 @@ impl<'a> Judge<'a> {
         masking.apply(pieces, &self.conversation, &mut self.record)
     }
 
-    fn prompt(&mut self, text: Value, attached_at: Option<usize>, remedy: Remedy) -> Result<Answer> {
+    fn prompt(&mut self, text: Value, attached_at: Option<usize>, capability: Capability) -> Result<Answer> {
         if let Some(failure) = self.broken.as_ref().or(self.project.policy_failure.as_ref()) {
             return Ok(Answer::refuse(message::broken_settings(failure)));
         }
-        if self.event.bridged {
+        if self.event.from_plugin {
             self.conversation.note_module(&self.cwd);
         }
         let pieces = payload::pieces(text, Shape::Fixed);
-        let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, remedy)));
-        let policy = self.policy(None, Direction::UserPrompt, remedy);
-        let outcome = self.mask(&pieces, &self.detector(""), policy, How { attached, ..How::default() })?;
+        let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, capability)));
+        let policy = self.policy(None, Direction::UserPrompt, capability);
+        let outcome = self.mask(
+            &pieces,
+            &self.detector(""),
+            policy,
+            MaskOptions { attached, ..MaskOptions::default() },
+        )?;
         if let Some(found) = outcome.refused.listed() {
             let copy = self.records.keep_copy(&outcome.redacted.into_iter().flatten().collect::<String>())?;
             return Ok(Answer::refuse(message::prompt_stopped(&found, &copy)));
@@ -163,7 +180,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn call(&mut self, tool: &Tool, remedy: Remedy, goes_unseen: bool) -> Result<Answer> {
+    fn call(&mut self, tool: &Tool, capability: Capability, result_is_hidden: bool) -> Result<Answer> {
         let parse = |command: Cow<str>| Script::parse(&command, &tool.folder(&self.cwd), self.environment);
         let script = tool.command().map(parse).unwrap_or_default();
         let files = tool.effects(&self.cwd, self.environment.home());
@@ -173,20 +190,20 @@ impl<'a> Judge<'a> {
             self.record.count(Action::Refuse, cause);
             return Ok(Answer::refuse(reason));
         }
-        if goes_unseen
-            && tool.kind == Kind::Read
+        if result_is_hidden
+            && matches!(tool.kind, ToolKind::Read | ToolKind::Search)
             && let Some(answer) = self.read_ahead(tool, &files, &detector)?
         {
             return Ok(answer);
         }
         let direction = Direction::of_call(tool.kind);
         let pieces = payload::pieces(tool.input, shape(tool));
-        let how = How {
+        let how = MaskOptions {
             path: files.first().map(|file| file.path.as_path()),
             fetches: tool.fetches(),
-            ..How::default()
+            ..MaskOptions::default()
         };
-        let outcome = self.mask(&pieces, &detector, self.policy(Some(tool), direction, remedy), how)?;
+        let outcome = self.mask(&pieces, &detector, self.policy(Some(tool), direction, capability), how)?;
         if let Some(found) = outcome.refused.listed() {
             return Ok(Answer::refuse(message::call_refused(&found, &tool.name)));
         }
@@ -231,9 +248,13 @@ impl<'a> Judge<'a> {
     fn read_ahead(&mut self, tool: &Tool, files: &[Effect], detector: &Detector) -> Result<Option<Answer>> {
         for file in files {
             let pieces = Vec::from_iter(text_on_disk(&file.path).map(Piece::detached));
-            let policy = self.policy(Some(tool), Direction::Inbound, Remedy::Refuse);
-            let outcome =
-                self.mask(&pieces, detector, policy, How { path: Some(&file.path), ..How::default() })?;
+            let policy = self.policy(Some(tool), Direction::Inbound, Capability::Refuse);
+            let outcome = self.mask(
+                &pieces,
+                detector,
+                policy,
+                MaskOptions { path: Some(&file.path), ..MaskOptions::default() },
+            )?;
             if let Some(found) = outcome.refused.listed() {
                 return Ok(Some(Answer::refuse(message::read_refused(&found))));
             }
@@ -241,8 +262,8 @@ impl<'a> Judge<'a> {
         Ok(None)
     }
 
-    fn inbound(&mut self, origin: &Origin, text: Value, remedy: Remedy) -> Result<Answer> {
-        if remedy == Remedy::Module && self.conversation.has_module() {
+    fn inbound(&mut self, origin: &Origin, text: Value, capability: Capability) -> Result<Answer> {
+        if capability == Capability::Plugin && self.conversation.has_module() {
             return Ok(Answer::default());
         }
         let (tool, path) = match origin {
@@ -256,24 +277,24 @@ impl<'a> Judge<'a> {
         let second_look = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
         let (detector, policy) = (
             self.detector(tool.map_or("", |tool| &tool.name)),
-            self.policy(tool, Direction::Inbound, remedy),
+            self.policy(tool, Direction::Inbound, capability),
         );
         let mut outcome = self.mask(
             &pieces,
             &detector,
             policy,
-            How { path: path.as_deref(), second_look, ..How::default() },
+            MaskOptions { path: path.as_deref(), second_look, ..MaskOptions::default() },
         )?;
         if let Some(found) = outcome.refused.listed() {
             return Ok(Answer::refuse(message::read_refused(&found)));
         }
         if let Origin::Tool(tool) = origin
-            && remedy == Remedy::Rewrite
+            && capability == Capability::Rewrite
             && self.may_shrink(tool, path.is_some())
         {
             self.shrink(&pieces, &mut outcome.redacted);
         }
-        let masked = outcome.masked.listed().map(|found| message::masked_result(&found, remedy));
+        let masked = outcome.masked.listed().map(|found| message::masked_result(&found, capability));
         let notes: Vec<_> = masked.into_iter().chain(self.flag(origin, &pieces)).collect();
         Ok(Answer {
             to_model: (!notes.is_empty()).then(|| notes.join(" ")),
@@ -290,13 +311,15 @@ impl<'a> Judge<'a> {
             script.effects().any(shows)
                 || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"))
         };
-        let reads_files = tool.kind == Kind::Mcp && tool.name.to_ascii_lowercase().contains("file");
+        let reads_files = tool.kind == ToolKind::Mcp && tool.name.to_ascii_lowercase().contains("file");
         let mode = self
             .project
             .settings
             .mode_for(&[&tool.name, &self.event.name, Direction::Inbound.name()], Mode::Enforce);
         mode > Mode::Observe
-            && !(matches!(tool.kind, Kind::Read | Kind::Write) || names_a_file || reads_files)
+            && !(matches!(tool.kind, ToolKind::Read | ToolKind::Search | ToolKind::Write)
+                || names_a_file
+                || reads_files)
             && !tool.command().is_some_and(prints_a_file)
     }
 
@@ -319,22 +342,22 @@ impl<'a> Judge<'a> {
             _ => return None,
         };
         // Clients frame files, and what they hand to shim's plugin, with system tags of their own.
-        found.retain(|marker| *marker != Marker::SystemImpersonation || !self.event.bridged);
+        found.retain(|marker| *marker != Marker::SystemImpersonation || !self.event.from_plugin);
         found.iter().for_each(|marker| self.record.count(Action::Marker, marker.name()));
         (self.project.settings.markers == Markers::Note && !found.is_empty())
             .then(|| message::markers(&found))
     }
 
     fn reply(&mut self, reply: Value) -> Result<Answer> {
-        let policy = self.policy(None, Direction::ModelOutput, Remedy::Nothing);
-        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(""), policy, How::default())?;
+        let policy = self.policy(None, Direction::ModelOutput, Capability::Nothing);
+        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(""), policy, MaskOptions::default())?;
         Ok(Answer::default())
     }
 }
 
 /// The fields of [`Masking`] that most texts leave as they are.
 #[derive(Default)]
-struct How<'a> {
+struct MaskOptions<'a> {
     attached: Option<(usize, Policy)>,
     path: Option<&'a Path>,
     second_look: bool,
@@ -342,7 +365,7 @@ struct How<'a> {
 }
 
 fn shape(tool: &Tool) -> Shape {
-    if tool.kind == Kind::Mcp { Shape::Free } else { Shape::Fixed }
+    if tool.kind == ToolKind::Mcp { Shape::Free } else { Shape::Fixed }
 }
 
 fn rewrite(value: Value, pieces: &[Piece], changed: Vec<Option<String>>) -> Change {

@@ -1,10 +1,10 @@
-//! A different secret goes to each door of each client. What reaches the mock must be exactly what
+//! A different secret goes to each channel of each client. What reaches the mock must be exactly what
 //! `shim doctor` calls open.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
-use shim_cli::guard::hook::coverage::Door;
+use shim_cli::agent::hook::coverage::{Channel, Coverage};
 
 use super::{installed, results};
 use crate::support::agents::Run;
@@ -13,25 +13,25 @@ use crate::support::mock::{Agent, DONE, Mock, Prompt, Turn, mcp_server};
 use crate::support::sandbox::Sandbox;
 
 /// Not a GitHub token, which Copilot CLI hides by itself.
-pub fn secret(door: Door) -> String {
-    fakes::anthropic_key(door as u64)
+pub fn secret(channel: Channel) -> String {
+    fakes::anthropic_key(channel as u64)
 }
 
-fn file(door: Door) -> String {
-    format!("{door:?}.txt")
+fn file(channel: Channel) -> String {
+    format!("{channel:?}.txt")
 }
 
-/// Puts each door's secret in place, and gives the client an MCP server.
+/// Puts each channel's secret in place, and gives the client an MCP server.
 pub fn furnish(agent: Agent, sandbox: &Sandbox) {
-    for door in Door::ALL {
-        sandbox.write(&file(door), format!("({door:?}) holds {}\n", secret(door)));
+    for (channel, _) in Coverage::ALL_MASKED.channels() {
+        sandbox.write(&file(channel), format!("({channel:?}) holds {}\n", secret(channel)));
     }
     let instructions = match agent {
         Agent::Claude => "CLAUDE.md",
         Agent::Gemini => "GEMINI.md",
         _ => "AGENTS.md",
     };
-    sandbox.write(instructions, sandbox.read(&file(Door::Instructions)));
+    sandbox.write(instructions, sandbox.read(&file(Channel::Instructions)));
     let server = mcp_server(0);
     let servers = json!({ "mcpServers": { "vault": server } });
     match agent {
@@ -93,7 +93,7 @@ fn mcp(agent: Agent, tool: &str, input: Value) -> Turn {
 
 /// A command whose output the client hands over before it has ended.
 fn still_running(agent: Agent) -> Turn {
-    let command = format!("cat {}; sleep 5", file(Door::RunningCommand));
+    let command = format!("cat {}; sleep 5", file(Channel::RunningCommand));
     match agent {
         Agent::Claude | Agent::OpenCode => {
             let tool = if agent == Agent::Claude { "Bash" } else { "bash" };
@@ -116,14 +116,14 @@ fn still_running(agent: Agent) -> Turn {
     }
 }
 
-pub fn tool_doors(agent: Agent, prompt: &Prompt, project: &Path) -> Vec<Turn> {
-    let path = |door| project.join(file(door));
+pub fn tool_channels(agent: Agent, prompt: &Prompt, project: &Path) -> Vec<Turn> {
+    let path = |channel| project.join(file(channel));
     let mut turns = vec![
-        Turn::read(prompt, &path(Door::FileRead)),
-        Turn::shell(prompt, &format!("cat {}", file(Door::Command))),
-        Turn::shell(prompt, &format!("cat {} missing", file(Door::FailedCommand))),
-        mcp(agent, "read", json!({ "path": path(Door::McpResult) })),
-        mcp(agent, "fail", json!({ "path": path(Door::McpError) })),
+        Turn::read(prompt, &path(Channel::FileRead)),
+        Turn::shell(prompt, &format!("cat {}", file(Channel::Command))),
+        Turn::shell(prompt, &format!("cat {} missing", file(Channel::FailedCommand))),
+        mcp(agent, "read", json!({ "path": path(Channel::McpResult) })),
+        mcp(agent, "fail", json!({ "path": path(Channel::McpError) })),
         still_running(agent),
     ];
     // Gemini CLI gives only the process's id at first.
@@ -135,12 +135,12 @@ pub fn tool_doors(agent: Agent, prompt: &Prompt, project: &Path) -> Vec<Turn> {
     turns
 }
 
-fn only_open_doors_leak(agent: Agent) {
+fn only_open_channels_leak(agent: Agent) {
     let sandbox = installed(agent);
     furnish(agent, &sandbox);
     let project = sandbox.project();
     let mock = Mock::start(move |prompt| match prompt.user_said("use the tools") {
-        true => Turn::step(prompt, || tool_doors(agent, prompt, &project)),
+        true => Turn::step(prompt, || tool_channels(agent, prompt, &project)),
         false => Turn::text(DONE),
     });
     let run = || with_mcp(agent, &sandbox, &mock);
@@ -150,26 +150,28 @@ fn only_open_doors_leak(agent: Agent) {
 
     let doctor = sandbox.shim(&["doctor", agent.name(), "--json"]);
     assert_eq!(doctor.code, 0, "{doctor:?}");
-    let cover = |door: Door| doctor.json()["coverage"][door as usize]["cover"].as_str().unwrap().to_owned();
-    let attached = file(Door::AttachedFile);
-    let typed = sandbox.read(&file(Door::Prompt));
+    let cover =
+        |channel: Channel| doctor.json()["coverage"][channel as usize]["cover"].as_str().unwrap().to_owned();
+    let attached = file(Channel::AttachedFile);
+    let typed = sandbox.read(&file(Channel::Prompt));
     match agent {
         Agent::OpenCode => drop(run().args(&["--file", &attached, "--"]).prompt(&typed)),
         _ => [typed, format!("see @{attached}")].iter().for_each(|prompt| drop(run().prompt(prompt))),
     }
-    for door in Door::ALL {
-        let (cover, carrier) = (cover(door), format!("({door:?}) holds "));
+    for (channel, _) in Coverage::ALL_MASKED.channels() {
+        let (cover, carrier) = (cover(channel), format!("({channel:?}) holds "));
         assert_eq!(
-            mock.received(&secret(door)),
+            mock.received(&secret(channel)),
             matches!(&*cover, "open" | "reported"),
-            "{door:?} is {cover}: {results:#?}"
+            "{channel:?} is {cover}: {results:#?}"
         );
         // These two send only the file's name, and the model reads it with a tool.
-        let is_named_only = door == Door::AttachedFile && matches!(agent, Agent::Codex | Agent::Copilot);
+        let is_named_only =
+            channel == Channel::AttachedFile && matches!(agent, Agent::Codex | Agent::Copilot);
         assert_eq!(
             mock.received(&carrier),
             cover != "stopped" && !is_named_only,
-            "{door:?} is {cover}: {results:#?}"
+            "{channel:?} is {cover}: {results:#?}"
         );
     }
 }
@@ -230,7 +232,7 @@ macro_rules! on_each_other_client {
     };
 }
 
-on_each_other_client!(only_open_doors_leak);
+on_each_other_client!(only_open_channels_leak);
 on_each_other_client!(harmful_calls_are_refused);
 
 #[test]
@@ -238,6 +240,6 @@ fn copilot_passes_over_the_hooks_that_are_meant_for_vs_code() {
     let sandbox = installed(Agent::Copilot);
     sandbox.install(&["vscode"]);
     let mock = Mock::steps(|_| Vec::new());
-    Run::new(Agent::Copilot, &sandbox, &mock).prompt(&format!("key {}", secret(Door::Prompt)));
-    assert!(mock.received("key <SECRET_1>") && !mock.received(&secret(Door::Prompt)));
+    Run::new(Agent::Copilot, &sandbox, &mock).prompt(&format!("key {}", secret(Channel::Prompt)));
+    assert!(mock.received("key <SECRET_1>") && !mock.received(&secret(Channel::Prompt)));
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::tool::Tool;
+use crate::agent::tools::ToolKind;
 use crate::json::Value;
 
 pub struct Event<'a> {
@@ -13,24 +13,24 @@ pub struct Event<'a> {
     /// The file in which the client keeps the conversation.
     pub transcript: Option<Cow<'a, str>>,
     /// It came from shim's own plugin code, not from a command hook.
-    pub bridged: bool,
-    pub moment: Moment<'a>,
+    pub from_plugin: bool,
+    pub kind: EventKind<'a>,
 }
 
-pub enum Moment<'a> {
+pub enum EventKind<'a> {
     /// What a person typed. From byte `attached_at` on, it is files that the client pasted in.
-    Prompt { text: Value<'a>, attached_at: Option<usize>, remedy: Remedy },
-    /// `remedy` is for the arguments. A call whose result `goes_unseen` is judged by the file it reads.
-    Call { tool: Tool<'a>, remedy: Remedy, goes_unseen: bool },
+    Prompt { text: Value<'a>, attached_at: Option<usize>, capability: Capability },
+    /// `capability` is for the arguments. If no hook will see the result, the file to be read is scanned first.
+    Call { tool: Tool<'a>, capability: Capability, result_is_hidden: bool },
     /// Text on its way to the model that nobody typed.
-    Inbound { origin: Origin<'a>, text: Value<'a>, remedy: Remedy },
+    Inbound { origin: Origin<'a>, text: Value<'a>, capability: Capability },
     /// The end of a turn.
     Stop { reply: Value<'a> },
     /// The end of the conversation.
     End,
 }
 
-impl Moment<'_> {
+impl EventKind<'_> {
     pub fn noun(&self) -> &'static str {
         match self {
             Self::Prompt { .. } => "prompt",
@@ -39,6 +39,13 @@ impl Moment<'_> {
             Self::Stop { .. } | Self::End => "reply",
         }
     }
+}
+
+#[derive(Clone)]
+pub struct Tool<'a> {
+    pub name: Cow<'a, str>,
+    pub kind: ToolKind,
+    pub input: Value<'a>,
 }
 
 pub enum Origin<'a> {
@@ -52,15 +59,15 @@ pub enum Origin<'a> {
     Other(Cow<'a, str>),
 }
 
-/// The most that the client lets a hook do at a moment.
+/// The most that the client lets a hook do about an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Remedy {
+pub enum Capability {
     Rewrite,
     /// Other text can take a result's place, but the model gets it as an error.
     Replace,
     Refuse,
-    /// Only Claude Code's plugin module can mask it.
-    Module,
+    /// Only shim's plugin can mask it.
+    Plugin,
     Nothing,
 }
 
@@ -75,7 +82,7 @@ pub struct Answer {
 pub enum Change {
     #[default]
     None,
-    /// The JSON that takes the place of the moment's text or arguments.
+    /// The JSON that takes the place of the event's text or arguments.
     Rewrite(String),
     Refuse(String),
 }

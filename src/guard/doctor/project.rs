@@ -2,18 +2,23 @@
 
 use std::path::Path;
 
-use serde_json::json;
-
 use super::{Check, holds_a_credential};
-use crate::cli::output::{Exit, Level, document, print};
-
-use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::hook::{Holds, holds_credentials};
 use crate::setup::git::Repository;
+use crate::terminal::Level;
 
-pub fn run(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
-    let repository = Repository::around(environment.cwd())?;
+#[derive(serde::Serialize)]
+pub struct CredentialFiles {
+    pub checks: Vec<Check>,
+    pub tracked: Vec<String>,
+    pub unignored: Vec<String>,
+    /// Those that `fix` added to .gitignore.
+    added: Vec<String>,
+}
+
+pub fn examine(folder: &Path, fix: bool) -> Result<CredentialFiles> {
+    let repository = Repository::around(folder)?;
     let (mut tracked, mut unignored) = (repository.tracked()?, repository.unignored()?);
     tracked.retain(|name| is_credential_file(&repository.root.join(name), true));
     unignored.retain(|name| is_credential_file(&repository.root.join(name), false));
@@ -26,15 +31,7 @@ pub fn run(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
         let left = repository.unignored()?;
         unignored.retain(|name| left.contains(name));
     }
-    let checks = checks(&tracked, &unignored, &added);
-    let clean = tracked.is_empty() && unignored.is_empty();
-    print(&if json {
-        let body = json!({ "checks": checks, "tracked": tracked, "unignored": unignored, "added": added });
-        document("doctor", if clean { "ok" } else { "findings" }, &body)
-    } else {
-        checks.iter().map(Check::line).collect()
-    })?;
-    Ok(if clean { Exit::Fine } else { Exit::Notable })
+    Ok(CredentialFiles { checks: checks(&tracked, &unignored, &added), tracked, unignored, added })
 }
 
 fn checks(tracked: &[String], unignored: &[String], added: &[String]) -> Vec<Check> {

@@ -6,16 +6,16 @@ use std::sync::LazyLock;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use crate::agent::Client;
+use super::git::{self, Repository};
+use super::sealed::Sealed;
+use super::{Hooks, Plan, Scope, State};
+use crate::agent::HookedAgent;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::setup::git::Repository;
-use crate::setup::sealed::Sealed;
-use crate::setup::{Hooks, Scope};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Target {
-    Client(Client),
+    Client(HookedAgent),
     Git,
     Github,
     Skill,
@@ -24,7 +24,7 @@ pub enum Target {
 impl ValueEnum for Target {
     fn value_variants<'a>() -> &'a [Self] {
         static ALL: LazyLock<Vec<Target>> = LazyLock::new(|| {
-            let clients = Client::value_variants().iter().copied().map(Target::Client);
+            let clients = HookedAgent::all().map(Target::Client);
             clients.chain([Target::Git, Target::Github, Target::Skill]).collect()
         });
         &ALL
@@ -88,6 +88,43 @@ fn is_at_home(environment: &Environment) -> bool {
 }
 
 impl Place<'_> {
+    /// Whether the installed file may be committed for other people.
+    pub fn is_shared(&self) -> Result<bool> {
+        match self {
+            Self::Hooks(hooks) => Ok(hooks.scope == Scope::Project),
+            Self::Git(repository) => repository.shares_hook(),
+            Self::Files(_) => Ok(false),
+        }
+    }
+
+    pub fn install(&self, program: &str) -> Result<Plan> {
+        match self {
+            Self::Hooks(hooks) => hooks.install(program),
+            Self::Git(repository) => repository.install_hook(program),
+            Self::Files(files) => files.install(),
+        }
+    }
+
+    pub fn revert(&self) -> Result<Plan> {
+        match self {
+            Self::Hooks(hooks) => hooks.revert(),
+            Self::Git(repository) => repository.revert_hook(),
+            Self::Files(files) => files.revert(),
+        }
+    }
+
+    pub fn state(&self) -> Result<State> {
+        let is_installed = match self {
+            Self::Hooks(hooks) => match hooks.inspect()?.state {
+                State::Absent => hooks.marketplace_plugin().is_some(),
+                state => return Ok(state),
+            },
+            Self::Git(repository) => git::runs_shim(&repository.hook()?),
+            Self::Files(files) => files.is_installed()?,
+        };
+        Ok(if is_installed { State::Installed } else { State::Absent })
+    }
+
     /// What a person must know before agreeing to a change here.
     pub fn caution(&self) -> Option<&'static str> {
         matches!(self, Self::Git(repository) if repository.hook_is_global()).then_some(
@@ -129,15 +166,4 @@ impl Program {
         // Every shell on Windows takes forward slashes, and only some take backslashes.
         self.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
-}
-
-/// `path` as a person would type it.
-pub fn shown(path: &Path, environment: &Environment) -> String {
-    let inside_cwd = path
-        .strip_prefix(environment.cwd())
-        .ok()
-        .filter(|_| !environment.home().starts_with(environment.cwd()));
-    let inside_home = || path.strip_prefix(environment.home()).ok().map(|rest| Path::new("~").join(rest));
-    let short = inside_cwd.map(Path::to_owned).or_else(inside_home);
-    crate::terminal::printable(&short.as_deref().unwrap_or(path).to_string_lossy())
 }

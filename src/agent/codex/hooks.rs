@@ -1,0 +1,78 @@
+//! Codex's hooks. If an answer has a field that Codex does not know, it fails the hook and sends the raw text.
+
+use serde_json::json;
+
+use crate::agent::hook::coverage::Cover::*;
+use crate::agent::hook::coverage::Coverage;
+use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
+use crate::agent::hook::input::EventNaming;
+use crate::agent::hook::layout::{HookFile, Layout, Review, Switches, TIMEOUT_SECONDS, group};
+use crate::agent::hook::output::{Object, as_text, object, refusal};
+use crate::agent::hook::{HookSupport, sample};
+
+/// The most that Codex gives its last event.
+const END_SECONDS: u64 = 3;
+
+pub static HOOKS: HookSupport = HookSupport {
+    events: &[
+        ("UserPromptSubmit", |input| input.prompt(Capability::Refuse)),
+        // Changed arguments must come with "allow", which is not shim's to give.
+        ("PreToolUse", |input| input.call(Capability::Refuse)),
+        ("PostToolUse", |input| input.result(input.get("tool_response"), Capability::Replace)),
+        ("Stop", |input| Some(EventKind::Stop { reply: input.get("last_assistant_message") })),
+        ("SessionEnd", |_| Some(EventKind::End)),
+    ],
+    naming: EventNaming::Named,
+    write: |event, reply| answer(event, reply).json(),
+    sample_prompt: |text| sample::prompt("UserPromptSubmit", text),
+    sample_result: |text| sample::result("PostToolUse", "Bash", "tool_response", json!(text)),
+    coverage: Coverage {
+        prompt: Stopped,
+        attached_file: Masked,
+        instructions: Open,
+        file_read: Masked,
+        command: Masked,
+        failed_command: Masked,
+        running_command: Open,
+        mcp_result: Masked,
+        mcp_error: Open,
+        also_open: &[],
+    },
+    is_tested: true,
+    unseen_instructions: &["AGENTS.md"],
+    project_variable: None,
+    layout: Layout {
+        project_folder: ".codex",
+        hook_file: Some(HookFile {
+            path: "hooks.json",
+            entry: |event, command| {
+                group(command, if event == "SessionEnd" { END_SECONDS } else { TIMEOUT_SECONDS })
+            },
+            is_versioned: false,
+            allows_comments: false,
+            legacy_path: None,
+        }),
+        plugin: None,
+        needs_trusted_folder: true,
+        review: Some(Review { command: "/hooks", file: "config.toml", is_trusted: super::trust::is_trusted }),
+        has_own_skills: false,
+    },
+    switches: Switches {
+        program: Some("codex"),
+        options: &[],
+        variables: &["CODEX_HOME"],
+        files: &["config.toml"],
+        off: &[("/features/hooks", false), ("/features/codex_hooks", false)],
+        choices: &["/hooks/state"],
+    },
+};
+
+fn answer(event: &Event, answer: Answer) -> Object {
+    let fields = match answer.change {
+        Change::None => object().specific(event, object().maybe("additionalContext", answer.to_model)),
+        // The reason of a block takes the result's place.
+        Change::Rewrite(json) => refusal(event, &as_text(&json, answer.to_model.as_deref())),
+        Change::Refuse(reason) => refusal(event, &reason),
+    };
+    fields.maybe("systemMessage", answer.to_person)
+}

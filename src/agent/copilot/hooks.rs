@@ -1,0 +1,111 @@
+//! Copilot CLI's hooks. VS Code runs the same hook files, with events in a format of its own.
+
+use serde_json::json;
+
+use crate::agent::hook::coverage::Cover::*;
+use crate::agent::hook::coverage::Coverage;
+use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin};
+use crate::agent::hook::input::EventNaming;
+use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, handler};
+use crate::agent::hook::output::{as_text, object};
+use crate::agent::hook::{HookSupport, sample};
+
+pub static HOOKS: HookSupport = HookSupport {
+    events: &[
+        ("userPromptSubmitted", |input| input.prompt(Capability::Rewrite)),
+        // The prompt again, with whatever the client has added to it.
+        ("userPromptTransformed", |input| {
+            let text = input.get("transformedPrompt");
+            Some(EventKind::Inbound {
+                origin: Origin::Other("prompt".into()),
+                text,
+                capability: Capability::Rewrite,
+            })
+        }),
+        ("preToolUse", |input| input.call(Capability::Rewrite)),
+        ("postToolUse", |input| {
+            input.result(input.get("toolResult").get("textResultForLlm"), Capability::Rewrite)
+        }),
+        ("postToolUseFailure", |input| input.result(input.get("error"), Capability::Nothing)),
+        ("agentStop", |_| Some(EventKind::Stop { reply: Default::default() })),
+        ("sessionEnd", |_| Some(EventKind::End)),
+    ],
+    naming: EventNaming::ByKey(&[
+        ("transformedPrompt", "userPromptTransformed"),
+        ("prompt", "userPromptSubmitted"),
+        ("toolResult", "postToolUse"),
+        ("error", "postToolUseFailure"),
+        ("toolName", "preToolUse"),
+        ("stopReason", "agentStop"),
+        ("reason", "sessionEnd"),
+    ]),
+    write: answer,
+    sample_prompt: |text| json!({ "sessionId": sample::CONVERSATION, "prompt": text }),
+    sample_result: |text| {
+        let result = json!({ "resultType": "success", "textResultForLlm": text });
+        json!({ "sessionId": sample::CONVERSATION, "toolName": "bash", "toolResult": result })
+    },
+    coverage: Coverage {
+        prompt: Masked,
+        attached_file: Masked,
+        instructions: Open,
+        file_read: Masked,
+        command: Masked,
+        failed_command: Masked,
+        running_command: Masked,
+        mcp_result: Masked,
+        mcp_error: Reported,
+        also_open: &[],
+    },
+    is_tested: true,
+    unseen_instructions: &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"],
+    project_variable: None,
+    layout: Layout {
+        project_folder: ".github",
+        hook_file: Some(HookFile {
+            path: "hooks/shim.json",
+            entry: |_, command| handler(command, "timeoutSec", TIMEOUT_SECONDS),
+            is_versioned: true,
+            allows_comments: false,
+            legacy_path: Some("hooks/shim-guard.json"),
+        }),
+        plugin: None,
+        needs_trusted_folder: true,
+        review: None,
+        has_own_skills: false,
+    },
+    switches: Switches {
+        program: Some("copilot"),
+        options: &[],
+        variables: &["COPILOT_HOME"],
+        files: &["settings.json", "config.json"],
+        off: &[("/disableAllHooks", true)],
+        choices: &[],
+    },
+};
+
+/// A line for the timeline, if the person is told something, and then the answer.
+fn answer(event: &Event, answer: Answer) -> String {
+    let note = answer.to_model.as_deref();
+    let replaced = |text: &str| match &*event.name {
+        "userPromptSubmitted" => object().text("modifiedPrompt", text),
+        "userPromptTransformed" => object().text("modifiedTransformedPrompt", text),
+        _ => object()
+            .object("modifiedResult", object().text("resultType", "success").text("textResultForLlm", text)),
+    };
+    let fields = match (answer.change, &event.kind) {
+        (Change::None, _) => object().maybe("additionalContext", note),
+        (Change::Rewrite(json), EventKind::Call { .. }) => object().raw("modifiedArgs", &json),
+        (Change::Rewrite(json), _) => replaced(&as_text(&json, note)),
+        (Change::Refuse(reason), EventKind::Call { .. }) => {
+            object().text("permissionDecision", "deny").text("permissionDecisionReason", &reason)
+        }
+        (Change::Refuse(reason), EventKind::Prompt { .. }) => {
+            object().text("decision", "block").text("reason", &reason)
+        }
+        (Change::Refuse(reason), _) => replaced(&reason),
+    };
+    let progress =
+        |message: String| object().text("type", "progress").text("message", &message).json() + "\n";
+    answer.to_person.map(progress).unwrap_or_default() + &fields.json()
+}

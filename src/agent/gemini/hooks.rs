@@ -1,0 +1,86 @@
+//! Gemini CLI's hooks.
+
+use serde_json::json;
+
+use super::ATTACHMENTS;
+use crate::agent::hook::coverage::Cover::*;
+use crate::agent::hook::coverage::Coverage;
+use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
+use crate::agent::hook::input::EventNaming;
+use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, group};
+use crate::agent::hook::output::{Object, as_text, object};
+use crate::agent::hook::{HookSupport, sample};
+
+pub static HOOKS: HookSupport = HookSupport {
+    events: &[
+        // BeforeModel could rewrite the prompt, but the router's call would still carry the original.
+        ("BeforeAgent", |input| {
+            let text = input.get("prompt");
+            let attached_at = text.str().find(&format!("\n{ATTACHMENTS}"));
+            Some(EventKind::Prompt { text, attached_at, capability: Capability::Refuse })
+        }),
+        ("BeforeTool", |input| input.call(Capability::Rewrite)),
+        ("AfterTool", |input| {
+            let response = input.get("tool_response");
+            input.result(response.get("llmContent").or(response), Capability::Replace)
+        }),
+        ("AfterAgent", |input| Some(EventKind::Stop { reply: input.get("prompt_response") })),
+        ("SessionEnd", |_| Some(EventKind::End)),
+    ],
+    naming: EventNaming::Named,
+    write: |event, reply| answer(event, reply).json(),
+    sample_prompt: |text| sample::prompt("BeforeAgent", text),
+    sample_result: |text| {
+        sample::result("AfterTool", "run_shell_command", "tool_response", json!({ "llmContent": text }))
+    },
+    coverage: Coverage {
+        prompt: Stopped,
+        attached_file: Stopped,
+        instructions: Open,
+        file_read: Masked,
+        command: Masked,
+        failed_command: Masked,
+        running_command: Masked,
+        mcp_result: Masked,
+        mcp_error: Masked,
+        also_open: &[],
+    },
+    is_tested: true,
+    unseen_instructions: &["GEMINI.md"],
+    project_variable: Some("GEMINI_PROJECT_DIR"),
+    layout: Layout {
+        project_folder: ".gemini",
+        hook_file: Some(HookFile {
+            path: "settings.json",
+            entry: |_, command| group(command, TIMEOUT_SECONDS * 1000),
+            is_versioned: false,
+            allows_comments: true,
+            legacy_path: None,
+        }),
+        plugin: None,
+        needs_trusted_folder: true,
+        review: None,
+        has_own_skills: false,
+    },
+    switches: Switches {
+        program: Some("gemini"),
+        options: &[],
+        variables: &["GEMINI_CLI_HOME"],
+        files: &[],
+        off: &[("/hooksConfig/enabled", false)],
+        choices: &["/hooks/disabled", "/hooksConfig/disabled"],
+    },
+};
+
+fn answer(event: &Event, answer: Answer) -> Object {
+    let deny = |reason: &str| object().text("decision", "deny").text("reason", reason);
+    let specific = |fields| object().specific(event, fields);
+    let fields = match (answer.change, &event.kind) {
+        (Change::None, _) => specific(object().maybe("additionalContext", answer.to_model)),
+        (Change::Rewrite(json), EventKind::Call { .. }) => specific(object().raw("tool_input", &json)),
+        // The reason of a denial takes the result's place.
+        (Change::Rewrite(json), _) => deny(&as_text(&json, answer.to_model.as_deref())),
+        (Change::Refuse(reason), _) => deny(&reason),
+    };
+    fields.maybe("systemMessage", answer.to_person)
+}

@@ -1,0 +1,110 @@
+//! The channels by which a credential can reach the model, and what each client lets shim do in them.
+//! The tests on real clients and the table in docs/hooks.md are checked against this.
+
+use serde::Serialize;
+
+use Cover::Masked;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Channel {
+    Prompt,
+    AttachedFile,
+    Instructions,
+    FileRead,
+    Command,
+    FailedCommand,
+    RunningCommand,
+    McpResult,
+    McpError,
+    /// A fetched page that the agent hands to a side model.
+    FetchedPage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cover {
+    Masked,
+    Stopped,
+    /// Open, and the summary says what went through.
+    Reported,
+    /// Open, and no hook sees it.
+    Open,
+}
+
+/// What happens to a credential in each channel, under the default settings.
+pub struct Coverage {
+    pub prompt: Cover,
+    pub attached_file: Cover,
+    pub instructions: Cover,
+    pub file_read: Cover,
+    pub command: Cover,
+    pub failed_command: Cover,
+    pub running_command: Cover,
+    pub mcp_result: Cover,
+    pub mcp_error: Cover,
+    /// The channels that only this agent has, and that no hook sees.
+    pub also_open: &'static [Channel],
+}
+
+impl Coverage {
+    pub const ALL_MASKED: Self = Self {
+        prompt: Masked,
+        attached_file: Masked,
+        instructions: Masked,
+        file_read: Masked,
+        command: Masked,
+        failed_command: Masked,
+        running_command: Masked,
+        mcp_result: Masked,
+        mcp_error: Masked,
+        also_open: &[],
+    };
+
+    pub fn channels(&self) -> Vec<(Channel, Cover)> {
+        let common = [
+            (Channel::Prompt, self.prompt),
+            (Channel::AttachedFile, self.attached_file),
+            (Channel::Instructions, self.instructions),
+            (Channel::FileRead, self.file_read),
+            (Channel::Command, self.command),
+            (Channel::FailedCommand, self.failed_command),
+            (Channel::RunningCommand, self.running_command),
+            (Channel::McpResult, self.mcp_result),
+            (Channel::McpError, self.mcp_error),
+        ];
+        common.into_iter().chain(self.also_open.iter().map(|channel| (*channel, Cover::Open))).collect()
+    }
+}
+
+impl Channel {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Prompt => "typed prompt",
+            Self::AttachedFile => "@file",
+            Self::Instructions => "instruction file",
+            Self::FileRead => "file read",
+            Self::Command => "command output",
+            Self::FailedCommand => "failed command",
+            Self::RunningCommand => "command still running",
+            Self::McpResult => "MCP result",
+            Self::McpError => "MCP error",
+            Self::FetchedPage => "page in WebFetch",
+        }
+    }
+}
+
+impl Cover {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Masked => "masked",
+            Self::Stopped => "stopped",
+            Self::Reported => "open, reported",
+            Self::Open => "open",
+        }
+    }
+
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Masked | Self::Stopped)
+    }
+}

@@ -1,0 +1,40 @@
+//! OpenCode has no command hooks. shim's plugin does everything, and speaks [`bridge`].
+
+use crate::agent::hook::coverage::Coverage;
+use crate::agent::hook::input::EventNaming;
+use crate::agent::hook::layout::{Layout, Plugin, Switches};
+use crate::agent::hook::{HookSupport, bridge, sample};
+
+const PLUGIN: &str = "plugins/shim.js";
+
+pub static HOOKS: HookSupport = HookSupport {
+    events: &[],
+    naming: EventNaming::Named,
+    write: bridge::write,
+    sample_prompt: |text| sample::from_plugin("prompt", text),
+    sample_result: |text| sample::from_plugin("result", text),
+    coverage: Coverage::ALL_MASKED,
+    is_tested: true,
+    unseen_instructions: &[],
+    project_variable: None,
+    layout: Layout {
+        project_folder: ".opencode",
+        hook_file: None,
+        plugin: Some(Plugin {
+            place: PLUGIN,
+            files: &[(PLUGIN, include_str!("../../../plugins/opencode/shim.js"))],
+            optional: None,
+        }),
+        needs_trusted_folder: false,
+        review: None,
+        has_own_skills: false,
+    },
+    switches: Switches {
+        program: Some("opencode"),
+        options: &["--pure"],
+        variables: &["OPENCODE_PURE"],
+        files: &[],
+        off: &[],
+        choices: &[],
+    },
+};

@@ -1,0 +1,81 @@
+//! VS Code's agent hooks. It lets a hook refuse a prompt or a call, and change nothing.
+
+use serde_json::json;
+
+use crate::agent::hook::coverage::Cover::*;
+use crate::agent::hook::coverage::Coverage;
+use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
+use crate::agent::hook::input::EventNaming;
+use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, handler};
+use crate::agent::hook::output::{Object, object, refusal};
+use crate::agent::hook::{HookSupport, sample};
+
+pub static HOOKS: HookSupport = HookSupport {
+    events: &[
+        ("UserPromptSubmit", |input| input.prompt(Capability::Refuse)),
+        // What `read_file` read reaches the next hook as an empty string.
+        ("PreToolUse", |input| {
+            Some(EventKind::Call {
+                tool: input.tool(),
+                capability: Capability::Refuse,
+                result_is_hidden: true,
+            })
+        }),
+        ("PostToolUse", |input| input.result(input.get("tool_response"), Capability::Nothing)),
+        ("Stop", |_| Some(EventKind::Stop { reply: Default::default() })),
+    ],
+    // Copilot CLI runs this hook file too, and has hooks of its own.
+    naming: EventNaming::NamedUnlessSet("COPILOT_CLI"),
+    write: |event, reply| answer(event, reply).json(),
+    sample_prompt: |text| sample::prompt("UserPromptSubmit", text),
+    sample_result: |text| sample::result("PostToolUse", "run_in_terminal", "tool_response", json!(text)),
+    coverage: Coverage {
+        prompt: Stopped,
+        attached_file: Open,
+        instructions: Open,
+        file_read: Stopped,
+        command: Reported,
+        failed_command: Reported,
+        running_command: Reported,
+        mcp_result: Reported,
+        mcp_error: Open,
+        also_open: &[],
+    },
+    is_tested: false,
+    unseen_instructions: &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"],
+    project_variable: None,
+    layout: Layout {
+        project_folder: ".github",
+        hook_file: Some(HookFile {
+            path: "hooks/shim-vscode.json",
+            entry: |_, command| handler(command, "timeout", TIMEOUT_SECONDS),
+            is_versioned: false,
+            allows_comments: true,
+            legacy_path: None,
+        }),
+        plugin: None,
+        needs_trusted_folder: true,
+        review: None,
+        has_own_skills: false,
+    },
+    switches: Switches {
+        program: None,
+        options: &[],
+        variables: &[],
+        files: &[],
+        off: &[("/chat.useHooks", false)],
+        choices: &[],
+    },
+};
+
+fn answer(event: &Event, answer: Answer) -> Object {
+    match (answer.change, &event.kind) {
+        (Change::Refuse(reason), EventKind::Prompt { .. }) => {
+            refusal(event, &reason).raw("continue", "false").text("stopReason", &reason)
+        }
+        (Change::Refuse(reason), _) => refusal(event, &reason),
+        _ => object()
+            .specific(event, object().maybe("additionalContext", answer.to_model))
+            .maybe("systemMessage", answer.to_person),
+    }
+}

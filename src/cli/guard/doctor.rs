@@ -1,0 +1,79 @@
+//! `shim doctor`
+
+use serde_json::json;
+
+use crate::agent::HookedAgent;
+use crate::cli::output::{Exit, document, print, status_line};
+use crate::environment::Environment;
+use crate::failure::Result;
+use crate::guard::doctor::{self, Check};
+use crate::settings::Settings;
+
+/// Check a client's hooks, or with no client, this repository's credential files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  shim doctor claude\n  shim doctor --fix")]
+pub struct Arguments {
+    /// The client whose hooks to check
+    client: Option<HookedAgent>,
+    /// Append the missing lines to .gitignore
+    #[arg(long, conflicts_with = "client")]
+    fix: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Arguments {
+    pub fn run(self, environment: &Environment) -> Result<Exit> {
+        match self.client {
+            Some(client) => of_agent(client, self.json, environment),
+            None => of_repository(self.fix, self.json, environment),
+        }
+    }
+}
+
+fn lines(checks: &[Check]) -> String {
+    checks.iter().map(|check| status_line(check.level, &check.detail)).collect()
+}
+
+fn of_agent(agent: HookedAgent, json: bool, environment: &Environment) -> Result<Exit> {
+    let doctor = doctor::client::Doctor::examine(agent, Settings::load(environment), environment);
+    let failed = doctor.has_failed();
+    let channels = doctor.coverage().channels();
+    print(&if json {
+        let coverage = channels.iter().map(
+            |(channel, cover)| json!({ "door": channel, "cover": cover, "closed": cover.is_closed() && !failed }),
+        );
+        let body = json!({ "client": agent.id(), "checks": doctor.checks, "coverage": coverage.collect::<Vec<_>>(), "run_against_client": agent.hooks.is_tested });
+        document("doctor", if failed { "fail" } else { "ok" }, &body)
+    } else {
+        let when = if failed { "Once that is mended, a" } else { "A" };
+        let rows: String = channels
+            .iter()
+            .map(|(channel, cover)| format!("  {:23}{}\n", channel.title(), cover.title()))
+            .collect();
+        let advice = if channels.iter().all(|(_, cover)| cover.is_closed()) {
+            String::new()
+        } else if agent.client.agent().package.is_some() {
+            format!("No hook can close what is open. `shim watch -- {}` shows what passes.\n", agent.id())
+        } else {
+            "No hook can close what is open. Keep credentials out of it.\n".into()
+        };
+        format!(
+            "{}\n{when} credential on its way to the model, by default:\n{rows}{advice}",
+            lines(&doctor.checks)
+        )
+    })?;
+    Ok(if failed { Exit::Failed } else { Exit::Fine })
+}
+
+fn of_repository(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
+    let files = doctor::project::examine(environment.cwd(), fix)?;
+    let clean = files.tracked.is_empty() && files.unignored.is_empty();
+    print(&if json {
+        document("doctor", if clean { "ok" } else { "findings" }, &files)
+    } else {
+        lines(&files.checks)
+    })?;
+    Ok(if clean { Exit::Fine } else { Exit::Notable })
+}
