@@ -13,6 +13,7 @@ pub mod markers;
 mod opencode;
 mod route;
 pub mod tools;
+pub mod transcript;
 mod vscode;
 
 use std::path::PathBuf;
@@ -40,6 +41,8 @@ pub struct Agent {
     pub headers: identity::Headers,
     /// `None` for an agent that shim only watches.
     pub hooks: Option<&'static hook::HookSupport>,
+    /// `None` if `shim audit` cannot read its past conversations.
+    pub transcripts: Option<transcript::Transcripts>,
 }
 
 /// Declares [`Client`], so that the enum, the list of all agents and the way to each value cannot disagree.

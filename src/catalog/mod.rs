@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::agent::Client;
@@ -63,6 +63,8 @@ pub struct Catalog {
     sink: Box<Sink>,
     /// Random for each run and never stored, since a plain hash of a phone number can be reversed.
     keys: [RandomState; 2],
+    /// By a keyed hash of the value.
+    value_ids: Arc<Mutex<HashMap<[u64; 2], ValueId>>>,
     tables: Mutex<Tables>,
 }
 
@@ -70,7 +72,8 @@ pub struct Catalog {
 struct Tables {
     blocks: Memo<u128, BlockRef>,
     next_block: BlockId,
-    values: HashMap<[u64; 2], ValueId>,
+    /// Those whose entries have been written.
+    values: HashSet<ValueId>,
     labels: Memo<Fingerprint, Label>,
     /// The file that each call read, for the allowlist.
     files: Memo<Fingerprint, Arc<PathBuf>>,
@@ -80,6 +83,7 @@ struct Tables {
 #[derive(Clone, Copy)]
 pub struct BlockRef {
     pub id: BlockId,
+    pub kind: PartKind,
     pub has_values: bool,
     /// It holds values that there was no room to count.
     pub overflowed: bool,
@@ -88,8 +92,9 @@ pub struct BlockRef {
 }
 
 impl BlockRef {
-    fn is_as_good(&self, as_rough: bool) -> bool {
-        !self.is_rough || as_rough
+    /// Whether weighing it again would give nothing better.
+    fn is_as_good(&self, is_rough_now: bool) -> bool {
+        !self.is_rough || is_rough_now
     }
 }
 
@@ -101,7 +106,14 @@ struct Found {
 
 impl Catalog {
     pub fn new(setup: Setup, sink: Box<Sink>) -> Arc<Self> {
-        Arc::new(Self { setup, sink, keys: Default::default(), tables: Mutex::default() })
+        let (keys, value_ids, tables) = Default::default();
+        Arc::new(Self { setup, sink, keys, value_ids, tables })
+    }
+
+    /// The catalog of another run, in which each value has the same id as in this one.
+    pub fn sibling(&self, setup: Setup, sink: Box<Sink>) -> Arc<Self> {
+        let (keys, value_ids) = (self.keys.clone(), self.value_ids.clone());
+        Arc::new(Self { setup, sink, keys, value_ids, tables: Mutex::default() })
     }
 
     pub fn record(&self, entry: Entry) {
@@ -163,25 +175,22 @@ impl Catalog {
         if let Some(block_ref) = known.filter(|known| known.is_as_good(is_rough)) {
             return block_ref;
         }
-        let is_named_by_path = pending.kind == PartKind::Instructions;
-        let origin = pending
-            .name
-            .as_ref()
-            .filter(|_| is_named_by_path)
-            .map(|name| Arc::new(self.setup.project.join(&**name)))
-            .or(origin);
+        // An instruction file is named by its path, and any other block by its tool.
+        let (instructions, tool) = match pending.name.as_deref() {
+            Some(path) if pending.kind == PartKind::Instructions => (Some(Path::new(path)), None),
+            name => (None, name),
+        };
+        let origin = instructions.map(|path| Arc::new(self.setup.project.join(path))).or(file).or(origin);
         let found = self.find(&pending.content, origin.as_deref().map(PathBuf::as_path));
         let (weight, sizing) =
             pending.weight.unwrap_or_else(|| (tokenizer::weigh(&text, effort), pending.sizing));
-        let server = pending.server.as_deref().or_else(|| {
-            mcp_server(self.setup.client, pending.name.as_deref().filter(|_| !is_named_by_path)?)
-        });
+        let server = pending.server.as_deref().or_else(|| mcp_server(self.setup.client, tool?));
         let block = Block {
             section: pending.section,
             kind: pending.kind,
-            name: pending.name.as_deref().map(|name| {
-                if is_named_by_path { self.path_label(Path::new(name)) } else { self.label(name) }
-            }),
+            name: instructions
+                .map(|path| self.path_label(path))
+                .or_else(|| tool.map(|name| self.label(name))),
             server: server.map(|server| self.label(server)),
             file: pending.file.as_deref().map(|file| self.path_label(Path::new(file))),
             range: pending.file.as_ref().map(|_| self.fingerprint(&text)),
@@ -219,6 +228,7 @@ impl Catalog {
         block.values = found.iter().filter_map(|found| self.value_id(tables, found)).collect();
         let block_ref = BlockRef {
             id: known.map_or(tables.next_block, |known| known.id),
+            kind: block.kind,
             is_rough,
             has_values: !found.is_empty(),
             overflowed: block.values.len() < found.len(),
@@ -232,17 +242,23 @@ impl Catalog {
     }
 
     fn value_id(&self, tables: &mut Tables, Found { key, finding }: &Found) -> Option<ValueId> {
-        if let Some(&id) = tables.values.get(key) {
-            return Some(id);
-        }
         // A flood of personal data must not hide a credential.
         let room = if finding.entity.is_credential() { 2 * MAX_VALUES } else { MAX_VALUES };
-        let id = (tables.values.len() < room).then_some(tables.values.len() as ValueId)?;
-        let rule = self.setup.detector.rule(finding);
-        let (vendor, name) =
-            (rule.vendor.map(Into::into), rule.name.map(|name| self.setup.scrubber.label(name)));
-        self.record(Entry::Value(Value { id, entity: finding.entity, rule: rule.id.into(), vendor, name }));
-        tables.values.insert(*key, id);
+        let mut ids = self.value_ids.lock();
+        let next = ids.len();
+        let id = if next < room { *ids.entry(*key).or_insert(next as ValueId) } else { *ids.get(key)? };
+        if tables.values.insert(id) {
+            let rule = self.setup.detector.rule(finding);
+            let vendor = rule.vendor.map(Into::into);
+            let name = rule.name.map(|name| self.setup.scrubber.label(name));
+            self.record(Entry::Value(Value {
+                id,
+                entity: finding.entity,
+                rule: rule.id.into(),
+                vendor,
+                name,
+            }));
+        }
         Some(id)
     }
 }

@@ -62,7 +62,7 @@ impl Content<'_> {
     }
 }
 
-/// An object's entries but `cache_control`, which moves from turn to turn and is not content.
+/// An object's entries but `cache_control`, which moves from request to request and is not content.
 pub fn fields(object: Value<'_>) -> impl Iterator<Item = (Value<'_>, Value<'_>)> {
     object.entries().filter(|(key, _)| !key.is("cache_control"))
 }
@@ -221,7 +221,7 @@ impl Splitter<'_> {
         ItemBlocks {
             blocks: blocks.collect(),
             announces_file: markers::is_bare_announcement(text),
-            purpose: markers::purpose(text).filter(|_| role == Role::System),
+            purpose: if role == Role::System { markers::purpose(text) } else { None },
         }
     }
 

@@ -10,10 +10,8 @@ use super::output::{self, Exit, Level};
 use super::since;
 use crate::analysis::audit::{self, Audit, Scope};
 use crate::analysis::pricing::Prices;
-use crate::catalog::Setup;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::project::Project;
 use crate::settings::Settings;
 
 /// Fewer bytes than this are read before a bar could be seen.
@@ -25,7 +23,7 @@ pub struct Arguments {
     /// Only what was said from then on: a date, today, or a time ago such as 7d
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
-    /// Only sessions that began in this folder or below it
+    /// Only conversations that began in this folder or below it
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
     /// Print one JSON document
@@ -39,14 +37,12 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let folders = arguments.project.as_deref().map(|folder| spellings(folder, environment));
     let scope = Scope { since, folders: folders.transpose()?.unwrap_or_default() };
     let prices = Prices::load(&environment.config_dir())?;
-    let setup = |project: Option<&Path>| setup(project, environment);
-    let audit = Audit::new(scope, &prices, &setup)?;
+    let audit = Audit::new(scope, &prices, Settings::load(environment)?, environment);
 
     let found = audit::find(environment, since);
     let bar = progress(found.bytes());
     let summary = audit.run(&found, &|bytes| bar.inc(bytes));
     bar.finish_and_clear();
-    let summary = summary?;
 
     let (status, exit) = match (summary.is_complete(), summary.is_empty()) {
         (false, _) => ("partial", Exit::Failed),
@@ -57,7 +53,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         output::print(&output::document("audit", status, &summary))?;
     } else if summary.is_empty() && summary.is_complete() {
         let sentence = if arguments.since.is_some() || arguments.project.is_some() {
-            "No session of Claude Code or Codex matches. Check --since and --project."
+            "No conversation of Claude Code or Codex matches. Check --since and --project."
         } else {
             "No transcript of Claude Code or Codex was found. If you moved them, set CLAUDE_CONFIG_DIR or CODEX_HOME."
         };
@@ -74,16 +70,6 @@ fn spellings(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
     let typed = std::path::absolute(at_home.unwrap_or_else(|_| environment.cwd().join(folder)))
         .map_err(|cause| Failure::file("PROJECT_INVALID", "resolve", folder, &cause))?;
     Ok(typed.canonicalize().into_iter().chain([typed]).collect())
-}
-
-/// The settings and known credentials that `shim watch` would use in `project`.
-fn setup(project: Option<&Path>, environment: &Environment) -> Result<Setup> {
-    let settings = Settings::load(environment)?;
-    let project = match project {
-        Some(folder) => Project::open(settings, folder, environment),
-        None => Project::bare(settings, Path::new("."), environment.home()),
-    };
-    Ok(Setup::new(project, None))
 }
 
 fn progress(bytes: u64) -> ProgressBar {

@@ -29,6 +29,9 @@ pub struct Block {
     /// Shared by a call and its results.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Fingerprint>,
+    /// The call, or the result of one, failed. Only transcripts say so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
     pub weight: u32,
     #[serde(skip_serializing_if = "Sizing::is_text")]
     pub sizing: Sizing,

@@ -63,3 +63,17 @@ fn the_clients_own_variables_say_where_to_look() {
     command.arg("audit").env("CLAUDE_CONFIG_DIR", sandbox.path("~/moved"));
     assert!(crate::support::sandbox::run(&mut command, b"").stdout.contains("SECRET#1"));
 }
+
+#[test]
+fn a_broken_policy_is_named_once_and_the_users_settings_hold() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shim.toml", "not toml");
+    claude(&sandbox, "one", &[user(github_token(1))]);
+    claude(&sandbox, "two", &[user("hello")]);
+    let (code, audit) = audit(&sandbox, &[]);
+    assert_eq!(
+        (code, audit["warnings"].as_array().unwrap().len(), &audit["rotate"]),
+        (1, 1, &json!(["SECRET#1"]))
+    );
+    assert!(sandbox.shim(&["audit"]).stdout.contains("shim.toml"));
+}

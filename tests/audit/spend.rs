@@ -64,3 +64,17 @@ fn running_totals_of_an_older_codex_count_each_call_once_also_when_archived_and_
         [20, 200, 20]
     );
 }
+
+#[test]
+fn codex_at_the_standard_tier_is_priced_as_with_no_tier() {
+    let spend = |tier: Value| {
+        let sandbox = Sandbox::new();
+        let usage = json!({ "input_tokens": 1000, "output_tokens": 10 });
+        let payload =
+            json!({ "response_id": "a", "model": "gpt-5.4-mini", "service_tier": tier, "usage": usage });
+        let text = codex(&sandbox, "one", &[json!({ "type": "token_usage_record", "payload": payload })]);
+        sandbox.write("~/.codex/sessions/rollout-one.jsonl", text);
+        audit(&sandbox, &[]).1["approximate"]["spend_usd"].as_f64().unwrap()
+    };
+    assert_eq!(["standard", "scale", "auto"].map(|tier| spend(json!(tier))), [spend(Value::Null); 3]);
+}

@@ -127,3 +127,39 @@ fn no_value_and_no_escape_is_shown_even_from_a_name_and_nothing_is_written() {
     assert_eq!(std::fs::read_to_string(&path).unwrap(), before);
     assert_eq!(std::fs::read_dir(sandbox.home()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_credential_from_before_since_that_the_model_echoes_inside_it_is_to_be_rotated() {
+    let sandbox = Sandbox::new();
+    let echo = reply("a", says(&format!("{} {}", github_token(1), github_token(3))), 1);
+    let earlier = user(format!("{} {}", github_token(1), github_token(2)));
+    claude(&sandbox, "one", &[earlier, with(echo, json!({ "timestamp": "2026-03-09T00:00:00Z" }))]);
+    let (code, audit) = audit(&sandbox, &["--since", "2026-03-05"]);
+    assert_eq!(each(&audit, "verdict"), ["round_trip", "model_only"]);
+    assert_eq!((code, &audit["rotate"]), (1, &json!(["SECRET#1"])));
+}
+
+#[test]
+fn a_value_that_a_model_hands_to_its_subagent_stays_made_up() {
+    let (sandbox, key) = (Sandbox::new(), github_token(1));
+    claude(&sandbox, "one", &[call("a", "Agent", json!({ "prompt": key }))]);
+    claude(&sandbox, "one/subagents/agent-1", &[user("hello"), user(key)]);
+    assert_eq!(each(&audit(&sandbox, &[]).1, "verdict"), ["model_only"]);
+}
+
+#[test]
+fn what_the_client_attached_is_named_by_how_it_came() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        json!({ "type": "edited_text_file", "filename": sandbox.path("a.txt"), "snippet": github_token(1) }),
+        json!({ "type": "hook_additional_context", "content": [github_token(2)] }),
+        json!({ "type": "nested_memory", "path": sandbox.path("CLAUDE.md"), "content": { "content": github_token(3) } }),
+    ];
+    claude(&sandbox, "one", &lines.map(|line| json!({ "type": "attachment", "attachment": line })));
+    let audit = audit(&sandbox, &[]).1;
+    assert_eq!(each(&audit, "source"), ["edited a.txt", "hook", "CLAUDE.md"]);
+    assert_eq!(
+        audit["reached"]["SECRET"]["doors"],
+        json!({ "edited file": 1, "hook": 1, "instructions": 1 })
+    );
+}

@@ -51,3 +51,19 @@ fn over_50_000_values() {
     sandbox.write(TRANSCRIPT, prompt(&(0..50_100).map(|seed| fakes::email(seed) + "\n").collect::<String>()));
     assert_eq!(audit_with_gap(&sandbox, "too_many")["reached"]["EMAIL"]["distinct"], 50_000);
 }
+
+#[test]
+fn a_transcript_too_long_for_one_run_is_added_up_from_several() {
+    let (sandbox, key) = (Sandbox::new(), fakes::github_token(1));
+    let reply = |content: Value| {
+        let message = json!({ "role": "assistant", "content": content });
+        format!("{}\n", json!({ "type": "assistant", "sessionId": "one", "message": message }))
+    };
+    let blocks = reply(vec![json!({ "type": "text", "text": "x" }); 10_000].into()).repeat(25);
+    sandbox.write(TRANSCRIPT, prompt(&key) + &blocks + &reply(json!(key)));
+    let audit = sandbox.run_capped(&["audit", "--json"], "").json();
+    assert_eq!(
+        (&audit["values"][0]["verdict"], &audit["rotate"]),
+        (&json!("round_trip"), &json!(["SECRET#1"]))
+    );
+}

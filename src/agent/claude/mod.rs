@@ -2,6 +2,7 @@
 
 mod hooks;
 pub(super) mod route;
+mod transcript;
 
 use hyper::HeaderMap;
 
@@ -33,6 +34,7 @@ pub static AGENT: Agent = Agent {
     },
     headers: Headers { conversation: Some("x-claude-code-session-id"), describe },
     hooks: Some(&hooks::HOOKS),
+    transcripts: Some(transcript::TRANSCRIPTS),
 };
 
 const SERVERS_HEADING: &str = "# MCP Server Instructions";

@@ -2,6 +2,7 @@
 
 mod hooks;
 pub(super) mod route;
+mod transcript;
 mod trust;
 
 use hyper::HeaderMap;
@@ -37,6 +38,7 @@ pub static AGENT: Agent = Agent {
     },
     headers: Headers { conversation: Some("session-id"), describe },
     hooks: Some(&hooks::HOOKS),
+    transcripts: Some(transcript::TRANSCRIPTS),
 };
 
 fn marker<'a>(line: &'a str, _: &Context) -> Option<Stretch<'a>> {

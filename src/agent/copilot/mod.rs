@@ -32,4 +32,5 @@ pub static AGENT: Agent = Agent {
     },
     headers: Headers { conversation: Some("x-client-session-id"), describe: |_, _| {} },
     hooks: Some(&hooks::HOOKS),
+    transcripts: None,
 };

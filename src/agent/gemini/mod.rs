@@ -36,6 +36,7 @@ pub static AGENT: Agent = Agent {
     },
     headers: Headers::NONE,
     hooks: Some(&hooks::HOOKS),
+    transcripts: None,
 };
 
 fn marker<'a>(line: &'a str, _: &Context) -> Option<Stretch<'a>> {

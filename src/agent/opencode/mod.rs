@@ -33,4 +33,5 @@ pub static AGENT: Agent = Agent {
     },
     headers: Headers { conversation: Some("x-opencode-session-id"), describe: |_, _| {} },
     hooks: Some(&hooks::HOOKS),
+    transcripts: None,
 };

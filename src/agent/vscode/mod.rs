@@ -26,4 +26,5 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases::NONE,
     headers: Headers::NONE,
     hooks: Some(&hooks::HOOKS),
+    transcripts: None,
 };

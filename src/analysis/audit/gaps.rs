@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::transcript::MAX_LINE;
+use super::files::MAX_LINE;
 use crate::json;
 use crate::record::Label;
 
@@ -50,13 +50,13 @@ pub(super) struct Gaps {
 }
 
 impl Gaps {
-    pub fn note(&mut self, file: Label, line: Option<u64>, reason: Reason) {
+    pub fn note(&mut self, file: &Label, line: Option<u64>, reason: Reason) {
         *(if line.is_some() { &mut self.lines } else { &mut self.files }) += 1;
-        let mut of_file = self.listed.iter_mut().rev().take_while(|gap| gap.file == file);
+        let mut of_file = self.listed.iter_mut().rev().take_while(|gap| gap.file == *file);
         if let Some(gap) = of_file.find(|gap| gap.reason == reason) {
             gap.count += 1;
         } else if self.listed.len() < MAX_LISTED {
-            self.listed.push(Gap { file, line, count: 1, reason });
+            self.listed.push(Gap { file: file.clone(), line, count: 1, reason });
         }
     }
 }

@@ -1,194 +1,276 @@
-//! What the clients' own transcripts say has reached a model, and what it cost. It only reads, and
-//! keeps no found value: only a hash under a key that dies with the process.
+//! What the clients' own transcripts say has reached a model, and what it cost. Each transcript
+//! becomes a run, which is measured and priced as any other; this module adds the runs up.
+//! It only reads, and keeps no found value.
 
-mod claude;
-mod codex;
+mod files;
 mod gaps;
-mod lens;
-mod sightings;
-mod spending;
+mod recorder;
 mod summary;
 mod text;
-mod transcript;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agent::Client;
+use crate::agent::transcript::Event;
+use crate::analysis::measure::{self, Journey};
 use crate::analysis::pricing::Prices;
-use crate::catalog::Setup;
-use crate::failure::Result;
-use crate::json::{Document, Value};
-use crate::record::Usage;
+use crate::analysis::report::Totals;
+use crate::catalog::splitter::PendingBlock;
+use crate::catalog::{Catalog, Setup};
+use crate::detect::{Entity, placeholders};
+use crate::dialect;
+use crate::environment::Environment;
+use crate::json::Document;
+use crate::project::Project;
+use crate::record::{Label, Value, ValueId};
+use crate::settings::Settings;
+pub use files::{Found, find};
+use files::{Line, Transcript};
 use gaps::{Gaps, Reason};
-use lens::{Calls, Lens};
-use sightings::Sightings;
-use spending::Spending;
-pub use summary::Summary;
+use recorder::{Position, Recorder};
+pub use summary::AuditReport;
 pub use text::text;
-pub use transcript::{Found, find};
-use transcript::{Line, Transcript};
+
+/// Pairs of a value and a conversation. It holds the tables and the report to about 100 MB.
+/// Credentials have as much again, so that a flood of personal data cannot hide one.
+const MAX_JOURNEYS: usize = 50_000;
+/// Years of heavy use, in 40 MB of ids.
+const MAX_REQUESTS: usize = 2_000_000;
 
 /// Which lines count.
 pub struct Scope {
     pub since: Option<Timestamp>,
-    /// Sessions that began in one of these folders or below it. Empty means all.
+    /// Conversations that began in one of these folders or below it. Empty means all.
     pub folders: Vec<PathBuf>,
 }
 
-/// What a line says, in no client's terms.
-enum Event<'a> {
-    /// The session that the lines from here on belong to, and the folder it works in.
-    Session { id: &'a str, folder: &'a Path },
-    /// A request in the client's dialect, holding just what this line adds to the conversation.
-    Said { request: &'a [u8], failed: &'a [String] },
-    /// Text that the client put into the conversation from a file, as the file held it.
-    Attached { kind: lens::Attachment, path: &'a str, text: Value<'a> },
-    /// One call to a model. Of several with one id, the last counts.
-    Billed { id: &'a [u8], model: &'a str, requested: Option<&'a str>, usage: Usage<String> },
+impl Scope {
+    fn has_time(&self, time: Timestamp) -> bool {
+        self.since.is_none_or(|since| time >= since)
+    }
+
+    fn has_folder(&self, folder: &Path) -> bool {
+        self.folders.is_empty() || self.folders.iter().any(|wanted| folder.starts_with(wanted))
+    }
 }
 
-/// One client's transcript format. A reader lasts for one file.
-trait Reader {
-    fn read(&mut self, line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) -> std::result::Result<(), Reason>;
+struct Conversation {
+    client: Client,
+    id: Label,
+    /// Where it began. It stays with that project wherever it or its subagents go.
+    folder: PathBuf,
+    project: Label,
+    /// The times of its first and last line within the scope, if it has any.
+    times: Option<(Timestamp, Timestamp)>,
+}
+
+/// What the transcripts come to, so far.
+#[derive(Default)]
+struct Tables {
+    conversations: Vec<Conversation>,
+    values: HashMap<ValueId, Value>,
+    /// By value and by index of conversation.
+    journeys: BTreeMap<(ValueId, usize), Journey>,
+    /// The distinct placeholders that each conversation was sent.
+    masked: HashSet<(usize, Entity, u32)>,
+    total: Totals,
+    by_project: BTreeMap<Label, Totals>,
+    gaps: Gaps,
+    warnings: BTreeSet<String>,
+    bytes: u64,
 }
 
 pub struct Audit<'a> {
     scope: Scope,
-    /// How to look at the text of the project in a folder.
-    setup: &'a dyn Fn(Option<&Path>) -> Result<Setup>,
-    /// Names what belongs to no project: transcripts, folders and models.
-    names: Lens,
-    sightings: Sightings,
-    spending: Spending<'a>,
-    gaps: Gaps,
-    bytes: u64,
+    prices: &'a Prices,
+    settings: Settings,
+    environment: &'a Environment,
+    /// Labels what belongs to no project, and shares its ids of values with each run's catalog.
+    catalog: Arc<Catalog>,
+    conversation_indices: HashMap<(Client, Label), usize>,
+    /// Hashes of the ids of the replies that are paid for. A fork copies its parent's lines.
+    billed: HashSet<u64>,
+    tables: Tables,
 }
 
 /// What is known about the file that is being read.
 #[derive(Default)]
-struct Place {
-    id: String,
-    /// `None` until a line names the session, and for a session outside the scope.
-    session: Option<(usize, Lens)>,
-    calls: Calls,
-    /// Of the last line that had one.
-    time: Timestamp,
+struct Cursor {
+    file: Label,
+    /// A line with no time has that of the last one that had.
+    at: Position,
+    conversation_id: String,
+    /// The conversation's index and its run. `None` until a line names one that is in the scope.
+    open: Option<(usize, Recorder)>,
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(
-        scope: Scope,
-        prices: &'a Prices,
-        setup: &'a dyn Fn(Option<&Path>) -> Result<Setup>,
-    ) -> Result<Self> {
-        let (names, spending) = (Lens::new(setup(None)?), Spending::new(prices));
-        Ok(Self {
-            scope,
-            setup,
-            names,
-            sightings: Sightings::default(),
-            spending,
-            gaps: Gaps::default(),
-            bytes: 0,
-        })
+    pub fn new(scope: Scope, prices: &'a Prices, settings: Settings, environment: &'a Environment) -> Self {
+        let nowhere = Project::bare(settings.clone(), Path::new("."), environment.home());
+        let catalog = Catalog::new(Setup::new(nowhere, None), Box::new(|_| {}));
+        let (conversation_indices, billed, tables) = Default::default();
+        Self { scope, prices, settings, environment, catalog, conversation_indices, billed, tables }
     }
 
     /// Reads all that was found. `progress` is told of each further count of bytes on disk.
-    pub fn run(mut self, found: &Found, progress: &dyn Fn(u64)) -> Result<Summary> {
+    pub fn run(mut self, found: &Found, progress: &dyn Fn(u64)) -> AuditReport {
         for (path, cause) in &found.unreadable {
-            self.gaps.note(self.names.path(path), None, Reason::Unreadable(cause.clone()));
+            self.tables.gaps.note(&self.catalog.path_label(path), None, Reason::Unreadable(cause.clone()));
         }
         for transcript in &found.transcripts {
-            self.read(transcript, progress)?;
+            self.read(transcript, progress);
         }
-        Ok(Summary::of(self))
+        // Earlier lines were searched only to learn where a later value came from.
+        self.tables.journeys.retain(|_, journey| self.scope.has_time(journey.last_seen));
+        AuditReport::of(self.tables, self.prices)
     }
 
-    fn read(&mut self, transcript: &Transcript, progress: &dyn Fn(u64)) -> Result<()> {
-        let mut reader: Box<dyn Reader> = match transcript.client {
-            Client::Codex => Box::new(codex::Reader::default()),
-            _ => Box::new(claude::Reader::default()),
-        };
-        let file = self.names.path(&transcript.path);
-        let (mut place, mut taken) = (Place::default(), Ok(()));
+    fn read(&mut self, transcript: &Transcript, progress: &dyn Fn(u64)) {
+        let mut reader = (transcript.format.reader)();
+        let mut cursor = Cursor { file: self.catalog.path_label(&transcript.path), ..Cursor::default() };
         let read = transcript.each_line(progress, &mut |Line { number, length, bytes }| {
-            self.bytes += length;
-            let mut crowded = false;
+            self.tables.bytes += length;
+            cursor.at.line = number;
             let document = bytes.ok_or(Reason::LineTooLong).and_then(|bytes| Ok(Document::parse(bytes)?));
             let outcome = document.and_then(|document| {
-                place.time = document.root().get("timestamp").str().parse().unwrap_or(place.time);
-                reader.read(document.root(), &mut |event| match self.take(
-                    event,
-                    transcript.client,
-                    &mut place,
-                ) {
-                    Ok(had_room) => crowded |= !had_room,
-                    Err(failure) => taken = Err(failure),
-                })
+                let line = document.root();
+                cursor.at.time = line.get("timestamp").str().parse().unwrap_or(cursor.at.time);
+                let mut taken = Ok(());
+                let mut emit =
+                    |event: Event<'_>| taken = self.take(event, transcript, &mut cursor).and(taken.clone());
+                reader.read(line, &mut emit).map_err(|_| Reason::UnknownFormat).and(taken)
             });
-            let is_excluded = !place.id.is_empty() && place.session.is_none();
-            if let Some(reason) =
-                outcome.err().or(crowded.then_some(Reason::TooMany)).filter(|_| !is_excluded)
-            {
-                self.gaps.note(file.clone(), Some(number), reason);
+            let is_out_of_scope = !cursor.conversation_id.is_empty() && cursor.open.is_none();
+            if let (Err(reason), false) = (outcome, is_out_of_scope) {
+                self.tables.gaps.note(&cursor.file, Some(number), reason);
+            }
+            if let Some(&(index, _)) = cursor.open.as_ref().filter(|(_, recorder)| recorder.is_full()) {
+                self.close(&mut cursor);
+                self.open(index, &mut cursor);
             }
         });
+        self.close(&mut cursor);
         if let Err(cause) = read {
-            self.gaps.note(file, None, Reason::Unreadable(cause.kind().to_string()));
+            self.tables.gaps.note(&cursor.file, None, Reason::Unreadable(cause.kind().to_string()));
         }
-        self.spending.settle();
-        taken
     }
 
-    /// Whether there was room to count all of the event.
-    fn take(&mut self, event: Event<'_>, client: Client, place: &mut Place) -> Result<bool> {
-        let (session, lens) = match (&event, &place.session) {
-            (Event::Session { id, folder }, _) => {
-                return self.enter(client, id, folder, place).map(|()| true);
-            }
-            (_, Some((session, lens))) => (*session, lens),
-            (_, None) => return Ok(true),
-        };
-        let (time, mut had_room) = (place.time, true);
-        let is_recent = self.scope.since.is_none_or(|since| time >= since);
+    fn take(&mut self, event: Event<'_>, transcript: &Transcript, cursor: &mut Cursor) -> Result<(), Reason> {
+        if let Event::Conversation { id, folder } = event {
+            self.enter(transcript.client, id, folder, cursor);
+            return Ok(());
+        }
+        let Some((index, recorder)) = &mut cursor.open else { return Ok(()) };
+        let (at, dialect) = (cursor.at, transcript.format.dialect);
+        let is_recent = self.scope.has_time(at.time);
         if is_recent {
-            self.sightings.touch(session, time);
+            let times = &mut self.tables.conversations[*index].times;
+            let (first, last) = times.unwrap_or((at.time, at.time));
+            *times = Some((first.min(at.time), last.max(at.time)));
         }
-        let mut see = |passage: lens::Passage<'_>| {
-            had_room &= !is_recent || self.sightings.search(lens, &passage, session, time);
-        };
+        let mut sent: &[u8] = &[];
         match event {
-            Event::Session { .. } => {}
             Event::Said { request, failed } => {
-                let is_read = lens.passages(client, request, failed, &mut place.calls, &mut see);
-                had_room &= is_read;
+                let is_by_model = recorder.said(dialect, request, failed, at)?;
+                if !is_by_model {
+                    sent = request;
+                }
             }
-            Event::Attached { kind, path, text } => see(lens.attached(kind, path, text)),
-            Event::Billed { id, model, requested, usage } if is_recent => {
-                let project = self.sightings.sessions[session].project.clone();
-                let call = spending::Call::new(&self.names, project, time, (model, requested), usage);
-                had_room = self.spending.note(id, call);
+            Event::Attached { kind, name, file, text } => {
+                let (name, file) = (name.map(Into::into), file.map(Into::into));
+                recorder.attached(PendingBlock { kind, name, file, ..PendingBlock::default() }, text, at)?;
+                sent = text.raw();
             }
-            Event::Billed { .. } => {}
+            Event::Billed { id, requested_model, reply: body } if is_recent => {
+                let id = xxh3_64(id);
+                let mut reply = dialect::Reply::default();
+                dialect.read(body, &mut reply);
+                if self.billed.len() == MAX_REQUESTS && !self.billed.contains(&id) {
+                    return Err(Reason::TooMany);
+                }
+                if reply.usage.is_some() && (self.billed.insert(id) || recorder.has_billed(id)) {
+                    recorder.billed(id, requested_model, reply, at);
+                }
+            }
+            Event::Billed { .. } | Event::Conversation { .. } => {}
         }
-        Ok(had_room)
-    }
-
-    /// A session stays with the folder where it began, wherever it or its subagents go.
-    fn enter(&mut self, client: Client, id: &str, folder: &Path, place: &mut Place) -> Result<()> {
-        if place.id != id {
-            let label = self.names.label(id);
-            let index = self.sightings.session(client, label, folder, || self.names.path(folder));
-            let folder = &self.sightings.sessions[index].folder;
-            let wanted = &self.scope.folders;
-            let is_wanted = wanted.is_empty() || wanted.iter().any(|wanted| folder.starts_with(wanted));
-            let setup =
-                is_wanted.then(|| (self.setup)(Some(folder.as_path()).filter(|path| path.is_absolute())));
-            place.session = setup.transpose()?.map(|setup| (index, Lens::new(setup)));
-            id.clone_into(&mut place.id);
+        if is_recent {
+            let room = MAX_JOURNEYS.saturating_sub(self.tables.masked.len());
+            self.tables
+                .masked
+                .extend(placeholders(sent).take(room).map(|mask| (*index, mask.entity, mask.number)));
         }
         Ok(())
+    }
+
+    fn enter(&mut self, client: Client, id: &str, folder: &Path, cursor: &mut Cursor) {
+        if cursor.conversation_id == id {
+            return;
+        }
+        self.close(cursor);
+        id.clone_into(&mut cursor.conversation_id);
+        let id = self.catalog.label(id);
+        let conversations = &mut self.tables.conversations;
+        let index = *self.conversation_indices.entry((client, id.clone())).or_insert_with(|| {
+            let project = self.catalog.path_label(folder);
+            conversations.push(Conversation { client, id, folder: folder.into(), project, times: None });
+            conversations.len() - 1
+        });
+        if self.scope.has_folder(&conversations[index].folder) {
+            self.open(index, cursor);
+        }
+    }
+
+    /// Starts a run, which is searched as `watch` would search the conversation's project.
+    fn open(&mut self, index: usize, cursor: &mut Cursor) {
+        let Conversation { client, folder, .. } = &self.tables.conversations[index];
+        let project = if folder.is_absolute() {
+            Project::open(self.settings.clone(), folder, self.environment)
+        } else {
+            Project::bare(self.settings.clone(), Path::new("."), self.environment.home())
+        };
+        let warning =
+            project.policy_failure.as_ref().map(|failure| project.scrubber().scrub(&failure.to_string()));
+        self.tables.warnings.extend(warning);
+        cursor.open = Some((index, Recorder::new(&self.catalog, Setup::new(project, Some(*client)))));
+    }
+
+    /// Prices and measures the open run, and adds it to the tables.
+    fn close(&mut self, cursor: &mut Cursor) {
+        let Some((index, recorder)) = cursor.open.take() else { return };
+        let (run, lines) = recorder.finish();
+        let tables = &mut self.tables;
+        for exchange in &run.exchanges {
+            let Some(cost) = self.prices.cost(exchange) else { continue };
+            let project = tables.by_project.entry(tables.conversations[index].project.clone()).or_default();
+            project.add(exchange, Some(&cost));
+            tables.total.add(exchange, Some(&cost));
+        }
+        let mut uncounted_lines = BTreeSet::new();
+        for journey in measure::journeys(&run) {
+            let value = &run.values[&journey.value];
+            let room = if value.entity.is_credential() { 2 * MAX_JOURNEYS } else { MAX_JOURNEYS };
+            let has_room = tables.journeys.len() < room;
+            match tables.journeys.get_mut(&(value.id, index)) {
+                Some(earlier) => earlier.join(journey),
+                None if has_room => drop(tables.journeys.insert((value.id, index), journey)),
+                None => {
+                    uncounted_lines.extend(journey.first_request.map(|number| lines[number as usize - 1]));
+                    continue;
+                }
+            }
+            // Only one of the projects that it turns up in may have it in a .env file.
+            let known = tables.values.entry(value.id).or_insert_with(|| value.clone());
+            known.name = known.name.take().or(value.name.clone());
+        }
+        for line in uncounted_lines {
+            tables.gaps.note(&cursor.file, Some(line), Reason::TooMany);
+        }
     }
 }

@@ -1,4 +1,5 @@
 //! The outcome of an audit, in the shape of its JSON. Every count of values is of distinct ones.
+//! The JSON calls a conversation a session, and a kind of source a door.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,19 +8,19 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::Audit;
 use super::gaps::Gap;
-use super::sightings::{MAX_DOORS, Session, Sighting, widened};
+use super::{Conversation, Tables};
 use crate::agent::Client;
-use crate::analysis::measure::Verdict;
-use crate::analysis::report::{Exact, Totals, UsageStatus};
+use crate::analysis::measure::{Journey, Verdict};
+use crate::analysis::pricing::Prices;
+use crate::analysis::report::{Exact, UsageStatus, ValueRow};
 use crate::detect::Entity;
 use crate::record::{Label, Value};
 
 type Counts = BTreeMap<Entity, u64>;
 
 #[derive(Serialize)]
-pub struct Summary {
+pub struct AuditReport {
     pub(super) sessions: u64,
     pub(super) projects: u64,
     pub(super) first: Option<Date>,
@@ -34,11 +35,12 @@ pub struct Summary {
     pub(super) masked: Masked,
     pub(super) by_project: BTreeMap<Label, ProjectRow>,
     /// Only those in which a value reached a model.
-    by_session: BTreeMap<Label, SessionRow>,
-    pub(super) values: Vec<ValueRow>,
+    by_session: BTreeMap<Label, ConversationRow>,
+    pub(super) values: Vec<ValueRow<Spread>>,
     rotate: Vec<String>,
     pub(super) scanned: Scanned,
     pub(super) gaps: Vec<Gap>,
+    pub warnings: BTreeSet<String>,
 }
 
 #[derive(Serialize)]
@@ -72,26 +74,19 @@ pub(super) struct ProjectRow {
 }
 
 #[derive(Serialize)]
-struct SessionRow {
+struct ConversationRow {
     client: Client,
     project: Label,
     reached: Counts,
 }
 
+/// Where and when a value was seen.
 #[derive(Serialize)]
-pub(super) struct ValueRow {
-    pub id: String,
-    pub entity: Entity,
-    pub rule: Label,
-    pub vendor: Option<Label>,
-    pub name: Option<Label>,
-    source: String,
-    pub sources: Vec<String>,
+pub(super) struct Spread {
     pub projects: BTreeSet<Label>,
-    pub sessions: u64,
+    sessions: u64,
     first: Date,
     pub last: Date,
-    pub verdict: Verdict,
 }
 
 #[derive(Serialize)]
@@ -102,150 +97,106 @@ pub(super) struct Scanned {
     pub skipped_files: u64,
 }
 
-/// One value's sightings, the earliest first.
-struct Trail<'a> {
-    value: &'a Value,
-    times: (Timestamp, Timestamp),
-    verdict: Verdict,
-    /// Those in which it reached a model, or else those in which a model wrote it.
-    sightings: Vec<(&'a Session, &'a Sighting)>,
+fn local_date(time: Timestamp) -> Date {
+    TimeZone::system().to_datetime(time).date()
 }
 
-impl<'a> Trail<'a> {
-    fn of(value: &'a Value, mut sightings: Vec<(&'a Session, &'a Sighting)>) -> Option<Self> {
-        let reached = || sightings.iter().filter(|(_, sighting)| sighting.reached().is_some());
-        let verdict = match (reached().next(), reached().find(|(_, sighting)| sighting.written.is_some())) {
-            (None, _) => Verdict::ModelOnly,
-            (_, None) => Verdict::Sent,
-            _ => Verdict::RoundTrip,
-        };
-        sightings.retain(|(_, sighting)| verdict == Verdict::ModelOnly || sighting.reached().is_some());
-        let span = |sighting: &Sighting| sighting.reached().or(sighting.written.map(|time| (time, time)));
-        sightings.sort_by_key(|(session, sighting)| (span(sighting), &session.id));
-        let moments = sightings.iter().filter_map(|(_, sighting)| span(sighting));
-        Some(Self { value, times: extent(moments)?, verdict, sightings })
-    }
-
-    fn row(&self, ordinal: u64, date: &dyn Fn(Timestamp) -> Date) -> ValueRow {
-        let Value { entity, rule, vendor, name, .. } = self.value.clone();
-        let mut sources = Vec::from_iter((self.verdict == Verdict::ModelOnly).then(|| "model".to_owned()));
-        for door in self.sightings.iter().flat_map(|(_, sighting)| &sighting.doors) {
-            if sources.len() < MAX_DOORS && !sources.contains(&door.source) {
-                sources.push(door.source.clone());
-            }
+impl AuditReport {
+    pub(super) fn of(tables: Tables, prices: &Prices) -> Self {
+        let Tables { conversations, values, journeys, masked, total, by_project, gaps, warnings, bytes } =
+            tables;
+        let times = || conversations.iter().filter_map(|conversation| conversation.times);
+        let mut projects = BTreeMap::<_, ProjectRow>::new();
+        for conversation in conversations.iter().filter(|conversation| conversation.times.is_some()) {
+            projects.entry(conversation.project.clone()).or_default().sessions += 1;
         }
-        ValueRow {
-            id: format!("{entity}#{ordinal}"),
-            entity,
-            rule,
-            vendor,
-            name,
-            source: sources.first().cloned().unwrap_or_default(),
-            sources,
-            projects: self.sightings.iter().map(|(session, _)| session.project.clone()).collect(),
-            sessions: self.sightings.len() as u64,
-            first: date(self.times.0),
-            last: date(self.times.1),
-            verdict: self.verdict,
+        for (project, totals) in by_project {
+            let row = projects.entry(project).or_default();
+            row.requests = totals.requests;
+            row.spend_usd = totals.spend;
         }
-    }
-}
-
-fn extent(spans: impl Iterator<Item = (Timestamp, Timestamp)>) -> Option<(Timestamp, Timestamp)> {
-    spans.flat_map(<[_; 2]>::from).fold(None, |times, time| Some(widened(times, time)))
-}
-
-impl ValueRow {
-    /// A credential that a model wrote first is made up, unless it is one of the project's own.
-    pub fn should_be_rotated(&self) -> bool {
-        self.entity.is_credential() && (self.verdict != Verdict::ModelOnly || self.name.is_some())
-    }
-}
-
-impl Summary {
-    pub(super) fn of(audit: Audit<'_>) -> Self {
-        let Audit { sightings, spending, gaps, bytes, .. } = audit;
-        let zone = TimeZone::system();
-        let date = |time| zone.to_datetime(time).date();
-        let sessions: Vec<_> = sightings.sessions.iter().filter(|session| session.times.is_some()).collect();
-        let times = extent(sessions.iter().filter_map(|session| session.times));
-        let by_project = project_rows(&sessions, &spending.by_project);
-        let masked_sessions: BTreeSet<_> = sightings.masked.iter().map(|(session, ..)| session).collect();
-        let mut summary = Self {
-            sessions: sessions.len() as u64,
-            projects: by_project.len() as u64,
-            first: times.map(|(first, _)| date(first)),
-            last: times.map(|(_, last)| date(last)),
-            requests: spending.total.requests,
-            usage_status: match spending.total.usage_status() {
+        let with_masks: BTreeSet<_> = masked.iter().map(|(conversation, ..)| conversation).collect();
+        let sessions = times().count() as u64;
+        let mut report = Self {
+            sessions,
+            projects: projects.len() as u64,
+            first: times().map(|(first, _)| first).min().map(local_date),
+            last: times().map(|(_, last)| last).max().map(local_date),
+            requests: total.requests,
+            usage_status: match total.usage_status() {
                 UsageStatus::Known if gaps.lines + gaps.files > 0 => UsageStatus::Partial,
                 status => status,
             },
-            exact: spending.total.exact(),
+            exact: total.exact(),
             approximate: Approximate {
-                spend_usd: spending.total.spend,
-                unpriced_models: spending.total.unpriced,
-                priced_on: spending.prices.read_on(),
+                spend_usd: total.spend,
+                unpriced_models: total.unpriced,
+                priced_on: prices.read_on(),
             },
             reached: BTreeMap::new(),
             model_output: Counts::new(),
-            masked: Masked { values: sightings.masked.len() as u64, sessions: masked_sessions.len() as u64 },
-            by_project,
+            masked: Masked { values: masked.len() as u64, sessions: with_masks.len() as u64 },
+            by_project: projects,
             by_session: BTreeMap::new(),
             values: Vec::new(),
             rotate: Vec::new(),
-            scanned: Scanned {
-                sessions: sessions.len() as u64,
-                bytes,
-                skipped_lines: gaps.lines,
-                skipped_files: gaps.files,
-            },
+            scanned: Scanned { sessions, bytes, skipped_lines: gaps.lines, skipped_files: gaps.files },
             gaps: gaps.listed,
+            warnings,
         };
-        let mut of_value = vec![Vec::new(); sightings.values.len()];
-        for (&(value, session), sighting) in &sightings.by_value_and_session {
-            of_value[value as usize].push((&sightings.sessions[session], sighting));
+        let mut by_value = BTreeMap::<_, Vec<_>>::new();
+        for ((value, conversation), journey) in journeys {
+            by_value.entry(value).or_default().push((&conversations[conversation], journey));
         }
-        let mut trails: Vec<_> =
-            sightings.values.iter().zip(of_value).filter_map(|(value, all)| Trail::of(value, all)).collect();
-        trails.sort_by_key(|trail| trail.times.0);
+        for seen in by_value.values_mut() {
+            // Once a value has reached a model anywhere, it no longer matters who else made it up.
+            if seen.iter().any(|(_, journey)| journey.verdict != Verdict::ModelOnly) {
+                seen.retain(|(_, journey)| journey.verdict != Verdict::ModelOnly);
+            }
+            seen.sort_by_key(|(conversation, journey)| (journey.first_seen, &conversation.id));
+        }
+        let mut in_order: Vec<_> = by_value.into_iter().collect();
+        in_order.sort_by_key(|(_, seen)| seen[0].1.first_seen);
         let mut ordinals = Counts::new();
-        for trail in &trails {
-            let ordinal = ordinals.entry(trail.value.entity).and_modify(|last| *last += 1).or_insert(1);
-            summary.add(trail, trail.row(*ordinal, &date), &date);
+        for (value, seen) in in_order {
+            report.add(&values[&value], &seen, &mut ordinals);
         }
-        summary
+        report
     }
 
-    fn add(&mut self, trail: &Trail<'_>, row: ValueRow, date: &dyn Fn(Timestamp) -> Date) {
+    /// `seen` has the value's journey in each conversation, the earliest first.
+    fn add(&mut self, value: &Value, seen: &[(&Conversation, Journey)], ordinals: &mut Counts) {
+        let mut whole = seen[0].1.clone();
+        seen.iter().for_each(|(_, journey)| whole.join(journey.clone()));
+        let spread = Spread {
+            projects: seen.iter().map(|(conversation, _)| conversation.project.clone()).collect(),
+            sessions: seen.len() as u64,
+            first: local_date(whole.first_seen),
+            last: local_date(whole.last_came_in.unwrap_or(whole.last_seen)),
+        };
+        let row = ValueRow::new(value, &whole, ordinals, spread);
         self.rotate.extend(row.should_be_rotated().then(|| row.id.clone()));
-        if trail.verdict == Verdict::ModelOnly {
-            *self.model_output.entry(row.entity).or_default() += 1;
+        if row.verdict == Verdict::ModelOnly {
+            *self.model_output.entry(value.entity).or_default() += 1;
             return self.values.push(row);
         }
-        let reached = self.reached.entry(row.entity).or_default();
+        let reached = self.reached.entry(value.entity).or_default();
         reached.distinct += 1;
-        let doors = trail.sightings.iter().flat_map(|(_, sighting)| &sighting.doors);
-        for kind in doors.map(|door| &door.kind).collect::<BTreeSet<_>>() {
+        let sources = seen.iter().flat_map(|(_, journey)| &journey.sources);
+        for kind in sources.map(|source| &source.kind).collect::<BTreeSet<_>>() {
             *reached.doors.entry(kind.clone()).or_default() += 1;
         }
-        for (session, sighting) in &trail.sightings {
-            let (client, project) = (session.client, session.project.clone());
-            let new = SessionRow { client, project: project.clone(), reached: Counts::new() };
-            let count = self
-                .by_session
-                .entry(session.id.clone())
-                .or_insert(new)
-                .reached
-                .entry(row.entity)
-                .or_default();
+        for (Conversation { client, id, project, .. }, journey) in seen {
+            let new = ConversationRow { client: *client, project: project.clone(), reached: Counts::new() };
+            let count =
+                self.by_session.entry(id.clone()).or_insert(new).reached.entry(value.entity).or_default();
             reached.sessions += u64::from(*count == 0);
             *count += 1;
-            let last = &mut self.by_project.entry(project).or_default().last;
-            *last = sighting.reached().map(|(_, time)| date(time)).max(*last);
+            let last = &mut self.by_project.entry(project.clone()).or_default().last;
+            *last = journey.last_came_in.map(local_date).max(*last);
         }
-        for project in &row.projects {
-            *self.by_project.entry(project.clone()).or_default().counts.entry(row.entity).or_default() += 1;
+        for project in &row.extent.projects {
+            *self.by_project.entry(project.clone()).or_default().counts.entry(value.entity).or_default() += 1;
         }
         self.values.push(row);
     }
@@ -261,16 +212,4 @@ impl Summary {
     pub fn has_findings(&self) -> bool {
         !self.reached.is_empty() || !self.rotate.is_empty()
     }
-}
-
-fn project_rows(sessions: &[&Session], totals: &BTreeMap<Label, Totals>) -> BTreeMap<Label, ProjectRow> {
-    let mut rows = BTreeMap::<_, ProjectRow>::new();
-    for session in sessions {
-        rows.entry(session.project.clone()).or_default().sessions += 1;
-    }
-    for (project, totals) in totals {
-        let row = rows.entry(project.clone()).or_default();
-        (row.requests, row.spend_usd) = (totals.requests, totals.spend);
-    }
-    rows
 }

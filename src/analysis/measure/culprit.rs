@@ -158,7 +158,7 @@ fn place(profile: &Profile<'_>, blocks: &[BlockId], at: usize) -> String {
 }
 
 fn name(profile: &Profile<'_>, id: BlockId) -> String {
-    let source = profile.parts.source(profile.run, id);
+    let source = profile.parts.source(profile.run, id).name;
     match profile.run.block(id).kind {
         PartKind::ToolResult if source != "tool result" => format!("the result of {source}"),
         PartKind::Instructions | PartKind::File => source,

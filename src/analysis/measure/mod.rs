@@ -24,6 +24,12 @@ use sizes::Sizes;
 
 use crate::record::{Rates, Run};
 
+/// As [`Profile::journeys`], without the work of sizing blocks.
+pub fn journeys(run: &Run) -> Vec<Journey> {
+    let contexts = context::resolve(run);
+    values::journeys(run, &contexts, &Parts::of(run, &contexts))
+}
+
 /// Each list has one item for each of the run's exchanges.
 pub struct Profile<'a> {
     run: &'a Run,
@@ -56,7 +62,7 @@ impl<'a> Profile<'a> {
     }
 
     pub fn journeys(&self) -> Vec<Journey> {
-        values::journeys(self)
+        values::journeys(self.run, &self.contexts, &self.parts)
     }
 
     pub fn repeats(&self) -> Vec<Option<Repeat>> {

@@ -36,6 +36,15 @@ impl Part {
     }
 }
 
+/// The way by which a block came into a conversation.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Source {
+    /// Such as `Read`, `prompt` or `instructions`.
+    pub kind: String,
+    /// Such as `Read customers.csv`, `prompt` or `CLAUDE.md`.
+    pub name: String,
+}
+
 pub(super) struct Parts {
     pub all: Vec<Part>,
     /// For each block, its index in `all`. Blocks that no request carried have none.
@@ -54,6 +63,9 @@ impl Parts {
         let all = vec![Part::whole(PartKind::Overhead), Part::whole(PartKind::Unmeasured)];
         let mut indices: HashMap<Part, u32> = all.iter().cloned().zip(0..).collect();
         let mut parts = Self { all, of_block: vec![NONE; run.blocks.len()], calls: HashMap::default() };
+        // For a result whose context lacks its call, as in a run that was made from a transcript.
+        let all_calls = run.blocks.iter().filter(|block| block.kind == PartKind::ToolCall);
+        let all_calls: HashMap<_, _> = all_calls.map(|call| (call.link, call.id)).collect();
         for context in contexts {
             for (at, &id) in context.blocks.iter().enumerate() {
                 if parts.of_block[id as usize] != NONE {
@@ -68,13 +80,10 @@ impl Parts {
                         call.link == block.link
                             && matches!(call.kind, PartKind::ToolCall | PartKind::Reminder)
                     };
-                    parts.calls.extend(
-                        context.blocks[..at]
-                            .iter()
-                            .rev()
-                            .find(|&&call| is_its_call(run.block(call)))
-                            .map(|&call| (id, call)),
-                    );
+                    let in_context =
+                        context.blocks[..at].iter().rev().find(|&&call| is_its_call(run.block(call)));
+                    let call = in_context.or_else(|| all_calls.get(&block.link));
+                    parts.calls.extend(call.map(|&call| (id, call)));
                 }
                 let part = part_of(block, parts.call(run, id));
                 parts.of_block[id as usize] = *indices.entry(part).or_insert_with_key(|part| {
@@ -94,22 +103,33 @@ impl Parts {
         self.calls.get(&result).map(|&call| run.block(call))
     }
 
-    /// The way by which a block came in: `Read customers.csv`, `prompt`, `CLAUDE.md`.
-    pub fn source(&self, run: &Run, id: BlockId) -> String {
+    pub fn source(&self, run: &Run, id: BlockId) -> Source {
         let block = run.block(id);
-        let call = self.call(run, id);
-        match (block.kind, call.and_then(|call| call.name.as_ref()), call.and_then(|call| call.file.as_ref()))
-        {
-            (_, Some(tool), Some(file)) => format!("{tool} {file}"),
-            (_, Some(tool), None) => tool.to_string(),
-            (_, None, Some(file)) => format!("@{file}"),
-            (PartKind::Tool, ..) => format!("{} definition", block.name.as_deref().unwrap_or("tool")),
-            (PartKind::McpServer, ..) => format!("{} MCP server", part_of(block, None).name),
-            (PartKind::ToolResult, ..) => "tool result".to_owned(),
-            (PartKind::Prompt, ..) => "prompt".to_owned(),
-            (PartKind::Reminder, ..) => "client reminder".to_owned(),
-            (kind, ..) if kind.is_written_by_model() => "earlier history".to_owned(),
-            _ => part_of(block, None).name.to_string(),
+        // A file that the client attached may name itself, where a result is named by its call.
+        let call = self.call(run, id).or((block.kind == PartKind::File).then_some(block));
+        let failed = if block.failed { "failed " } else { "" };
+        let tool = call.and_then(|call| Some(format!("{failed}{}", call.name.as_ref()?)));
+        let named = |kind: &str, name: String| Source { kind: kind.to_owned(), name };
+        let plain = |kind: &str| named(kind, kind.to_owned());
+        let own_name = || part_of(block, None).name;
+        match (block.kind, tool, call.and_then(|call| call.file.as_ref())) {
+            (PartKind::File, Some(how), Some(file)) if block.name.is_some() => {
+                named(&format!("{how} file"), format!("{how} {file}"))
+            }
+            (_, Some(tool), Some(file)) => named(&tool, format!("{tool} {file}")),
+            (_, Some(tool), None) => plain(&tool),
+            (_, None, Some(file)) => named("@file", format!("@{file}")),
+            (PartKind::File, ..) => named("@file", own_name().to_string()),
+            (PartKind::Tool, ..) => {
+                named("tool definition", format!("{} definition", block.name.as_deref().unwrap_or("tool")))
+            }
+            (PartKind::McpServer, ..) => named("client reminder", format!("{} MCP server", own_name())),
+            (PartKind::Instructions, ..) => named("instructions", own_name().to_string()),
+            (PartKind::ToolResult, ..) => plain("tool result"),
+            (PartKind::Prompt, ..) => plain("prompt"),
+            (PartKind::Reminder, ..) => plain(block.name.as_deref().unwrap_or("client reminder")),
+            (kind, ..) if kind.is_written_by_model() => plain("earlier history"),
+            _ => plain(&own_name()),
         }
     }
 }

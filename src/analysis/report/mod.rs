@@ -24,7 +24,7 @@ pub use findings::Finding;
 pub use spenders::Spender;
 pub use totals::{Exact, Totals};
 pub use troubles::{ErrorRow, GapRow};
-pub use values::{ValueRow, Values, describe};
+pub use values::{ValueRow, Values};
 
 use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat};
 use crate::analysis::pricing::{Cost, Prices};

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::tally;
-use crate::analysis::measure::{Channel, Profile, Verdict};
+use crate::analysis::measure::{Channel, Journey, Profile, Verdict};
 use crate::detect::Entity;
-use crate::record::{Label, Run, Section};
+use crate::record::{Label, Run, Section, Value};
 
 #[derive(Serialize)]
 pub struct Values {
@@ -24,8 +24,9 @@ pub struct Values {
     pub rows: Vec<ValueRow>,
 }
 
+/// One value, and an `Extent` that says how far it went: in one run, or over many conversations.
 #[derive(Serialize)]
-pub struct ValueRow {
+pub struct ValueRow<Extent = InRun> {
     /// Such as `IBAN#2`, counted in the order that values first appeared.
     pub id: String,
     pub entity: Entity,
@@ -35,16 +36,41 @@ pub struct ValueRow {
     pub name: Option<Label>,
     pub source: String,
     pub sources: Vec<String>,
-    pub sections: BTreeSet<Section>,
-    pub first_request: Option<u32>,
-    pub times_sent: u64,
-    pub returned_in: BTreeSet<Channel>,
     pub verdict: Verdict,
+    #[serde(flatten)]
+    pub extent: Extent,
     #[serde(skip)]
     may_be_echo: bool,
 }
 
-impl ValueRow {
+#[derive(Serialize)]
+pub struct InRun {
+    pub sections: BTreeSet<Section>,
+    pub first_request: Option<u32>,
+    pub times_sent: u64,
+    pub returned_in: BTreeSet<Channel>,
+}
+
+impl<Extent> ValueRow<Extent> {
+    /// `ordinals` counts the rows of each entity so far.
+    pub fn new(
+        value: &Value,
+        journey: &Journey,
+        ordinals: &mut BTreeMap<Entity, u64>,
+        extent: Extent,
+    ) -> Self {
+        let Value { entity, rule, vendor, name, .. } = value.clone();
+        let ordinal = ordinals.entry(entity).or_default();
+        *ordinal += 1;
+        let model = (journey.verdict == Verdict::ModelOnly).then(|| "model".to_owned());
+        let sources: Vec<_> =
+            model.into_iter().chain(journey.sources.iter().map(|source| source.name.clone())).collect();
+        let source = sources.first().cloned().unwrap_or_default();
+        let id = format!("{entity}#{ordinal}");
+        let Journey { verdict, may_be_echo, .. } = *journey;
+        Self { id, entity, rule, vendor, name, source, sources, verdict, extent, may_be_echo }
+    }
+
     /// A credential that the model wrote first is made up, unless it is one of the project's
     /// own or the model read something that we did not.
     pub fn should_be_rotated(&self) -> bool {
@@ -52,61 +78,47 @@ impl ValueRow {
             && (self.verdict != Verdict::ModelOnly || self.name.is_some() || self.may_be_echo)
     }
 
+    /// What the value is, as exactly as is known.
     pub fn what(&self) -> String {
-        describe(self.entity, &self.rule, self.vendor.as_deref(), self.name.as_deref())
+        let words = self.rule.replace(['-', '_'], " ");
+        if let (None, Some(vendor)) = (&self.name, &self.vendor) {
+            let kind =
+                words.strip_prefix(&vendor.to_lowercase()).map(str::trim).filter(|kind| !kind.is_empty());
+            return format!("{vendor} {}", kind.unwrap_or("credential"));
+        }
+        let kind = match self.entity {
+            Entity::Secret | Entity::Custom => &words,
+            Entity::DbUri => "database login",
+            Entity::Email => "e-mail address",
+            Entity::Phone => "phone number",
+            Entity::CreditCard => "card number",
+            Entity::Iban => "bank account",
+            Entity::IpAddress => "IP address",
+            Entity::MacAddress => "MAC address",
+            Entity::UsSsn | Entity::TrNationalId => "national id",
+            Entity::TrVkn => "tax number",
+            Entity::TrLicensePlate => "licence plate",
+        };
+        self.name.as_deref().unwrap_or(kind).to_owned()
     }
-}
-
-/// What a value is, as exactly as is known. `name` is its variable's or its custom pattern's.
-pub fn describe(entity: Entity, rule: &str, vendor: Option<&str>, name: Option<&str>) -> String {
-    let words = rule.replace(['-', '_'], " ");
-    if let (None, Some(vendor)) = (name, vendor) {
-        let kind = words.strip_prefix(&vendor.to_lowercase()).map(str::trim).filter(|kind| !kind.is_empty());
-        return format!("{vendor} {}", kind.unwrap_or("credential"));
-    }
-    let kind = match entity {
-        Entity::Secret | Entity::Custom => &words,
-        Entity::DbUri => "database login",
-        Entity::Email => "e-mail address",
-        Entity::Phone => "phone number",
-        Entity::CreditCard => "card number",
-        Entity::Iban => "bank account",
-        Entity::IpAddress => "IP address",
-        Entity::MacAddress => "MAC address",
-        Entity::UsSsn | Entity::TrNationalId => "national id",
-        Entity::TrVkn => "tax number",
-        Entity::TrLicensePlate => "licence plate",
-    };
-    name.unwrap_or(kind).to_owned()
 }
 
 impl Values {
     pub(super) fn of(run: &Run, profile: &Profile<'_>) -> Self {
-        let mut ordinals: BTreeMap<Entity, u32> = BTreeMap::new();
+        let mut ordinals = BTreeMap::new();
         let mut rows = Vec::new();
         for journey in profile.journeys() {
             let Some(value) = run.values.get(&journey.value) else { continue };
-            let ordinal = ordinals.entry(value.entity).or_default();
-            *ordinal += 1;
-            rows.push(ValueRow {
-                id: format!("{}#{ordinal}", value.entity),
-                entity: value.entity,
-                rule: value.rule.clone(),
-                vendor: value.vendor.clone(),
-                name: value.name.clone(),
-                source: journey.sources.first().cloned().unwrap_or_default(),
-                sources: journey.sources,
-                sections: journey.sections,
-                first_request: journey.first_request,
-                times_sent: journey.times_sent,
-                returned_in: journey.returned_in,
-                verdict: journey.verdict,
-                may_be_echo: journey.may_be_echo,
-            });
+            let Journey { sections, first_request, times_sent, returned_in, .. } = journey.clone();
+            let extent = InRun { sections, first_request, times_sent, returned_in };
+            rows.push(ValueRow::new(value, &journey, &mut ordinals, extent));
         }
         let sent = || rows.iter().filter(|row| row.verdict != Verdict::ModelOnly);
         let in_section = |section| {
-            (section, tally(sent().filter(|row| row.sections.contains(&section)).map(|row| row.entity)))
+            (
+                section,
+                tally(sent().filter(|row| row.extent.sections.contains(&section)).map(|row| row.entity)),
+            )
         };
         Self {
             entities: tally(sent().map(|row| row.entity)),
@@ -116,7 +128,7 @@ impl Values {
                 .filter(|(_, counts)| !counts.is_empty())
                 .collect(),
             response_entities: tally(
-                rows.iter().filter(|row| !row.returned_in.is_empty()).map(|row| row.entity),
+                rows.iter().filter(|row| !row.extent.returned_in.is_empty()).map(|row| row.entity),
             ),
             round_trips: rows.iter().filter(|row| row.verdict == Verdict::RoundTrip).count() as u64,
             rotate: rows.iter().filter(|row| row.should_be_rotated()).map(|row| row.id.clone()).collect(),

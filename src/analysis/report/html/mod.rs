@@ -208,8 +208,8 @@ fn values(summary: &Summary) -> String {
             row.what(),
             row.source.clone(),
             verdict,
-            row.first_request.map(|number| number.to_string()).unwrap_or_default(),
-            grouped(row.times_sent),
+            row.extent.first_request.map(|number| number.to_string()).unwrap_or_default(),
+            grouped(row.extent.times_sent),
         ]
     });
     rotate + &table(&["Value", "What", "Came in by", "Verdict", "#First request", "#Times sent"], cells)

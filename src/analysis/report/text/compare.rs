@@ -19,7 +19,7 @@ impl ValueRow {
             Channel::Thinking => "thinking",
             Channel::ToolCall => "tool call",
         };
-        self.returned_in.iter().map(name).collect::<Vec<_>>().join(", ")
+        self.extent.returned_in.iter().map(name).collect::<Vec<_>>().join(", ")
     }
 
     /// Credentials, then round trips, then the rest.
@@ -45,8 +45,8 @@ pub fn compare(summary: &Summary) -> String {
                 row.id.clone(),
                 row.what(),
                 row.source.clone(),
-                row.first_request.map(|number| number.to_string()).unwrap_or_default(),
-                grouped(row.times_sent),
+                row.extent.first_request.map(|number| number.to_string()).unwrap_or_default(),
+                grouped(row.extent.times_sent),
                 row.came_back(),
             ]
         };

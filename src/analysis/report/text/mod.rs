@@ -12,7 +12,7 @@ pub use compare::compare;
 pub use diff::diff;
 pub use history::history;
 pub use notes::warnings;
-pub use page::{Align, Page};
+pub use page::{Align, Page, RED};
 pub use run::run;
 
 use super::{PartRow, Summary};

@@ -4,27 +4,34 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use super::Event;
-use super::gaps::Reason;
-use super::lens::Attachment;
-use crate::dialect::{Dialect, Reply};
+use crate::agent::transcript::{self, Event, Transcripts, UnknownFormat};
+use crate::dialect::Dialect;
 use crate::json::Value;
+use crate::record::PartKind;
+
+pub const TRANSCRIPTS: Transcripts = Transcripts {
+    folders: &["projects"],
+    // Side calls are logged in `calls.jsonl.record`.
+    endings: &[".jsonl", ".jsonl.record"],
+    dialect: Dialect::Anthropic,
+    reader: || Box::new(Reader::default()),
+};
 
 /// More side calls than are ever in flight at once.
 const MAX_OPEN_CALLS: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Reader {
+struct Reader {
     /// For each side call, the last of its lines so far and its model.
     side_calls: VecDeque<(String, String)>,
 }
 
-impl super::Reader for Reader {
-    fn read(&mut self, line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) -> Result<(), Reason> {
-        let kind = line.get("type").text().ok_or(Reason::UnknownFormat)?;
+impl transcript::Reader for Reader {
+    fn read(&mut self, line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) -> Result<(), UnknownFormat> {
+        let kind = line.get("type").text().ok_or(UnknownFormat)?;
         if matches!(&*kind, "user" | "assistant" | "attachment") {
-            let id = line.get("sessionId").text().ok_or(Reason::UnknownFormat)?;
-            emit(Event::Session { id: &id, folder: Path::new(&*line.get("cwd").str()) });
+            let id = line.get("sessionId").text().ok_or(UnknownFormat)?;
+            emit(Event::Conversation { id: &id, folder: Path::new(&*line.get("cwd").str()) });
             self.follow_side_call(line, emit);
         }
         let message = line.get("message");
@@ -33,13 +40,9 @@ impl super::Reader for Reader {
             "assistant" if message.get("model").is("<synthetic>") => {}
             "assistant" => {
                 said(message, emit);
-                billed(
-                    message.get("id").or(line.get("uuid")),
-                    message,
-                    None,
-                    line.get("requestedModel"),
-                    emit,
-                );
+                let id = message.get("id").or(line.get("uuid")).raw();
+                let requested = line.get("requestedModel").text();
+                emit(Event::Billed { id, requested_model: requested.as_deref(), reply: message });
             }
             "user" => said(message, emit),
             "attachment" => attachment(line, emit),
@@ -62,7 +65,11 @@ impl Reader {
         let parent = self.side_calls.iter().find(|(uuid, _)| line.get("parentUuid").is(uuid));
         let model = sent.get("model").text().map(Into::into).or(parent.map(|(_, model)| model.clone()));
         if came.is_present() {
-            billed(line.get("uuid"), came, model.as_deref(), Value::default(), emit);
+            emit(Event::Billed {
+                id: line.get("uuid").raw(),
+                requested_model: model.as_deref(),
+                reply: came,
+            });
         } else if let Some(model) = model {
             self.side_calls.push_front((line.get("uuid").str().into_owned(), model));
             self.side_calls.truncate(MAX_OPEN_CALLS);
@@ -76,34 +83,20 @@ fn said(message: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
     emit(Event::Said { request: &[br#"{"messages":["#, message.raw(), b"]}"].concat(), failed: &failed });
 }
 
-fn billed(
-    id: Value<'_>,
-    message: Value<'_>,
-    model: Option<&str>,
-    requested: Value<'_>,
-    emit: &mut dyn FnMut(Event<'_>),
-) {
-    let mut reply = Reply::default();
-    Dialect::Anthropic.read(message, &mut reply);
-    if let Some(usage) = reply.usage {
-        let model = reply.model.as_deref().or(model).unwrap_or_default();
-        emit(Event::Billed { id: id.raw(), model, requested: requested.text().as_deref(), usage });
-    }
-}
-
 fn attachment(line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
     let (attachment, rendered) = (line.get("attachment"), line.get("rendered"));
     let path = attachment.get("filename").or(attachment.get("path")).str();
     let content = attachment.get("content");
     // Older versions keep no rendering, only what it was made from.
-    let (kind, made_from) = match &*attachment.get("type").str() {
-        "file" => (Attachment::File, content.get("file").get("content")),
-        "selected_lines_in_ide" => (Attachment::File, content),
-        "edited_text_file" => (Attachment::Edited, attachment.get("snippet")),
-        "nested_memory" => (Attachment::Instructions, content.get("content")),
-        "queued_command" => (Attachment::Prompt, attachment.get("prompt")),
-        "hook_additional_context" => (Attachment::Hook, content),
-        kind if kind.starts_with("hook_") => (Attachment::Hook, Value::default()),
+    let (kind, name, made_from) = match &*attachment.get("type").str() {
+        "file" => (PartKind::File, None, content.get("file").get("content")),
+        "selected_lines_in_ide" => (PartKind::File, None, content),
+        // The client noticed that a file it had read was changed, and sent the change.
+        "edited_text_file" => (PartKind::File, Some("edited"), attachment.get("snippet")),
+        "nested_memory" => (PartKind::Instructions, Some(&*path), content.get("content")),
+        "queued_command" => (PartKind::Prompt, None, attachment.get("prompt")),
+        "hook_additional_context" => (PartKind::Reminder, Some("hook"), content),
+        kind if kind.starts_with("hook_") => (PartKind::Reminder, Some("hook"), Value::default()),
         _ => {
             for content in rendered.items().map(|part| part.get("content")).filter(|text| text.is_present()) {
                 let request =
@@ -113,5 +106,6 @@ fn attachment(line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
             return;
         }
     };
-    emit(Event::Attached { kind, path: &path, text: rendered.or(made_from) });
+    let file = (kind == PartKind::File).then_some(&*path);
+    emit(Event::Attached { kind, name, file, text: rendered.or(made_from) });
 }

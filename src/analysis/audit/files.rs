@@ -1,4 +1,4 @@
-//! Where the clients keep their transcripts, and their lines in bounded memory.
+//! Finds the transcript files, and reads their lines in bounded memory.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -8,34 +8,35 @@ use jiff::Timestamp;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use crate::agent::Client;
+use crate::agent::transcript::Transcripts;
 use crate::environment::Environment;
 
 /// The largest request that Anthropic's API takes. A line is held a few times while it is read.
 pub(super) const MAX_LINE: usize = 32 << 20;
-/// Claude Code logs its side calls in `calls.jsonl.record`, and Codex compresses old transcripts.
-const ENDINGS: [&str; 3] = [".jsonl", ".jsonl.record", ".jsonl.zst"];
 
 pub(super) struct Transcript {
     pub client: Client,
+    pub format: &'static Transcripts,
     pub path: PathBuf,
     size: u64,
 }
 
 #[derive(Default)]
 pub struct Found {
-    /// A session comes before its subagents, which take their project from it.
+    /// A conversation comes before its subagents, which take their project from it.
     pub(super) transcripts: Vec<Transcript>,
     pub(super) unreadable: Vec<(PathBuf, String)>,
 }
 
 /// The transcripts that may hold a line from `since` or later.
 pub fn find(environment: &Environment, since: Option<Timestamp>) -> Found {
-    let claude = environment.folder("CLAUDE_CONFIG_DIR", ".claude");
-    let codex = environment.folder("CODEX_HOME", ".codex");
     let mut found = Found::default();
-    found.walk(Client::Claude, &claude.join("projects"), since);
-    found.walk(Client::Codex, &codex.join("sessions"), since);
-    found.walk(Client::Codex, &codex.join("archived_sessions"), since);
+    for &client in Client::ALL {
+        let Some(format) = &client.agent().transcripts else { continue };
+        for folder in format.folders {
+            found.walk(client, format, &(client.agent().home)(environment).join(folder), since);
+        }
+    }
     found.transcripts.sort_by_cached_key(|file| (file.path.components().count(), file.path.clone()));
     found
 }
@@ -45,18 +46,20 @@ impl Found {
         self.transcripts.iter().map(|transcript| transcript.size).sum()
     }
 
-    fn walk(&mut self, client: Client, root: &Path, since: Option<Timestamp>) {
+    fn walk(&mut self, client: Client, format: &'static Transcripts, root: &Path, since: Option<Timestamp>) {
         if root.symlink_metadata().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
             return;
         }
         for entry in ignore::WalkBuilder::new(root).standard_filters(false).follow_links(true).build() {
             match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
-                Ok((metadata, path)) if ENDINGS.iter().any(|end| path.to_string_lossy().ends_with(end)) => {
+                Ok((metadata, path))
+                    if format.endings.iter().any(|end| path.to_string_lossy().ends_with(end)) =>
+                {
                     let written = metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
                     if !metadata.is_file() {
                         self.unreadable.push((path, "not a regular file".to_owned()));
                     } else if since.zip(written).is_none_or(|(since, written)| written >= since) {
-                        self.transcripts.push(Transcript { client, path, size: metadata.len() });
+                        self.transcripts.push(Transcript { client, format, path, size: metadata.len() });
                     }
                 }
                 Ok(_) => {}

@@ -3,13 +3,22 @@
 
 use std::path::Path;
 
-use super::Event;
-use super::gaps::Reason;
-use crate::json::Value;
-use crate::record::{Tokens, Usage};
+use serde_json::json;
+
+use crate::agent::transcript::{self, Event, Transcripts, UnknownFormat};
+use crate::dialect::{Dialect, count};
+use crate::json::{Document, Value};
+
+pub const TRANSCRIPTS: Transcripts = Transcripts {
+    folders: &["sessions", "archived_sessions"],
+    // Old transcripts are compressed.
+    endings: &[".jsonl", ".jsonl.zst"],
+    dialect: Dialect::Responses,
+    reader: || Box::new(Reader::default()),
+};
 
 #[derive(Default)]
-pub(super) struct Reader {
+struct Reader {
     /// The oldest thread that the file holds lines of. An older Codex copies them into a fork.
     ancestor: Option<String>,
     model: String,
@@ -18,26 +27,24 @@ pub(super) struct Reader {
     has_records: bool,
 }
 
-impl super::Reader for Reader {
-    fn read(&mut self, line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) -> Result<(), Reason> {
+impl transcript::Reader for Reader {
+    fn read(&mut self, line: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) -> Result<(), UnknownFormat> {
         let (kind, payload) = (line.get("type").str(), line.get("payload"));
         if kind != "session_meta" && self.ancestor.is_none() || !payload.is_present() {
-            return Err(Reason::UnknownFormat);
+            return Err(UnknownFormat);
         }
         match (&*kind, &*payload.get("type").str()) {
             ("session_meta", _) => self.begin(payload, emit),
             ("response_item", _) => said(br#"{"input":["#, payload, b"]}", emit),
             ("turn_context", _) => self.model = payload.get("model").str().into_owned(),
             ("event_msg", "thread_settings_applied") => {
-                self.tier = tier(payload.get("thread_settings"));
+                self.tier = payload.get("thread_settings").get("service_tier").text().map(Into::into);
             }
             ("token_usage_record", _) => {
                 self.has_records = true;
-                let model = payload.get("model").text().unwrap_or(self.model.as_str().into());
                 let id = payload.get("response_id").text().filter(|id| !id.is_empty());
                 let id = id.as_ref().map_or(payload.raw(), |id| id.as_bytes());
-                let usage = usage(payload.get("usage"), tier(payload).or(self.tier.clone()));
-                emit(Event::Billed { id, model: &model, requested: None, usage });
+                self.billed(id, payload, payload.get("usage"), emit);
             }
             ("event_msg", "token_count") if !self.has_records => self.count(payload.get("info"), emit),
             _ => {}
@@ -49,9 +56,9 @@ impl super::Reader for Reader {
 impl Reader {
     fn begin(&mut self, meta: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
         if self.ancestor.replace(meta.get("id").str().into_owned()).is_none() {
-            // A subagent has a thread of its own and its parent's session.
+            // A subagent has a thread of its own and its parent's conversation.
             let id = meta.get("session_id").or(meta.get("id")).str();
-            emit(Event::Session { id: &id, folder: Path::new(&*meta.get("cwd").str()) });
+            emit(Event::Conversation { id: &id, folder: Path::new(&*meta.get("cwd").str()) });
             let instructions = meta.get("base_instructions").get("text").or(meta.get("instructions"));
             said(br#"{"input":[],"instructions":"#, instructions, b"}", emit);
         }
@@ -59,11 +66,31 @@ impl Reader {
 
     /// The event comes again whenever a rate limit moves, so a call is known by the running total.
     fn count(&self, info: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
-        let usage = usage(info.get("last_token_usage"), self.tier.clone());
-        if usage.total() != Tokens::default() {
+        let counts = info.get("last_token_usage");
+        if count(counts.get("input_tokens")) + count(counts.get("output_tokens")) > 0 {
             let ancestor = self.ancestor.as_deref().unwrap_or_default();
             let id = [ancestor.as_bytes(), info.get("total_token_usage").raw()].concat();
-            emit(Event::Billed { id: &id, model: &self.model, requested: None, usage });
+            self.billed(&id, info, counts, emit);
+        }
+    }
+
+    /// Writes Codex's counts as the API sent them, so that they are read and priced as traffic is.
+    fn billed(&self, id: &[u8], record: Value<'_>, counts: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
+        let tokens = |name| count(counts.get(name));
+        let reply = json!({
+            "model": record.get("model").text(),
+            "service_tier": record.get("service_tier").text().as_deref().or(self.tier.as_deref()),
+            "usage": {
+                "input_tokens": tokens("input_tokens"),
+                "input_tokens_details": {
+                    "cached_tokens": tokens("cached_input_tokens"),
+                    "cache_write_tokens": tokens("cache_write_input_tokens"),
+                },
+                "output_tokens": tokens("output_tokens"),
+            },
+        });
+        if let Ok(reply) = Document::parse(reply.to_string().as_bytes()) {
+            emit(Event::Billed { id, requested_model: Some(&self.model), reply: reply.root() });
         }
     }
 }
@@ -72,17 +99,4 @@ fn said(before: &[u8], item: Value<'_>, after: &[u8], emit: &mut dyn FnMut(Event
     if item.is_present() {
         emit(Event::Said { request: &[before, item.raw(), after].concat(), failed: &[] });
     }
-}
-
-fn tier(holder: Value<'_>) -> Option<String> {
-    holder.get("service_tier").text().filter(|tier| !matches!(&**tier, "default" | "auto")).map(Into::into)
-}
-
-/// The input count includes what was read from the cache and written to it.
-fn usage(counts: Value<'_>, tier: Option<String>) -> Usage<String> {
-    let count = |name| crate::dialect::count(counts.get(name));
-    let (read, written) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
-    let fresh = count("input_tokens").saturating_sub(read + written);
-    let tokens = Tokens { fresh, read, written, written_long: 0, output: count("output_tokens") };
-    Usage { tier, ..Usage::of(tokens) }
 }
