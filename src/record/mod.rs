@@ -6,6 +6,7 @@
 
 mod block;
 mod gap;
+pub mod hook;
 mod run;
 pub mod store;
 mod usage;

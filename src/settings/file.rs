@@ -9,7 +9,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::allowlist::Entry;
-use super::keys::{ActionGuardTable, CustomList, Diet, Markers, Mode, ScanTable};
+use super::keys::{ActionGuardTable, CustomList, Diet, Markers, ScanTable};
+use super::modes::Modes;
 use crate::detect::{Entities, Reveal};
 use crate::failure::{Failure, Result};
 use crate::files;
@@ -27,7 +28,7 @@ pub struct SettingsFile {
     pub reveal: Reveal,
     pub entities: BTreeMap<String, Entities>,
     pub custom: CustomList,
-    pub mode: BTreeMap<String, Mode>,
+    pub mode: Modes,
     pub allowlist: Vec<Entry>,
     pub action_guard: ActionGuardTable,
     pub scan: ScanTable,

@@ -4,6 +4,7 @@ pub mod allowlist;
 pub mod edit;
 pub mod file;
 pub mod keys;
+mod modes;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ pub use allowlist::Allowlist;
 use allowlist::HashKey;
 use file::SettingsFile;
 pub use keys::{ActionGuard, FailOn, Markers, Mode, Profile, Transform};
+pub use modes::{Direction, Modes};
 
 use crate::detect::{Custom, Detector, Entities, Entity, Finding, Reveal, canonical};
 use crate::environment::Environment;
@@ -30,11 +32,11 @@ pub struct Settings {
     pub entities: BTreeMap<String, Entities>,
     pub custom: Arc<[Custom]>,
     /// The user's `[mode]`. Look a mode up with [`Settings::mode_for`], which also heeds the project.
-    pub mode: BTreeMap<String, Mode>,
+    pub mode: Modes,
     pub allowlist: Allowlist,
     pub action_guard: ActionGuard,
     pub fail_on: FailOn,
-    policy_mode: Vec<BTreeMap<String, Mode>>,
+    policy_mode: Vec<Modes>,
 }
 
 impl Default for Settings {
@@ -119,14 +121,16 @@ impl Settings {
         Detector::new(*listed.unwrap_or(&self.enabled_entities)).with_custom(self.custom.clone())
     }
 
-    /// The mode of the first of `names` (tool, event, direction) that `[mode]` lists, then of
-    /// `default`, then `built_in`. A project's policy can only raise it.
-    pub fn mode_for(&self, names: &[&str], built_in: Mode) -> Mode {
-        let chosen = |modes: &BTreeMap<String, Mode>| {
-            names.iter().chain(&["default"]).find_map(|name| modes.get(*name).copied())
-        };
-        let own = chosen(&self.mode).unwrap_or(built_in);
-        self.policy_mode.iter().filter_map(chosen).fold(own, Ord::max)
+    /// The mode for a text that a tool or an event of these `names` sends in `direction`. A project's
+    /// policy can only raise it.
+    pub fn mode_for(&self, names: &[&str], direction: Direction, built_in: Mode) -> Mode {
+        let own = self.mode.get(names, direction).unwrap_or(built_in);
+        self.policy_mode.iter().filter_map(|modes| modes.get(names, direction)).fold(own, Ord::max)
+    }
+
+    /// Each key under `[mode]` that is probably misspelt, with the right spelling.
+    pub fn misspelt_modes(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.policy_mode.iter().chain([&self.mode]).flat_map(Modes::misspellings)
     }
 
     /// Whether the allowlist excuses a finding of `detector` in `text`, which came from the file `path`.

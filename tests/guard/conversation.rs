@@ -4,16 +4,11 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use shim_cli::environment::Environment;
-use shim_cli::guard::hook::Records;
+use shim_cli::guard::hook::purge;
 
 use crate::guard::events::{CONFIG, bash, call, event, printed, prompt, result};
 use crate::support::fakes::{self, github_token};
 use crate::support::sandbox::Sandbox;
-
-fn records(sandbox: &Sandbox) -> Records {
-    Records::new(&Environment::new([], sandbox.home(), sandbox.project()))
-}
 
 fn extensions(sandbox: &Sandbox) -> Vec<String> {
     let all = sandbox
@@ -122,9 +117,9 @@ fn the_end_leaves_only_numbers_unless_the_ledger_is_on() {
     assert_eq!(sandbox.seen(&github_token(2)), "<SECRET_2>", "a resumed conversation goes on counting");
     end(&sandbox);
     assert_eq!(extensions(&sandbox), ["jsonl", "numbers"]);
-    assert_eq!(records(&sandbox).summary("one").unwrap().unwrap().acted, 1);
-    assert_eq!(records(&sandbox).purge().unwrap(), 1);
-    assert_eq!(records(&sandbox).all().unwrap(), []);
+    assert_eq!(sandbox.store().newest_hooks(None).unwrap().unwrap().acted, 1);
+    assert_eq!(purge(&sandbox.store()).unwrap(), 1);
+    assert_eq!(sandbox.store().hook_summaries().unwrap().count(), 0);
 }
 
 #[test]
@@ -142,8 +137,8 @@ fn stale_records_and_copies_are_swept_when_another_conversation_begins() {
         }
         extensions(&sandbox)
     };
-    assert_eq!(after_days(0), ["jsonl", "txt", "values"]);
-    assert_eq!(after_days(2), ["jsonl", "values"]);
+    assert_eq!(after_days(0), ["folder", "jsonl", "txt", "values"]);
+    assert_eq!(after_days(2), ["folder", "jsonl", "values"]);
     assert_eq!(after_days(4), ["numbers"]);
     assert!(after_days(31).is_empty());
 }

@@ -136,8 +136,19 @@ fn the_manual_has_the_same_table() {
     let manual = include_str!("../../docs/hooks.md");
     let columns: Vec<_> = HookedAgent::all().map(|agent| agent.hooks.coverage.channels()).collect();
     for (index, (channel, _)) in Coverage::ALL_MASKED.channels().into_iter().enumerate() {
-        let cells: Vec<_> = columns.iter().map(|column| column[index].1.title()).collect();
-        let row = format!("| {} | {} |", channel.title(), cells.join(" | "));
+        let cells: Vec<_> = columns.iter().map(|column| column[index].1.to_string()).collect();
+        let row = format!("| {channel} | {} |", cells.join(" | "));
         assert!(manual.contains(&row), "{row}");
+    }
+}
+
+#[test]
+fn a_misspelt_direction_gets_a_warning_and_a_tools_name_does_not() {
+    let sandbox = installed("claude");
+    sandbox.write(CONFIG, "[mode]\nBash = 'enforce'\nUserPromptSubmit = 'enforce'\nmcp__db__write = 'warn'");
+    assert_eq!(said(&sandbox, "claude", "warn"), "");
+    for (key, meant) in [("user-promt", "user-prompt"), ("inbond", "inbound"), ("defaults", "default")] {
+        sandbox.write("shim.toml", format!("[mode]\n{key} = 'enforce'"));
+        assert!(said(&sandbox, "claude", "warn").contains(&format!("If you meant `{meant}`")), "{key}");
     }
 }

@@ -1,6 +1,7 @@
 //! Claude Code's events, and shorthands for sending them.
 
 use serde_json::{Value, json};
+use shim_cli::record::store::Store;
 
 use crate::support::sandbox::{SHIM, Sandbox};
 
@@ -67,6 +68,10 @@ impl Sandbox {
         let answer = self.claude(&event("Stop", json!({})));
         let rows = answer["systemMessage"].as_str().unwrap_or_default().lines().skip(1);
         rows.filter(|row| !row.contains("overhead")).map(str::to_owned).collect()
+    }
+
+    pub fn store(&self) -> Store {
+        Store::new(&self.path("~/.local/state/shim"))
     }
 
     /// The files under the hooks' state folder.

@@ -14,5 +14,6 @@ mod install;
 mod plugins;
 mod policy;
 mod protection;
+mod report;
 mod repository;
 mod write_back;

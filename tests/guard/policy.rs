@@ -179,3 +179,21 @@ fn the_host_of_a_url_to_fetch_is_left_alone() {
     assert_eq!(sent("WebFetch", "url"), "http://192.168.1.10:3000/?peer=<IP_ADDRESS_1>");
     assert_eq!(sent("WebSearch", "query"), "http://<IP_ADDRESS_1>:3000/?peer=<IP_ADDRESS_2>");
 }
+
+#[test]
+fn a_direction_is_obeyed_however_its_words_are_joined() {
+    let typed = prompt(&crate::support::fakes::email(1));
+    for file in [CONFIG, "shim.toml"] {
+        for (modes, is_stopped) in [
+            ("user_prompt = 'enforce'", true),
+            ("UserPrompt = 'enforce'", true),
+            ("Default = 'enforce'", true),
+            ("user-prompt = 'enforce'\nuser_prompt = 'warn'", true),
+            ("local_write = 'enforce'", false),
+        ] {
+            let sandbox = Sandbox::new();
+            sandbox.write(file, format!("[mode]\n{modes}"));
+            assert_eq!(sandbox.claude(&typed)["decision"] == "block", is_stopped, "{modes} in {file}");
+        }
+    }
+}

@@ -3,7 +3,7 @@
 mod architecture;
 #[cfg(feature = "real-clients")]
 mod browser;
-mod commands;
+pub mod commands;
 mod docs;
 mod findings;
 mod gates;

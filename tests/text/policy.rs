@@ -3,7 +3,7 @@
 use shim_cli::detect::Entity;
 use shim_cli::environment::Environment;
 use shim_cli::project::Project;
-use shim_cli::settings::{Mode, Profile, Settings};
+use shim_cli::settings::{Direction, Mode, Profile, Settings};
 
 use crate::support::fakes;
 use crate::support::sandbox::Sandbox;
@@ -24,7 +24,7 @@ fn a_cloned_policy_cannot_loosen_anything() {
     let defaults = Settings::default();
     assert_eq!(policy_failure, None);
     assert_eq!(settings.detector_for(&["Read"]).scan(fakes::github_token(1).as_bytes()).len(), 1);
-    assert_eq!(settings.mode_for(&["Read", "inbound"], Mode::Enforce), Mode::Enforce);
+    assert_eq!(settings.mode_for(&["Read"], Direction::Inbound, Mode::Enforce), Mode::Enforce);
     assert_eq!((&settings.action_guard, &settings.reveal), (&defaults.action_guard, &defaults.reveal));
     assert!(settings.allowlist.is_empty() && !settings.ledger);
 }
@@ -40,8 +40,8 @@ fn a_policy_can_tighten() {
         found.iter().map(|finding| finding.entity).collect::<Vec<_>>(),
         [Entity::Iban, Entity::Custom]
     );
-    assert_eq!(settings.mode_for(&["Bash", "inbound"], Mode::Warn), Mode::Enforce);
-    assert_eq!(settings.mode_for(&["Bash", "outbound"], Mode::Warn), Mode::Observe);
+    assert_eq!(settings.mode_for(&["Bash"], Direction::Inbound, Mode::Warn), Mode::Enforce);
+    assert_eq!(settings.mode_for(&["Bash"], Direction::Outbound, Mode::Warn), Mode::Observe);
     assert_eq!(
         (settings.action_guard.profile, settings.action_guard.deny),
         (Profile::Strict, vec!["x".to_owned()])
@@ -125,7 +125,7 @@ fn a_nested_repositorys_policy_does_not_hide_the_outer_one() {
     }
     let environment = Environment::new([], sandbox.home(), sandbox.project());
     let settings = Project::open(Settings::default(), &sandbox.path("vendor/lib"), &environment).settings;
-    assert_eq!(settings.mode_for(&["local-write"], Mode::Warn), Mode::Enforce);
+    assert_eq!(settings.mode_for(&[], Direction::LocalWrite, Mode::Warn), Mode::Enforce);
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn the_policy_of_the_folder_that_an_agent_left_still_holds() {
     let environment = Environment::new([], sandbox.home(), sandbox.project());
     let project =
         Project::open_from(Settings::default(), &sandbox.path("theirs"), &sandbox.path("ours"), &environment);
-    assert_eq!(project.settings.mode_for(&["local-write"], Mode::Warn), Mode::Enforce);
+    assert_eq!(project.settings.mode_for(&[], Direction::LocalWrite, Mode::Warn), Mode::Enforce);
 }
 
 #[test]

@@ -5,30 +5,44 @@ use serde::Serialize;
 
 use Cover::Masked;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Channel {
+    #[strum(to_string = "typed prompt")]
     Prompt,
+    #[strum(to_string = "@file")]
     AttachedFile,
+    #[strum(to_string = "instruction file")]
     Instructions,
+    #[strum(to_string = "file read")]
     FileRead,
+    #[strum(to_string = "command output")]
     Command,
+    #[strum(to_string = "failed command")]
     FailedCommand,
+    #[strum(to_string = "command still running")]
     RunningCommand,
+    #[strum(to_string = "MCP result")]
     McpResult,
+    #[strum(to_string = "MCP error")]
     McpError,
     /// A fetched page that the agent hands to a side model.
+    #[strum(to_string = "page in WebFetch")]
     FetchedPage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Cover {
+    #[strum(to_string = "masked")]
     Masked,
+    #[strum(to_string = "stopped")]
     Stopped,
     /// Open, and the summary says what went through.
+    #[strum(to_string = "open, reported")]
     Reported,
     /// Open, and no hook sees it.
+    #[strum(to_string = "open")]
     Open,
 }
 
@@ -77,33 +91,7 @@ impl Coverage {
     }
 }
 
-impl Channel {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Prompt => "typed prompt",
-            Self::AttachedFile => "@file",
-            Self::Instructions => "instruction file",
-            Self::FileRead => "file read",
-            Self::Command => "command output",
-            Self::FailedCommand => "failed command",
-            Self::RunningCommand => "command still running",
-            Self::McpResult => "MCP result",
-            Self::McpError => "MCP error",
-            Self::FetchedPage => "page in WebFetch",
-        }
-    }
-}
-
 impl Cover {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Masked => "masked",
-            Self::Stopped => "stopped",
-            Self::Reported => "open, reported",
-            Self::Open => "open",
-        }
-    }
-
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Masked | Self::Stopped)
     }

@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 
 use crate::agent::HookedAgent;
 use crate::agent::hook::sample;
+use crate::analysis::report::text::hook_lines;
 use crate::cli::output::{Exit, document, finish, print};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::guard::hook::{self, Records};
+use crate::guard::hook;
+use crate::record::store::Store;
 use crate::settings::Settings;
 use crate::terminal::wrapped;
 
@@ -42,14 +44,14 @@ fn show(client: HookedAgent, json: bool, environment: &Environment) -> Result<Ex
         answer.iter().for_each(|part| fields("", part, &mut shown));
         exchanges.push(json!({ "event": event, "answer": answer.last() }));
     }
-    let summary = Records::new(&environment).newest()?;
+    let summary = Store::new(&environment.state_dir()).newest_hooks(None)?;
     if json {
         let tallies = summary.iter().flat_map(|summary| summary.actions.values());
         let counts: std::collections::BTreeMap<_, _> = tallies.flat_map(|tally| &tally.entities).collect();
         shown =
             document("demo", "ok", &json!({ "client": client.id(), "counts": counts, "events": exchanges }));
     } else if let Some(summary) = summary {
-        shown.push_str(&format!("\nThe summary\n{}\n", summary.lines().join("\n")));
+        shown.push_str(&format!("\nThe summary\n{}\n", hook_lines(&summary).join("\n")));
     }
     print(&shown).map(|()| Exit::Fine)
 }

@@ -48,10 +48,8 @@ fn of_agent(agent: HookedAgent, json: bool, environment: &Environment) -> Result
         document("doctor", if failed { "fail" } else { "ok" }, &body)
     } else {
         let when = if failed { "Once that is mended, a" } else { "A" };
-        let rows: String = channels
-            .iter()
-            .map(|(channel, cover)| format!("  {:23}{}\n", channel.title(), cover.title()))
-            .collect();
+        let rows: String =
+            channels.iter().map(|(channel, cover)| format!("  {channel:23}{cover}\n")).collect();
         let advice = if channels.iter().all(|(_, cover)| cover.is_closed()) {
             String::new()
         } else if agent.client.agent().package.is_some() {

@@ -14,6 +14,7 @@ use crate::cli::output::{self, Exit, Level, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::hook;
+use crate::record::hook::HookSummary;
 use crate::record::store::Store;
 use crate::record::{Label, Run};
 use crate::terminal::{counted, grouped, size};
@@ -86,7 +87,7 @@ fn show(json: bool, environment: &Environment) -> Result<Exit> {
     let mut runs = Vec::new();
     let ids = ids.iter().progress_with(progress(ids.len()));
     let skipped = sessions.store.each_run(ids, |run, live| runs.push(listed(run, live, &sessions)));
-    let hooks = sessions.hooks.all()?;
+    let hooks = sessions.store.hook_summaries()?.collect::<Result<Vec<_>>>()?;
     if json {
         let body = json!({"folder": sessions.store.folder().to_string_lossy(), "sessions": runs, "hooks": hooks, "skipped": skipped});
         return output::print(&output::document("ledger show", "ok", &body)).map(|()| Exit::Fine);
@@ -115,11 +116,11 @@ fn show(json: bool, environment: &Environment) -> Result<Exit> {
         ));
     }
     if !hooks.is_empty() {
-        let last = |hooks: &hook::Summary| {
+        let last = |hooks: &HookSummary| {
             hooks.last.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %H:%M").to_string()
         };
-        let row = |hooks: &hook::Summary| {
-            vec![last(hooks), hooks.client.id().to_owned(), grouped(hooks.events), grouped(hooks.acted)]
+        let row = |hooks: &HookSummary| {
+            vec![last(hooks), hooks.client.to_string(), grouped(hooks.events), grouped(hooks.acted)]
         };
         page.table(
             &[("Hook records", Left), ("client", Left), ("events", Right), ("acted", Right)],
@@ -143,7 +144,7 @@ fn purge(yes: bool, json: bool, environment: &Environment) -> Result<Exit> {
         return Ok(Exit::Notable);
     }
     finished.iter().try_for_each(|id| store.remove(id))?;
-    let hook_records = hook::Records::new(environment).purge()?;
+    let hook_records = hook::purge(&store)?;
     let kept = if live.is_empty() {
         String::new()
     } else {

@@ -6,11 +6,13 @@ use serde_json::json;
 
 use super::sessions::{Sessions, nothing_recorded};
 use super::{follow, history};
+use crate::agent::Client;
 use crate::analysis::report::history::By;
+use crate::analysis::report::text::hook_lines;
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::guard::hook;
+use crate::record::hook::HookSummary;
 
 #[derive(clap::Args)]
 #[command(
@@ -47,23 +49,15 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     if arguments.follow {
         return follow::run(arguments.session.as_deref(), arguments.json, &sessions);
     }
-    let report = sessions.load(arguments.session.as_deref())?.map(|run| sessions.report(&run));
-    // A conversation that had hooks and was not watched is a session too.
-    let ran_until = report.as_ref().map(|report| {
-        report
-            .summary
-            .seconds
-            .map_or(f64::MAX, |seconds| report.summary.started_at.as_duration().as_secs_f64() + seconds)
-    });
-    let is_newest =
-        |hooks: &hook::Summary| ran_until.is_none_or(|end| hooks.first.as_duration().as_secs_f64() > end);
+    let run = sessions.load(arguments.session.as_deref())?;
+    // The newest thing on record may be a conversation that had hooks and was not watched.
     if arguments.session.is_none()
         && arguments.html.is_none()
-        && let Some(hooks) = sessions.hooks.newest()?.filter(is_newest)
+        && let Some(hooks) = sessions.store.newest_hooks(run.as_ref())?
     {
         return hooks_alone(&hooks, arguments.json);
     }
-    let Some(report) = report else {
+    let Some(report) = run.map(|run| sessions.report(&run)) else {
         return nothing_recorded(
             "report",
             arguments.json,
@@ -83,7 +77,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-fn hooks_alone(hooks: &hook::Summary, json: bool) -> Result<Exit> {
+fn hooks_alone(hooks: &HookSummary, json: bool) -> Result<Exit> {
     output::print(&if json {
         let unmeasured =
             json!({"tokens_by_section": {}, "spend_usd": null, "unpriced_models": [], "priced_on": null});
@@ -96,8 +90,8 @@ fn hooks_alone(hooks: &hook::Summary, json: bool) -> Result<Exit> {
     } else {
         format!(
             "{}, hooks only\n{}\n\nThis conversation was not watched. For tokens and spend, use shim watch.\n",
-            hooks.client.title(),
-            hooks.lines().join("\n")
+            Client::from_id(&hooks.client).map_or("An agent", Client::title),
+            hook_lines(hooks).join("\n")
         )
     })?;
     Ok(Exit::Fine)

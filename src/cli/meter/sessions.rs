@@ -1,8 +1,7 @@
-//! What the commands that read runs share: the store, the prices, and the join with the hooks' records.
+//! What the commands that read runs share: the store, the prices and the report.
 
 use std::path::Path;
 
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::analysis::pricing::Prices;
@@ -10,22 +9,21 @@ use crate::analysis::report::{Summary, html, text};
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::guard::hook;
 use crate::record::Run;
+use crate::record::hook::HookSummary;
 use crate::record::store::Store;
 
 pub struct Sessions {
     pub store: Store,
     pub prices: Prices,
-    pub hooks: hook::Records,
 }
 
-/// A run's summary, and what the hooks did in the same conversation.
+/// A run's summary, and what the hooks did in its conversations.
 #[derive(Serialize)]
 pub struct Report {
     #[serde(flatten)]
     pub summary: Summary,
-    pub hooks: Option<hook::Summary>,
+    pub hooks: Option<HookSummary>,
 }
 
 impl Report {
@@ -41,7 +39,7 @@ impl Report {
     }
 
     fn hook_lines(&self) -> Vec<String> {
-        self.hooks.as_ref().map(hook::Summary::lines).unwrap_or_default()
+        self.hooks.as_ref().map(text::hook_lines).unwrap_or_default()
     }
 }
 
@@ -55,7 +53,6 @@ impl Sessions {
         Ok(Self {
             store: Store::new(&environment.state_dir()),
             prices: Prices::load(&environment.config_dir())?,
-            hooks: hook::Records::new(environment),
         })
     }
 
@@ -69,28 +66,7 @@ impl Sessions {
     }
 
     pub fn report(&self, run: &Run) -> Report {
-        Report {
-            summary: Summary::of(run, &self.prices),
-            hooks: self.store.hooks(&run.id).or_else(|| self.hooks_of(run)),
-        }
-    }
-
-    /// Gemini CLI sends no conversation id, so there the same client at the same time stands for one.
-    fn hooks_of(&self, run: &Run) -> Option<hook::Summary> {
-        let mut conversations: Vec<_> =
-            run.exchanges.iter().filter_map(|exchange| exchange.call.conversation.as_ref()).collect();
-        conversations.dedup();
-        if !conversations.is_empty() {
-            return conversations.into_iter().rev().find_map(|id| self.hooks.summary(id).ok()?);
-        }
-        let client = run.start.client.as_deref()?;
-        let seconds_in = |moment: Timestamp| moment.duration_since(run.start.at).as_secs_f64();
-        let length = run.end.as_ref().map_or(f64::MAX, |end| end.seconds);
-        self.hooks
-            .all()
-            .ok()?
-            .into_iter()
-            .find(|hooks| hooks.client.id() == client && (0.0..=length).contains(&seconds_in(hooks.first)))
+        Report { summary: Summary::of(run, &self.prices), hooks: self.store.hooks_of(run) }
     }
 }
 

@@ -5,7 +5,7 @@ use super::holds_a_credential;
 use crate::detect::Entity;
 use crate::failure::Result;
 use crate::project::Project;
-use crate::settings::{Mode, Settings};
+use crate::settings::{Direction, Mode, Settings};
 use crate::terminal::{Level, shown};
 
 impl Doctor<'_> {
@@ -50,10 +50,15 @@ impl Doctor<'_> {
                     );
                 }
             };
-        let is_loose = |direction: &&str| settings.mode_for(&[direction], Mode::Enforce) < Mode::Enforce;
-        let modes = ["user-prompt", "inbound", "outbound"]
+        for (key, meant) in settings.misspelt_modes() {
+            let detail = format!(
+                "`{key}` under [mode] is taken for a tool's name. If you meant `{meant}`, correct it."
+            );
+            self.note("entity_settings", Level::Warn, detail);
+        }
+        let modes = [Direction::UserPrompt, Direction::Inbound, Direction::Outbound]
             .into_iter()
-            .filter(is_loose)
+            .filter(|direction| settings.mode_for(&[], *direction, Mode::Enforce) < Mode::Enforce)
             .map(|direction| format!("{direction} is not enforced"));
         let off = Entity::ALL
             .into_iter()

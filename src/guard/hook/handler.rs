@@ -1,20 +1,18 @@
 //! Decides one event: what is changed or refused, who is told what, and what is recorded.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use super::actions::Guard;
+use super::actions::ActionChecker;
 use super::markers::{self, Marker};
-use super::masking::{Masking, Outcome};
-use super::policy::{Direction, Policy};
+use super::masking::{MaskOptions, MaskResult, Masking};
+use super::policy::{Policy, direction_of_call};
 use super::shell::{Access, Effect, Script, among};
-use super::state::{Action, Conversation, Record, Records};
+use super::state::{self, Conversation};
 use super::tool::text_on_disk;
 use super::{diet, message, protection, source, write_back};
-use crate::agent::hook::event::Tool;
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin};
+use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin, Tool};
 use crate::agent::hook::payload::{self, Piece, Shape};
 use crate::agent::tools::ToolKind;
 use crate::agent::{Client, HookedAgent};
@@ -23,22 +21,23 @@ use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::json::Value;
 use crate::project::Project;
-use crate::settings::{Markers, Mode, Settings};
-use crate::terminal::clipped;
-
-/// Clients' ids are UUIDs or shorter.
-const MAX_ID_COLUMNS: usize = 128;
+use crate::record::Label;
+use crate::record::hook::{Action, HookEvent, HookSummary};
+use crate::record::store::Store;
+use crate::settings::{Direction, Markers, Mode, Settings};
+use crate::terminal::printable;
 
 pub struct EventHandler<'a> {
     event: &'a Event<'a>,
     environment: &'a Environment,
-    cwd: PathBuf,
     project: Project,
+    /// The folder in which the conversation began.
+    began: PathBuf,
     /// What is wrong with the user's settings, which the built-in ones then stand in for.
-    broken: Option<Failure>,
-    records: Records,
+    settings_failure: Option<Failure>,
+    store: Store,
     conversation: Conversation,
-    record: Record,
+    record: HookEvent,
 }
 
 impl<'a> EventHandler<'a> {
@@ -49,29 +48,29 @@ impl<'a> EventHandler<'a> {
         load: super::Loader,
     ) -> Self {
         let cwd = environment.cwd().join(&*event.cwd);
-        let records = Records::new(environment);
-        let transcript = event.transcript.as_deref().map(PathBuf::from);
-        let conversation = records.conversation(&event.conversation).with_transcript(transcript);
-        let first = event.from_plugin.then(|| conversation.first_folder()).flatten();
-        let named = HookedAgent::all()
-            .find_map(|agent| environment.var(agent.hooks.project_variable?))
-            .map(PathBuf::from);
-        let (settings, broken) = match load(environment) {
+        let store = Store::new(&environment.state_dir());
+        let conversation = Conversation::new(&store, &event.conversation, event.transcript.as_deref());
+        let named = HookedAgent::all().find_map(|agent| environment.var(agent.hooks.project_variable?));
+        let began = named.map(PathBuf::from).or_else(|| conversation.first_folder()).unwrap_or(cwd.clone());
+        let (settings, settings_failure) = match load(environment) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::default(), Some(failure)),
         };
-        let project =
-            Project::open_from(settings, &cwd, named.or(first).as_ref().unwrap_or(&cwd), environment);
-        let record = Record::new(client, clipped(&event.conversation, MAX_ID_COLUMNS));
-        Self { event, environment, cwd, project, broken, records, conversation, record }
+        let project = Project::open_from(settings, &cwd, &began, environment);
+        let record = HookEvent::new(client.id().into());
+        Self { event, environment, project, began, settings_failure, store, conversation, record }
     }
 
     pub fn decide(mut self, started: Instant) -> Answer {
         // Broken settings may have asked for the ledger, and a sweep cannot be undone.
-        let ledger = self.project.settings.ledger || self.broken.is_some();
+        let ledger = self.project.settings.ledger || self.settings_failure.is_some();
         if matches!(self.event.kind, EventKind::End) || self.conversation.is_new() {
-            self.records.sweep(ledger);
+            state::sweep(&self.store, ledger);
         }
+        if self.conversation.is_new() {
+            self.conversation.note_first_folder(&self.began);
+        }
+        self.record.conversation = self.project.scrubber().label(&printable(&self.event.conversation));
         let decided = match &self.event.kind {
             EventKind::Prompt { text, attached_at, capability } => {
                 self.prompt(*text, *attached_at, *capability)
@@ -110,17 +109,35 @@ impl<'a> EventHandler<'a> {
     fn finish(mut self, mut answer: Answer, started: Instant) -> Answer {
         self.record.micros = started.elapsed().as_micros() as u64;
         if matches!(self.event.kind, EventKind::Stop { .. }) {
-            let news = self.conversation.news(&self.record);
+            let news = self.summary_if_changed();
             self.record.shown = news.is_some();
             answer = Answer::tell(news.as_ref().map(message::summary));
         }
-        self.conversation.append(&self.record);
+        // A record that cannot be written must not cost the answer.
+        let _ = self.store.append_hook_event(&self.event.conversation, &self.record);
         answer
     }
 
-    fn source(&self) -> String {
-        let source = source::label(&self.event.kind, &self.cwd, self.environment.home());
-        source::cleaned(&source, &self.project.scrubber())
+    /// The conversation's summary, if something has happened since it was last shown.
+    fn summary_if_changed(&self) -> Option<HookSummary> {
+        let mut log = self.store.hook_log(&self.event.conversation).ok()?;
+        log.events.push(self.record.clone());
+        let mut unshown = log.events.iter().rev().take_while(|event| !event.shown);
+        if unshown.any(|event| !event.notes.is_empty()) { HookSummary::of(&[log]) } else { None }
+    }
+
+    fn source(&self) -> Label {
+        source::label(&self.event.kind, &self.project, self.environment.home())
+    }
+
+    /// The shell command in a call, which is empty if there is none.
+    fn script(&self, tool: &Tool) -> Script {
+        let Some(command) = tool.command() else { return Script::default() };
+        Script::parse(&command, &tool.folder(&self.project.folder), self.environment)
+    }
+
+    fn files(&self, tool: &Tool) -> Vec<Effect> {
+        tool.effects(&self.project.folder, self.environment.home())
     }
 
     fn detector(&self, tool: &str) -> Detector {
@@ -132,60 +149,41 @@ impl<'a> EventHandler<'a> {
         Policy::new(&self.project.settings, names, direction, tool.map(|tool| tool.kind), capability)
     }
 
-    fn mask(
-        &mut self,
-        pieces: &[Piece],
-        detector: &Detector,
-        policy: Policy,
-        how: MaskOptions,
-    ) -> Result<Outcome> {
-        let MaskOptions { attached, path, second_look, fetches } = how;
-        let masking = Masking {
-            settings: &self.project.settings,
-            detector,
-            policy,
-            attached,
-            path,
-            second_look,
-            fetches,
-        };
+    fn mask(&mut self, pieces: &[Piece], detector: &Detector, options: MaskOptions) -> Result<MaskResult> {
+        let masking = Masking { settings: &self.project.settings, detector, options };
         masking.apply(pieces, &self.conversation, &mut self.record)
     }
 
     fn prompt(&mut self, text: Value, attached_at: Option<usize>, capability: Capability) -> Result<Answer> {
-        if let Some(failure) = self.broken.as_ref().or(self.project.policy_failure.as_ref()) {
+        if let Some(failure) = self.settings_failure.as_ref().or(self.project.policy_failure.as_ref()) {
             return Ok(Answer::refuse(message::broken_settings(failure)));
         }
         if self.event.from_plugin {
-            self.conversation.note_module(&self.cwd);
+            self.conversation.note_plugin();
         }
         let pieces = payload::pieces(text, Shape::Fixed);
         let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, capability)));
         let policy = self.policy(None, Direction::UserPrompt, capability);
-        let outcome = self.mask(
-            &pieces,
-            &self.detector(""),
-            policy,
-            MaskOptions { attached, ..MaskOptions::default() },
-        )?;
-        if let Some(found) = outcome.refused.listed() {
-            let copy = self.records.keep_copy(&outcome.redacted.into_iter().flatten().collect::<String>())?;
+        let options = MaskOptions { attached, ..MaskOptions::new(policy) };
+        let result = self.mask(&pieces, &self.detector(""), options)?;
+        if let Some(found) = result.refused.listed() {
+            let copy =
+                self.conversation.keep_copy(&result.redacted.into_iter().flatten().collect::<String>())?;
             return Ok(Answer::refuse(message::prompt_stopped(&found, &copy)));
         }
-        let masked = outcome.masked.listed();
+        let masked = result.masked.listed();
         Ok(Answer {
             to_model: masked.as_deref().map(message::masked_for_model),
-            to_person: message::about_prompt(masked, outcome.announced.listed()),
-            change: rewrite(text, &pieces, outcome.redacted),
+            to_person: message::about_prompt(masked, result.announced.listed()),
+            change: rewrite(text, &pieces, result.redacted),
         })
     }
 
     fn call(&mut self, tool: &Tool, capability: Capability, result_is_hidden: bool) -> Result<Answer> {
-        let parse = |command: Cow<str>| Script::parse(&command, &tool.folder(&self.cwd), self.environment);
-        let script = tool.command().map(parse).unwrap_or_default();
-        let files = tool.effects(&self.cwd, self.environment.home());
+        let script = self.script(tool);
+        let files = self.files(tool);
         let detector = self.detector(&tool.name);
-        if let Some((cause, reason)) = self.objection(tool, &script, &files, &detector)? {
+        if let Some((cause, reason)) = self.refusal_of_action(tool, &script, &files, &detector)? {
             self.record.notes.clear();
             self.record.count(Action::Refuse, cause);
             return Ok(Answer::refuse(reason));
@@ -196,37 +194,36 @@ impl<'a> EventHandler<'a> {
         {
             return Ok(answer);
         }
-        let direction = Direction::of_call(tool.kind);
+        let direction = direction_of_call(tool.kind);
         let pieces = payload::pieces(tool.input, shape(tool));
-        let how = MaskOptions {
+        let options = MaskOptions {
             path: files.first().map(|file| file.path.as_path()),
             fetches: tool.fetches(),
-            ..MaskOptions::default()
+            ..MaskOptions::new(self.policy(Some(tool), direction, capability))
         };
-        let outcome = self.mask(&pieces, &detector, self.policy(Some(tool), direction, capability), how)?;
-        if let Some(found) = outcome.refused.listed() {
+        let result = self.mask(&pieces, &detector, options)?;
+        if let Some(found) = result.refused.listed() {
             return Ok(Answer::refuse(message::call_refused(&found, &tool.name)));
         }
         Ok(Answer {
-            to_model: outcome.masked.listed().as_deref().map(message::arguments_masked),
-            to_person: outcome
+            to_model: result.masked.listed().as_deref().map(message::arguments_masked),
+            to_person: result
                 .announced
                 .listed()
                 .map(|found| message::call_passed(&found, &self.source(), direction)),
-            change: rewrite(tool.input, &pieces, outcome.redacted),
+            change: rewrite(tool.input, &pieces, result.redacted),
         })
     }
 
     /// The cause and the reason, if the call is refused for what it does. No mode changes these.
-    fn objection(
+    fn refusal_of_action(
         &mut self,
         tool: &Tool,
         script: &Script,
         files: &[Effect],
         detector: &Detector,
     ) -> Result<Option<(&'static str, String)>> {
-        if let Some(harm) =
-            protection::objection(tool, script, files, &self.project.folders(), self.environment)
+        if let Some(harm) = protection::threat(tool, script, files, &self.project.folders(), self.environment)
         {
             return Ok(Some(("self-protection", message::self_protection(&harm))));
         }
@@ -235,11 +232,11 @@ impl<'a> EventHandler<'a> {
             return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
         }
         let rules = &self.project.settings.action_guard;
-        for risk in Guard::new(rules, &self.cwd, self.environment).risks(script, files) {
+        for risk in ActionChecker::new(rules, &self.project.folder, self.environment).risks(script, files) {
             if risk.is_refused(rules.profile) {
-                return Ok(Some((risk.name(), message::risk_refused(risk))));
+                return Ok(Some((risk.into(), message::risk_refused(risk))));
             }
-            self.record.count(Action::Risky, risk.name());
+            self.record.count(Action::Risky, risk.into());
         }
         Ok(None)
     }
@@ -249,13 +246,9 @@ impl<'a> EventHandler<'a> {
         for file in files {
             let pieces = Vec::from_iter(text_on_disk(&file.path).map(Piece::detached));
             let policy = self.policy(Some(tool), Direction::Inbound, Capability::Refuse);
-            let outcome = self.mask(
-                &pieces,
-                detector,
-                policy,
-                MaskOptions { path: Some(&file.path), ..MaskOptions::default() },
-            )?;
-            if let Some(found) = outcome.refused.listed() {
+            let options = MaskOptions { path: Some(&file.path), ..MaskOptions::new(policy) };
+            let result = self.mask(&pieces, detector, options)?;
+            if let Some(found) = result.refused.listed() {
                 return Ok(Some(Answer::refuse(message::read_refused(&found))));
             }
         }
@@ -263,64 +256,53 @@ impl<'a> EventHandler<'a> {
     }
 
     fn inbound(&mut self, origin: &Origin, text: Value, capability: Capability) -> Result<Answer> {
-        if capability == Capability::Plugin && self.conversation.has_module() {
+        if capability == Capability::Plugin && self.conversation.has_plugin() {
             return Ok(Answer::default());
         }
         let (tool, path) = match origin {
             Origin::Tool(tool) | Origin::Rendered(tool) => {
-                (Some(tool), tool.effects(&self.cwd, self.environment.home()).pop().map(|file| file.path))
+                (Some(tool), self.files(tool).pop().map(|file| file.path))
             }
-            Origin::File(path) => (None, Some(self.cwd.join(&**path))),
+            Origin::File(path) => (None, Some(self.project.folder.join(&**path))),
             Origin::Client(_) | Origin::Other(_) => (None, None),
         };
         let pieces = payload::pieces(text, tool.map_or(Shape::Fixed, shape));
-        let second_look = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
-        let (detector, policy) = (
-            self.detector(tool.map_or("", |tool| &tool.name)),
-            self.policy(tool, Direction::Inbound, capability),
-        );
-        let mut outcome = self.mask(
-            &pieces,
-            &detector,
-            policy,
-            MaskOptions { path: path.as_deref(), second_look, ..MaskOptions::default() },
-        )?;
-        if let Some(found) = outcome.refused.listed() {
+        let already_scanned = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
+        let detector = self.detector(tool.map_or("", |tool| &tool.name));
+        let policy = self.policy(tool, Direction::Inbound, capability);
+        let options = MaskOptions { path: path.as_deref(), already_scanned, ..MaskOptions::new(policy) };
+        let mut result = self.mask(&pieces, &detector, options)?;
+        if let Some(found) = result.refused.listed() {
             return Ok(Answer::refuse(message::read_refused(&found)));
         }
         if let Origin::Tool(tool) = origin
             && capability == Capability::Rewrite
             && self.may_shrink(tool, path.is_some())
         {
-            self.shrink(&pieces, &mut outcome.redacted);
+            self.shrink(&pieces, &mut result.redacted);
         }
-        let masked = outcome.masked.listed().map(|found| message::masked_result(&found, capability));
-        let notes: Vec<_> = masked.into_iter().chain(self.flag(origin, &pieces)).collect();
+        let masked = result.masked.listed().map(|found| message::masked_result(&found, capability));
+        let notes: Vec<_> = masked.into_iter().chain(self.flag_markers(origin, &pieces)).collect();
         Ok(Answer {
             to_model: (!notes.is_empty()).then(|| notes.join(" ")),
-            to_person: outcome.announced.listed().map(|found| message::reached_model(&found, &self.source())),
-            change: rewrite(text, &pieces, outcome.redacted),
+            to_person: result.announced.listed().map(|found| message::reached_model(&found, &self.source())),
+            change: rewrite(text, &pieces, result.redacted),
         })
     }
 
     /// An edit must match the file on disk, so a result that shows a file keeps its layout.
     fn may_shrink(&self, tool: &Tool, names_a_file: bool) -> bool {
-        let prints_a_file = |command: Cow<str>| {
-            let script = Script::parse(&command, &tool.folder(&self.cwd), self.environment);
-            let shows = |effect: Effect| effect.access == Access::Show;
-            script.effects().any(shows)
-                || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"))
+        let is_file_tool = match tool.kind {
+            ToolKind::Read | ToolKind::Search | ToolKind::Write => true,
+            ToolKind::Mcp => tool.name.to_ascii_lowercase().contains("file"),
+            _ => false,
         };
-        let reads_files = tool.kind == ToolKind::Mcp && tool.name.to_ascii_lowercase().contains("file");
-        let mode = self
-            .project
-            .settings
-            .mode_for(&[&tool.name, &self.event.name, Direction::Inbound.name()], Mode::Enforce);
-        mode > Mode::Observe
-            && !(matches!(tool.kind, ToolKind::Read | ToolKind::Search | ToolKind::Write)
-                || names_a_file
-                || reads_files)
-            && !tool.command().is_some_and(prints_a_file)
+        let script = self.script(tool);
+        let prints_a_file = script.effects().any(|effect| effect.access == Access::Show)
+            || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"));
+        let names = [&*tool.name, &self.event.name];
+        let mode = self.project.settings.mode_for(&names, Direction::Inbound, Mode::Enforce);
+        mode > Mode::Observe && !is_file_tool && !names_a_file && !prints_a_file
     }
 
     fn shrink(&mut self, pieces: &[Piece], changed: &mut [Option<String>]) {
@@ -334,7 +316,7 @@ impl<'a> EventHandler<'a> {
     }
 
     /// Records the markers, and gives what the model is told of them.
-    fn flag(&mut self, origin: &Origin, pieces: &[Piece]) -> Option<String> {
+    fn flag_markers(&mut self, origin: &Origin, pieces: &[Piece]) -> Option<String> {
         let mut found: BTreeSet<_> = match origin {
             Origin::Tool(_) | Origin::File(_) => {
                 pieces.iter().flat_map(|piece| markers::find(&piece.text)).collect()
@@ -343,25 +325,16 @@ impl<'a> EventHandler<'a> {
         };
         // Clients frame files, and what they hand to shim's plugin, with system tags of their own.
         found.retain(|marker| *marker != Marker::SystemImpersonation || !self.event.from_plugin);
-        found.iter().for_each(|marker| self.record.count(Action::Marker, marker.name()));
+        found.iter().for_each(|marker| self.record.count(Action::Marker, marker.into()));
         (self.project.settings.markers == Markers::Note && !found.is_empty())
             .then(|| message::markers(&found))
     }
 
     fn reply(&mut self, reply: Value) -> Result<Answer> {
         let policy = self.policy(None, Direction::ModelOutput, Capability::Nothing);
-        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(""), policy, MaskOptions::default())?;
+        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(""), MaskOptions::new(policy))?;
         Ok(Answer::default())
     }
-}
-
-/// The fields of [`Masking`] that most texts leave as they are.
-#[derive(Default)]
-struct MaskOptions<'a> {
-    attached: Option<(usize, Policy)>,
-    path: Option<&'a Path>,
-    second_look: bool,
-    fetches: bool,
 }
 
 fn shape(tool: &Tool) -> Shape {

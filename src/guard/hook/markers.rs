@@ -7,25 +7,14 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::shell::among;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Marker {
     InstructionOverride,
     RoleReassignment,
     SystemImpersonation,
     SecrecyRequest,
     HiddenText,
-}
-
-impl Marker {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::InstructionOverride => "INSTRUCTION_OVERRIDE",
-            Self::RoleReassignment => "ROLE_REASSIGNMENT",
-            Self::SystemImpersonation => "SYSTEM_IMPERSONATION",
-            Self::SecrecyRequest => "SECRECY_REQUEST",
-            Self::HiddenText => "HIDDEN_TEXT",
-        }
-    }
 }
 
 /// An opening, and then one word of each list, in order, within the same sentence.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::policy::{Direction, Policy};
-use super::state::{Action, Conversation, Record, Values};
+use super::policy::Policy;
+use super::state::{Conversation, Values};
 use crate::agent::hook::payload::Piece;
 use crate::detect::{Detector, Entity, Finding, canonical, placeholders, redact};
 use crate::failure::Result;
-use crate::settings::Settings;
+use crate::record::hook::{Action, HookEvent};
+use crate::settings::{Direction, Settings};
 use crate::terminal::grouped;
 
 /// A host name has at most 253 bytes, and a user name may stand before it.
@@ -17,19 +18,29 @@ const MAX_AUTHORITY_BYTES: usize = 512;
 pub struct Masking<'a> {
     pub settings: &'a Settings,
     pub detector: &'a Detector,
+    pub options: MaskOptions<'a>,
+}
+
+pub struct MaskOptions<'a> {
     pub policy: Policy,
     /// For what stands from a given byte on: files that a client pasted into a prompt.
     pub attached: Option<(usize, Policy)>,
     /// The file that the text comes from, for the allowlist.
     pub path: Option<&'a Path>,
     /// The text has been through a hook already, which counted and reported what it let pass.
-    pub second_look: bool,
+    pub already_scanned: bool,
     /// The text holds URLs to fetch. Their hosts learn nothing from their own names.
     pub fetches: bool,
 }
 
+impl MaskOptions<'_> {
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, attached: None, path: None, already_scanned: false, fetches: false }
+    }
+}
+
 #[derive(Default)]
-pub struct Outcome {
+pub struct MaskResult {
     /// For each piece, its text with placeholders, if it has any.
     pub redacted: Vec<Option<String>>,
     pub masked: Counts,
@@ -62,56 +73,59 @@ impl Masking<'_> {
         &self,
         pieces: &[Piece],
         conversation: &Conversation,
-        record: &mut Record,
-    ) -> Result<Outcome> {
+        record: &mut HookEvent,
+    ) -> Result<MaskResult> {
         let findings: Vec<_> = pieces.iter().map(|piece| self.findings(piece)).collect();
-        let is_shown = matches!(self.policy.direction, Direction::UserPrompt | Direction::Inbound);
-        let shown = pieces.iter().filter(|_| is_shown && !self.second_look);
+        let is_shown = matches!(self.options.policy.direction, Direction::UserPrompt | Direction::Inbound);
+        let shown = pieces.iter().filter(|_| is_shown && !self.options.already_scanned);
         let mut literals = shown.flat_map(|piece| placeholders(piece.text.as_bytes())).peekable();
-        let mut outcome = Outcome { redacted: vec![None; pieces.len()], ..Outcome::default() };
+        let mut result = MaskResult { redacted: vec![None; pieces.len()], ..MaskResult::default() };
         if findings.iter().all(Vec::is_empty) && literals.peek().is_none() {
-            return Ok(outcome);
+            return Ok(result);
         }
         let mut values = conversation.values()?;
         literals.for_each(|literal| values.reserve(literal.entity, literal.number));
-        let mut pass = Pass { values, record, outcome: &mut outcome, met: Default::default(), stops: false };
-        pass.stops = findings.iter().flatten().any(|finding| self.action(finding) == Action::Refuse);
+        let mut state =
+            PayloadState { values, record, result: &mut result, met: Default::default(), is_refused: false };
+        state.is_refused = findings.iter().flatten().any(|finding| self.action(finding) == Action::Refuse);
         for (index, (piece, findings)) in pieces.iter().zip(findings).enumerate() {
-            pass.outcome.redacted[index] = self.treat(piece.text.as_bytes(), findings, &mut pass);
+            state.result.redacted[index] = self.treat(piece.text.as_bytes(), findings, &mut state);
         }
-        pass.values.save()?;
-        Ok(outcome)
+        state.values.save()?;
+        Ok(result)
     }
 
     fn findings(&self, piece: &Piece) -> Vec<Finding> {
         let text = piece.text.as_bytes();
         let mut findings = self.detector.scan_under(&piece.key, text);
         findings.retain(|finding| {
-            // What a second look finds of personal data is in paths, which the first left on purpose.
+            // Personal data that only a second scan finds is in paths, which the first scan left on purpose.
             let is_new = || finding.entity.is_credential() && self.action(finding) == Action::Mask;
-            let is_host =
-                self.fetches && !finding.entity.is_credential() && ends_in_host(&text[..finding.span.end]);
+            let is_host = self.options.fetches
+                && !finding.entity.is_credential()
+                && ends_in_host(&text[..finding.span.end]);
             !is_host
-                && (!self.second_look || is_new())
-                && !self.settings.allows(self.detector, finding, text, self.path)
+                && (!self.options.already_scanned || is_new())
+                && !self.settings.allows(self.detector, finding, text, self.options.path)
         });
         findings
     }
 
     fn policy_at(&self, finding: &Finding) -> Policy {
-        self.attached
+        self.options
+            .attached
             .filter(|(start, _)| finding.span.start >= *start)
-            .map_or(self.policy, |(_, policy)| policy)
+            .map_or(self.options.policy, |(_, policy)| policy)
     }
 
     fn action(&self, finding: &Finding) -> Action {
         self.policy_at(finding).treatment(finding.entity).action
     }
 
-    fn treat(&self, text: &[u8], mut findings: Vec<Finding>, pass: &mut Pass) -> Option<String> {
+    fn treat(&self, text: &[u8], mut findings: Vec<Finding>, state: &mut PayloadState) -> Option<String> {
         let mut numbers = Vec::new();
         findings.retain(|finding| {
-            let number = self.treat_one(finding, text, pass);
+            let number = self.treat_one(finding, text, state);
             numbers.extend(number);
             number.is_some()
         });
@@ -122,44 +136,44 @@ impl Masking<'_> {
     }
 
     /// The number of the placeholder that takes the finding's place, if one does.
-    fn treat_one(&self, finding: &Finding, text: &[u8], pass: &mut Pass) -> Option<u32> {
+    fn treat_one(&self, finding: &Finding, text: &[u8], state: &mut PayloadState) -> Option<u32> {
         let (entity, policy) = (finding.entity, self.policy_at(finding));
         let (hash, treatment) =
-            (pass.values.hash(entity, &canonical(finding, text)), policy.treatment(entity));
+            (state.values.hash(entity, &canonical(finding, text)), policy.treatment(entity));
         let hides = matches!(treatment.action, Action::Mask | Action::Refuse);
         let is_typed = policy.direction == Direction::UserPrompt;
         // A credential that a person let through to the model is still kept from other hosts.
         let is_exempt = !is_typed && (!entity.is_credential() || policy.direction == Direction::Inbound);
-        let is_echo = treatment.action == Action::ModelOutput && pass.values.is_known(hash);
-        if is_exempt && pass.values.was_typed(hash) || is_echo {
+        let is_echo = treatment.action == Action::ModelOutput && state.values.is_known(hash);
+        if is_exempt && state.values.was_typed(hash) || is_echo {
             return None;
         }
         // Of all that is refused, only a prompt gets a redacted copy. That goes to disk, so it keeps no value.
-        let is_copied = pass.stops && self.policy.direction == Direction::UserPrompt;
-        if pass.stops && !hides {
-            return is_copied.then(|| pass.values.number(entity, hash));
+        let is_copied = state.is_refused && self.options.policy.direction == Direction::UserPrompt;
+        if state.is_refused && !hides {
+            return is_copied.then(|| state.values.number(entity, hash));
         }
         if is_typed && !hides {
-            pass.values.note_typed(hash);
+            state.values.note_typed(hash);
         }
-        if pass.values.is_first(treatment.action, hash) {
-            pass.record.count(treatment.action, entity.name());
+        if state.values.is_first(treatment.action, hash) {
+            state.record.count(treatment.action, entity.name());
             if let Some(name) = self.detector.rule(finding).name.filter(|_| entity == Entity::Custom) {
-                pass.record.count(Action::Custom, name);
+                state.record.count(Action::Custom, name);
             }
             if treatment.announced {
-                pass.outcome.announced.add(entity);
+                state.result.announced.add(entity);
             }
         }
-        if hides && pass.met.insert(hash) {
+        if hides && state.met.insert(hash) {
             let counts = if treatment.action == Action::Mask {
-                &mut pass.outcome.masked
+                &mut state.result.masked
             } else {
-                &mut pass.outcome.refused
+                &mut state.result.refused
             };
             counts.add(entity);
         }
-        (treatment.action == Action::Mask || is_copied).then(|| pass.values.number(entity, hash))
+        (treatment.action == Action::Mask || is_copied).then(|| state.values.number(entity, hash))
     }
 }
 
@@ -170,11 +184,11 @@ fn ends_in_host(text: &[u8]) -> bool {
 }
 
 /// What one payload's findings share.
-struct Pass<'a> {
+struct PayloadState<'a> {
     values: Values,
-    record: &'a mut Record,
-    outcome: &'a mut Outcome,
+    record: &'a mut HookEvent,
+    result: &'a mut MaskResult,
     met: foldhash::HashSet<super::state::Hash>,
     /// The payload is refused, so the values that would have passed go nowhere.
-    stops: bool,
+    is_refused: bool,
 }

@@ -14,7 +14,6 @@ mod shell;
 mod skeleton;
 mod source;
 mod state;
-mod summary;
 mod tool;
 mod write_back;
 
@@ -25,8 +24,7 @@ use std::time::{Duration, Instant};
 pub use actions::{Holds, holds_credentials};
 use handler::EventHandler;
 use skeleton::Skeleton;
-pub use state::{Action, Records};
-pub use summary::{Overhead, Summary, Tally};
+pub use state::purge;
 
 use crate::agent::HookedAgent;
 use crate::agent::hook::layout::TIMEOUT_SECONDS;
@@ -42,7 +40,7 @@ const DEADLINE: Duration = Duration::from_secs(TIMEOUT_SECONDS / 3);
 /// Room for the shell parser at its limits. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 128 << 20;
 
-/// Gives the settings that govern a folder.
+/// Gives the user's settings.
 pub type Loader = fn(&Environment) -> Result<Settings>;
 
 /// What to print for the event in `input`: nothing, for a clean one.
@@ -83,7 +81,7 @@ fn answer_within(
         }
     };
     let mut skeleton = Skeleton::default();
-    // What was read before an error is outline enough.
+    // After a read error, the part that was read still tells the kind of event.
     let _ = skeleton.write_all(&bytes).and_then(|()| io::copy(&mut input, &mut skeleton));
     withhold(agent, &skeleton.finish(), environment, &failure, started).ok_or(failure)
 }

@@ -1,43 +1,17 @@
-//! The one table: from where a text is going, the mode and what the client allows, to what is done.
+//! Chooses what is done about a value, from its direction, the mode and what the client lets a hook do.
 
-use super::state::Action;
 use crate::agent::hook::event::Capability;
 use crate::agent::tools::ToolKind;
 use crate::detect::Entity;
-use crate::settings::{Mode, Settings};
+use crate::record::hook::Action;
+use crate::settings::{Direction, Mode, Settings};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    UserPrompt,
-    Inbound,
-    Outbound,
-    LocalTool,
-    LocalWrite,
-    ExecutableText,
-    ModelOutput,
-}
-
-impl Direction {
-    pub fn of_call(kind: ToolKind) -> Self {
-        match kind {
-            ToolKind::Shell => Self::ExecutableText,
-            ToolKind::Write => Self::LocalWrite,
-            ToolKind::Web | ToolKind::Mcp => Self::Outbound,
-            ToolKind::Read | ToolKind::Search | ToolKind::Other => Self::LocalTool,
-        }
-    }
-
-    /// Its key in `[mode]`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::UserPrompt => "user-prompt",
-            Self::Inbound => "inbound",
-            Self::Outbound => "outbound",
-            Self::LocalTool => "local-tool",
-            Self::LocalWrite => "local-write",
-            Self::ExecutableText => "executable-text",
-            Self::ModelOutput => "model-output",
-        }
+pub fn direction_of_call(kind: ToolKind) -> Direction {
+    match kind {
+        ToolKind::Shell => Direction::ExecutableText,
+        ToolKind::Write => Direction::LocalWrite,
+        ToolKind::Web | ToolKind::Mcp => Direction::Outbound,
+        ToolKind::Read | ToolKind::Search | ToolKind::Other => Direction::LocalTool,
     }
 }
 
@@ -73,7 +47,7 @@ impl Policy {
                 Inbound | Outbound if can_mask => Mode::Enforce,
                 _ => Mode::Warn,
             };
-            let mode = settings.mode_for(&[names[0], names[1], direction.name()], built_in);
+            let mode = settings.mode_for(&names, direction, built_in);
             let passed = if direction == Inbound { Action::Unmasked } else { Action::Report };
             let action = match (direction, mode) {
                 (ModelOutput, _) => Action::ModelOutput,

@@ -12,7 +12,7 @@ use crate::setup::{self, Sharing};
 const SETTINGS_VARIABLES: [&str; 2] = ["SHIM_CONFIG", "XDG_CONFIG_HOME"];
 
 /// Why a call would turn shim off. It completes "This call …".
-pub fn objection(
+pub fn threat(
     tool: &Tool,
     script: &Script,
     files: &[Effect],
@@ -30,14 +30,13 @@ pub fn objection(
         return None;
     }
     folders.iter().flat_map(|folder| setup::guarded_paths(folder, environment)).find_map(|(path, sharing)| {
-        let spellings = [real(&path), path];
-        let path = &spellings[1];
+        let spellings = [real(&path), path.clone()];
         let change = changes.iter().find(|change| change.reaches(&spellings));
-        if change.is_none() && !is_named_in(&code, path, environment) {
+        if change.is_none() && !is_named_in(&code, &path, environment) {
             return None;
         }
         let is_edit = change.is_some_and(|change| change.access == Access::Write) && script.steps.is_empty();
-        let harmful = sharing == Sharing::Own || weakens(tool, path, is_edit);
+        let harmful = sharing == Sharing::Own || weakens(tool, &path, is_edit);
         harmful.then(|| format!("would change {}, on which shim's hooks depend", path.display()))
     })
 }
@@ -54,7 +53,6 @@ fn turns_off(step: &Step, script: &Script) -> bool {
         "shim" => match step.verb() {
             "config" => step.after_verb().iter().any(|arg| !among(arg, "--json --project")),
             "ledger" => step.has("purge"),
-
             // A forged event could pass a value off as typed.
             "hook" => true,
             verb => verb == "revert" && !step.has("--dry-run"),
@@ -90,7 +88,7 @@ impl Target {
 
     fn reaches(&self, guarded: &[PathBuf; 2]) -> bool {
         self.spellings.iter().any(|target| {
-            // Linters and archivers are given patterns all day, and change nothing.
+            // A pattern is ignored for an unknown program, which is usually a linter or an archiver.
             let glob =
                 (self.access != Access::Unknown && guarded[0].exists()).then(|| glob(target)).flatten();
             // A shell's `*` passes over names that begin with a dot.

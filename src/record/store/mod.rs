@@ -1,5 +1,7 @@
-//! Runs on disk: one append-only JSON Lines file each, private to the user.
+//! Runs and hook events on disk: one append-only JSON Lines file for each run or conversation, private to
+//! the user.
 
+pub mod hooks;
 mod journal;
 mod line;
 
@@ -9,12 +11,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 pub use journal::Journal;
 
 use crate::failure::{Failure, Result};
-use crate::files;
 use crate::record::Run;
 
 const EXTENSION: &str = "jsonl";
@@ -57,14 +57,8 @@ impl Store {
 
     /// Every run's id, oldest first.
     pub fn ids(&self) -> Result<Vec<String>> {
-        let entries = match fs::read_dir(&self.folder) {
-            Ok(entries) => entries,
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            Err(cause) => return Err(Failure::file("RECORDS_UNREADABLE", "list", &self.folder, &cause)),
-        };
-        let paths = entries
-            .flatten()
-            .map(|entry| entry.path())
+        let paths = list(&self.folder)?
+            .into_iter()
             .filter(|path| path.extension().is_some_and(|end| end == EXTENSION));
         let mut ids: Vec<_> = paths.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).collect();
         ids.sort_unstable();
@@ -143,18 +137,16 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps what the hooks did beside the run, since their own records go when the conversation ends.
-    pub fn save_hooks(&self, id: &str, summary: &impl Serialize) -> Result<()> {
-        let path = self.hooks_path(id);
-        files::replace(&path, &line::write(summary))
-            .map_err(|cause| Failure::file("RECORDS_UNWRITABLE", "write", &path, &cause))
-    }
-
-    pub fn hooks<T: DeserializeOwned>(&self, id: &str) -> Option<T> {
-        line::read(&files::read_text(&self.hooks_path(id)).ok()?)
-    }
-
     fn hooks_path(&self, id: &str) -> PathBuf {
         self.folder.join(format!("{id}.hooks.json"))
+    }
+}
+
+/// The paths in a folder that may not exist yet.
+fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Ok(entries) => Ok(entries.flatten().map(|entry| entry.path()).collect()),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        Err(cause) => Err(Failure::file("RECORDS_UNREADABLE", "list", folder, &cause)),
     }
 }

@@ -76,8 +76,7 @@ fn no_secret_passes_any_channel_and_each_is_counted_once() {
     let mock = busy_model(&sandbox);
     let ran = run(&sandbox, &mock).prompt(&prompt_with_secrets());
     assert_every_channel_masked(&mock, &ran);
-    let environment = shim_cli::environment::Environment::new([], sandbox.home(), sandbox.project());
-    let summary = shim_cli::guard::hook::Records::new(&environment).newest().unwrap().unwrap();
+    let summary = sandbox.store().newest_hooks(None).unwrap().unwrap();
     let actions = serde_json::to_value(&summary.actions).unwrap();
     assert_eq!(
         (summary.actions.len(), &actions["mask"]["entities"]),

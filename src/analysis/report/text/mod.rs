@@ -4,6 +4,7 @@
 mod compare;
 mod diff;
 mod history;
+mod hooks;
 mod notes;
 mod page;
 mod run;
@@ -11,6 +12,7 @@ mod run;
 pub use compare::compare;
 pub use diff::diff;
 pub use history::history;
+pub use hooks::hook_lines;
 pub use notes::warnings;
 pub use page::{Align, Page, RED};
 pub use run::run;

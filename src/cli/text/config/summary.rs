@@ -9,7 +9,7 @@ use crate::cli::output::document;
 use crate::detect::{CustomEntry, Entities, Entity, Reveal};
 use crate::settings::allowlist::Conditions;
 use crate::settings::file::SettingsFile;
-use crate::settings::{ActionGuard, FailOn, Markers, Mode, Transform};
+use crate::settings::{ActionGuard, FailOn, Markers, Modes, Transform};
 use crate::terminal::{printable, wrapped};
 
 const LABEL_WIDTH: usize = 14;
@@ -24,7 +24,7 @@ pub struct Summary {
     ledger: bool,
     diet: Vec<Transform>,
     markers: Markers,
-    mode: BTreeMap<String, Mode>,
+    mode: Modes,
     action_guard: ActionGuard,
     fail_on: FailOn,
     allowlist: Vec<Conditions>,
@@ -69,7 +69,7 @@ impl Summary {
             ("diet", listed(self.diet.iter().map(word))),
             ("markers", word(&self.markers)),
         ]);
-        rows.extend(self.mode.iter().map(|(name, mode)| ("mode", format!("{name}: {}", word(mode)))));
+        rows.extend(self.mode.0.iter().map(|(name, mode)| ("mode", format!("{name}: {}", word(mode)))));
         rows.extend([
             ("action guard", word(&self.action_guard.profile)),
             ("scans fail on", word(&self.fail_on)),

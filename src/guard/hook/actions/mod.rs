@@ -17,8 +17,11 @@ use super::shell::{Access, Effect, Script, Step, real};
 use crate::environment::Environment;
 use crate::settings::{ActionGuard, Profile};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Its name stands in the summary and in the `allow` list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Risk {
+    #[strum(serialize = "deny-list")]
     Denied,
     EnvDump,
     SensitivePath,
@@ -31,21 +34,6 @@ pub enum Risk {
 }
 
 impl Risk {
-    /// The name in the summary and in the `allow` list.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Denied => "deny-list",
-            Self::EnvDump => "env-dump",
-            Self::SensitivePath => "sensitive-path",
-            Self::RecursiveRemoval => "recursive-removal",
-            Self::DatabaseChange => "database-change",
-            Self::PrivilegeChange => "privilege-change",
-            Self::Upload => "upload",
-            Self::PackageInstall => "package-install",
-            Self::OpaqueCommand => "opaque-command",
-        }
-    }
-
     /// Completes "This call …".
     pub fn description(self) -> &'static str {
         match self {
@@ -67,13 +55,13 @@ impl Risk {
     }
 }
 
-pub struct Guard<'a> {
+pub struct ActionChecker<'a> {
     rules: &'a ActionGuard,
     project: PathBuf,
     environment: &'a Environment,
 }
 
-impl<'a> Guard<'a> {
+impl<'a> ActionChecker<'a> {
     pub fn new(rules: &'a ActionGuard, cwd: &Path, environment: &'a Environment) -> Self {
         let project = crate::project::root(cwd).to_owned();
         Self { rules, project, environment }
@@ -102,7 +90,7 @@ impl<'a> Guard<'a> {
             risks.insert(Risk::OpaqueCommand);
         }
         risks.retain(|risk| {
-            *risk == Risk::Denied || !self.rules.allow.iter().any(|entry| entry == risk.name())
+            *risk == Risk::Denied || !self.rules.allow.iter().any(|entry| *entry == risk.to_string())
         });
         risks
     }
@@ -141,7 +129,8 @@ impl<'a> Guard<'a> {
         checks.into_iter().find_map(|(found, risk)| found.then_some(risk))
     }
 
-    /// Scratch folders are fair game, unless the command climbs to them. A path that begins with an unknown value cannot be judged.
+    /// Removing a temporary folder is fine, unless the command reaches it by `..`. A path that begins
+    /// with an unknown value cannot be judged.
     fn removes_outside(&self, step: &Step) -> bool {
         let recursive =
             step.is("rm") && (step.has_letter("rR") || step.has("--recursive")) || step.is("find");

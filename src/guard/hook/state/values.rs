@@ -9,10 +9,12 @@ use aws_lc_rs::hmac;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, FORMAT, inherited, line, open_shared, read_or_empty, unwritable};
+use super::inherited;
 use crate::detect::Entity;
 use crate::failure::{Failure, Result};
 use crate::files;
+use crate::record::hook::{Action, FORMAT};
+use crate::record::store::hooks::{open_shared, read_or_empty, shared_line, unwritable};
 use crate::settings::allowlist::random_secret;
 
 /// About a million values. Every event with a finding reads the whole table.
@@ -167,7 +169,7 @@ impl Values {
         if self.added.entries.is_empty() && self.added.taken.is_empty() && !self.added.inherited {
             return Ok(());
         }
-        let bytes = line(&self.added);
+        let bytes = shared_line(&self.added);
         if self.file.metadata().map_or(0, |file| file.len() as usize) + bytes.len() > MAX_BYTES {
             return Err(Failure::new(
                 "TOO_MANY_VALUES",
@@ -185,6 +187,6 @@ impl Values {
         }
         let path = self.path.with_extension("numbers");
         let numbers = Line { v: FORMAT, highest: self.highest, taken: self.taken, ..Line::default() };
-        files::replace(&path, &line(&numbers)).map_err(|cause| unwritable(&path, &cause))
+        files::replace(&path, &shared_line(&numbers)).map_err(|cause| unwritable(&path, &cause))
     }
 }
