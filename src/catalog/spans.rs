@@ -1,5 +1,5 @@
 //! Writes a request's blocks as changes to an earlier request's, so that a run's file grows with
-//! its distinct blocks and not with the square of its turns.
+//! its distinct blocks and not with the square of its requests.
 
 use std::collections::VecDeque;
 

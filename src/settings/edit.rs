@@ -10,14 +10,14 @@ use super::file::SettingsFile;
 use crate::detect::{CustomEntry, Entities, Entity};
 use crate::failure::{Failure, Result};
 
-pub struct Draft {
+pub struct Editor {
     document: DocumentMut,
     /// Comments that no key follows. The parser would keep them last, below whatever is added.
     heading: String,
     has_crlf: bool,
 }
 
-impl Draft {
+impl Editor {
     pub fn new(text: &str, path: &Path) -> Result<Self> {
         let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
             super::file::mistake(text, path, error.span(), error.message())

@@ -42,7 +42,7 @@ fn the_page_holds_no_markup_from_the_wire_no_value_and_no_outside_address() {
     let sandbox = Sandbox::new();
     write_hostile_page(&sandbox);
     let page = sandbox.read("run.html");
-    assert!(page.matches("&#60;script&#62;").count() >= 8);
+    assert!(page.matches("&lt;script&gt;").count() >= 8);
     for forbidden in ["<script", "<img", "://", "url(", &fakes::github_token(1)] {
         assert!(!page.contains(forbidden), "{forbidden}");
     }

@@ -35,13 +35,13 @@ pub struct BlockShare {
 }
 
 /// One request's share of each part, while it is being counted.
-struct Ledger {
+struct Tally {
     amounts: Vec<Option<(u64, Option<f64>)>>,
     touched: Vec<usize>,
     sections: [u64; Section::ALL.len()],
 }
 
-impl Ledger {
+impl Tally {
     fn add(&mut self, part: usize, section: Section, tokens: u64, dollars: Option<f64>) {
         let (total, cost) = self.amounts[part].get_or_insert_with(|| {
             self.touched.push(part);
@@ -63,8 +63,8 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
     let share =
         |part: &Part| PartShare { part: part.clone(), size: 0, requests: 0, tokens: 0, dollars: None };
     let parts: Vec<_> = profile.parts.all.iter().map(share).collect();
-    let mut ledger =
-        Ledger { amounts: vec![None; parts.len()], touched: Vec::new(), sections: Default::default() };
+    let mut tally =
+        Tally { amounts: vec![None; parts.len()], touched: Vec::new(), sections: Default::default() };
     let unpaid = |id| BlockShare {
         range: profile.parts.call(profile.run, id).and_then(|call| call.range),
         ..BlockShare::default()
@@ -78,10 +78,10 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
         for (number, pass) in exchange.usage().iter().flat_map(|usage| usage.passes.iter().enumerate()) {
             let rates = rates(index, number);
             if number == 0 {
-                divide_prompt(profile, index, pass.tokens, rates, &mut ledger, &mut attribution.blocks);
+                divide_prompt(profile, index, pass.tokens, rates, &mut tally, &mut attribution.blocks);
             } else {
                 // The provider built this pass's prompt, and we never saw it.
-                ledger.add(
+                tally.add(
                     OVERHEAD,
                     Section::Other,
                     pass.tokens.input(),
@@ -89,14 +89,15 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
                 );
             }
         }
-        for part in ledger.touched.drain(..) {
-            let ((tokens, dollars), share) =
-                (ledger.amounts[part].take().unwrap_or_default(), &mut attribution.parts[part]);
-            (share.size, share.requests, share.tokens) =
-                (share.size.max(tokens), share.requests + 1, share.tokens + tokens);
+        for part in tally.touched.drain(..) {
+            let (tokens, dollars) = tally.amounts[part].take().unwrap_or_default();
+            let share = &mut attribution.parts[part];
+            share.size = share.size.max(tokens);
+            share.requests += 1;
+            share.tokens += tokens;
             add_dollars(&mut share.dollars, dollars);
         }
-        attribution.sections.push(std::mem::take(&mut ledger.sections));
+        attribution.sections.push(std::mem::take(&mut tally.sections));
     }
     attribution
 }
@@ -107,7 +108,7 @@ fn divide_prompt(
     index: usize,
     tokens: Tokens,
     rates: Option<Rates>,
-    ledger: &mut Ledger,
+    tally: &mut Tally,
     blocks: &mut [BlockShare],
 ) {
     let (context, sizes) = (&profile.contexts[index], profile.sizes.for_exchange(index));
@@ -124,7 +125,7 @@ fn divide_prompt(
     let unseen = if context.has_unseen_start { input.saturating_sub(total) } else { 0 };
     if unseen > 0 {
         let (size, dollars) = advance(unseen);
-        ledger.add(UNMEASURED, Section::Unmeasured, size, dollars);
+        tally.add(UNMEASURED, Section::Unmeasured, size, dollars);
     }
     let mut shrink = Shrink::new(profile, index, total, input);
     let mut exact = unseen as f64;
@@ -132,14 +133,15 @@ fn divide_prompt(
         let (block, part) = (profile.run.block(id), profile.parts.index(id));
         exact += shrink.size(block.kind, sizes[id as usize]);
         let (size, dollars) = advance(((exact + 0.5) as u64).min(input));
-        ledger.add(part, block.section, size, dollars);
+        tally.add(part, block.section, size, dollars);
         let share = &mut blocks[id as usize];
-        (share.part, share.size) = (part, share.size.max(size));
+        share.part = part;
+        share.size = share.size.max(size);
         share.tokens += size;
         share.dollars += dollars.unwrap_or(0.0);
     }
     if let (size @ 1.., dollars) = advance(input) {
-        ledger.add(OVERHEAD, Section::Other, size, dollars);
+        tally.add(OVERHEAD, Section::Other, size, dollars);
     }
 }
 

@@ -57,14 +57,13 @@ impl Diff {
     pub fn between(a: &Summary, b: &Summary) -> Self {
         let mut pairs: BTreeMap<(PartKind, &Label), [Option<&PartRow>; 2]> = BTreeMap::new();
         for (side, summary) in [a, b].into_iter().enumerate() {
-            summary
-                .parts
-                .iter()
-                .for_each(|part| pairs.entry((part.kind, &part.name)).or_default()[side] = Some(part));
+            for part in &summary.parts {
+                pairs.entry((part.kind, &part.name)).or_default()[side] = Some(part);
+            }
         }
         // A difference from a partial sum would show a saving that is not there.
         let is_priced = [a, b].iter().all(|summary| summary.approximate.unpriced_models.is_empty());
-        let difference = |a: Option<f64>, b: Option<f64>| Some(rounded(b? - a?)).filter(|_| is_priced);
+        let difference = |a: Option<f64>, b: Option<f64>| is_priced.then_some(rounded(b? - a?));
         let change = |((kind, name), pair): ((PartKind, &Label), [Option<&PartRow>; 2])| {
             let [tokens_a, tokens_b] = pair.map(|part| part.map_or(0, |part| part.tokens));
             let [size_tokens_a, size_tokens_b] = pair.map(|part| part.map_or(0, |part| part.size_tokens));
@@ -74,8 +73,6 @@ impl Diff {
                 [_, None] => Change::Removed,
                 _ => Change::Changed,
             };
-            let (tokens_change, spend_change_usd) =
-                (tokens_b as i64 - tokens_a as i64, difference(spend_a, spend_b));
             PartChange {
                 kind,
                 name: name.clone(),
@@ -84,8 +81,8 @@ impl Diff {
                 size_tokens_b,
                 tokens_a,
                 tokens_b,
-                tokens_change,
-                spend_change_usd,
+                tokens_change: tokens_b as i64 - tokens_a as i64,
+                spend_change_usd: difference(spend_a, spend_b),
             }
         };
         let dollars = |part: &PartChange| part.spend_change_usd.unwrap_or(0.0).abs();
@@ -102,11 +99,12 @@ impl Diff {
                 .then(dollars(y).total_cmp(&dollars(x)))
                 .then(y.tokens_change.abs().cmp(&x.tokens_change.abs()))
         });
+        let whole_spend =
+            |run: &Summary| if run.approximate.spend_complete { run.approximate.spend_usd } else { None };
         Self {
             a: Side::of(a),
             b: Side::of(b),
-            spend_change_usd: difference(a.approximate.spend_usd, b.approximate.spend_usd)
-                .filter(|_| a.approximate.spend_complete && b.approximate.spend_complete),
+            spend_change_usd: difference(whole_spend(a), whole_spend(b)),
             parts,
         }
     }

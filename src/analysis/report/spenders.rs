@@ -14,7 +14,7 @@ pub struct Spender {
     /// Null for a model.
     pub purpose: Option<Purpose>,
     pub requests: u64,
-    /// These two are null if no call has usage.
+    /// These two are null if no request has usage.
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub spend_usd: Option<f64>,
@@ -63,7 +63,7 @@ pub(super) fn by_agent(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
     let mut subagents = 0;
     for (exchange, cost) in run.exchanges.iter().zip(costs) {
         let (call, purpose) = (&exchange.call, exchange.purpose());
-        let agent = call.agent_id.as_ref().filter(|_| purpose == Purpose::Subagent);
+        let agent = if purpose == Purpose::Subagent { call.agent_id.as_ref() } else { None };
         let index = *indices.entry((purpose, agent)).or_insert_with(|| {
             subagents += u32::from(purpose == Purpose::Subagent);
             let name = match purpose {

@@ -98,7 +98,7 @@ fn read(path: &Path, detector: &Detector) -> Result<File> {
 fn row(variable: Variable, detector: &Detector) -> Row {
     let findings = detector.scan_under(&variable.name, variable.value.as_bytes());
     let entity = findings.iter().map(|finding| finding.entity).min_by_key(|entity| !entity.is_credential());
-    let reference = variable.reference().filter(|_| entity.is_none()).map(str::to_owned);
+    let reference = if entity.is_none() { variable.reference().map(str::to_owned) } else { None };
     let state = match reference {
         Some(_) => State::Ref,
         None if variable.value.is_empty() => State::Empty,

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use super::outcome::{Located, Outcome, Skip};
+use super::report::{Hit, ScanReport, Skip};
 use super::stream::{Window, Windows};
 use super::suppression::Suppressions;
 use crate::detect::Detector;
@@ -22,18 +22,18 @@ pub struct Scanner<'a> {
     project: &'a Project,
     detector: Detector,
     scrubber: Scrubber,
-    outcome: Mutex<&'a mut Outcome>,
+    report: Mutex<&'a mut ScanReport>,
     /// Told of each stretch of bytes that has been scanned.
     progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(project: &'a Project, outcome: &'a mut Outcome, progress: &'a (dyn Fn(u64) + Sync)) -> Self {
+    pub fn new(project: &'a Project, report: &'a mut ScanReport, progress: &'a (dyn Fn(u64) + Sync)) -> Self {
         Self {
             project,
             detector: project.detector(),
             scrubber: project.scrubber(),
-            outcome: Mutex::new(outcome),
+            report: Mutex::new(report),
             progress,
         }
     }
@@ -57,7 +57,7 @@ impl<'a> Scanner<'a> {
             line = self.record(&window, line, path, &|| label.get_or_init(|| self.label(path)).clone());
             (self.progress)(window.settled.len() as u64);
         }
-        self.outcome.lock().files += 1;
+        self.report.lock().files += 1;
         Ok(())
     }
 
@@ -72,14 +72,14 @@ impl<'a> Scanner<'a> {
             line += newlines(counted_to, start);
             counted_to = start;
             if comments.get_or_init(|| Suppressions::in_text(window.text)).cover(start, entity, rule) {
-                self.outcome.lock().suppressed += 1;
+                self.report.lock().suppressed += 1;
             } else if self.project.settings.allows(&self.detector, finding, window.text, Some(path)) {
-                self.outcome.lock().allowed += 1;
+                self.report.lock().allowed += 1;
             } else {
-                self.outcome.lock().add(
+                self.report.lock().add(
                     entity,
                     self.project.settings.fail_on.is_met_by(rule.severity),
-                    || Located {
+                    || Hit {
                         severity: rule.severity,
                         rule: rule.id,
                         entity,
@@ -91,12 +91,12 @@ impl<'a> Scanner<'a> {
                 );
             }
         }
-        self.outcome.lock().bytes += window.settled.len() as u64;
+        self.report.lock().bytes += window.settled.len() as u64;
         line + newlines(counted_to, window.settled.end)
     }
 
     pub(super) fn skip(&self, reason: Skip, path: &Path) {
-        self.outcome.lock().skip(reason, || self.label(path));
+        self.report.lock().skip(reason, || self.label(path));
     }
 
     pub(super) fn unreadable(&self, path: &Path, cause: &io::Error) {
@@ -104,7 +104,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn fail(&self, failure: Failure) {
-        self.outcome.lock().fail(failure);
+        self.report.lock().fail(failure);
     }
 
     /// `path` as it is shown: from the current folder, and without any value that its name holds.

@@ -1,7 +1,7 @@
 //! The detector over streams, files and repositories.
 
 mod file;
-mod outcome;
+mod report;
 pub mod sarif;
 pub mod staged;
 pub mod stream;
@@ -9,4 +9,4 @@ mod suppression;
 pub mod tree;
 
 pub use file::Scanner;
-pub use outcome::{Located, Outcome, Skip};
+pub use report::{Hit, ScanReport, Skip};

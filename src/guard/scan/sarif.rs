@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::{Located, Outcome};
+use super::{Hit, ScanReport};
 use crate::detect::Severity;
 
 const SCHEMA: &str =
@@ -33,9 +33,9 @@ struct Run {
 }
 
 /// `warnings` are sentences about the scan itself, such as an expired allowlist entry.
-pub fn document(outcome: &Outcome, warnings: &[String]) -> String {
-    let rules: BTreeMap<_, _> = outcome.findings.iter().map(|found| (found.rule, found)).collect();
-    let errors = outcome.errors.iter().map(|failure| notification("error", &failure.to_string()));
+pub fn document(report: &ScanReport, warnings: &[String]) -> String {
+    let rules: BTreeMap<_, _> = report.findings.iter().map(|found| (found.rule, found)).collect();
+    let errors = report.errors.iter().map(|failure| notification("error", &failure.to_string()));
     let notifications: Vec<_> =
         errors.chain(warnings.iter().map(|text| notification("warning", text))).collect();
     let run = Run {
@@ -44,8 +44,8 @@ pub fn document(outcome: &Outcome, warnings: &[String]) -> String {
             "version": env!("CARGO_PKG_VERSION"),
             "rules": rules.into_values().map(rule).collect::<Vec<_>>(),
         }}),
-        invocations: json!([{"executionSuccessful": outcome.unreadable == 0, "toolExecutionNotifications": notifications}]),
-        results: outcome
+        invocations: json!([{"executionSuccessful": report.unreadable == 0, "toolExecutionNotifications": notifications}]),
+        results: report
             .findings
             .iter()
             .map(|found| to_raw_value(&result(found)).expect("JSON is JSON"))
@@ -59,7 +59,7 @@ fn notification(level: &str, text: &str) -> Value {
     json!({"level": level, "message": {"text": text}})
 }
 
-fn rule(found: &Located) -> Value {
+fn rule(found: &Hit) -> Value {
     json!({
         "id": found.rule,
         "shortDescription": {"text": description(found)},
@@ -68,7 +68,7 @@ fn rule(found: &Located) -> Value {
     })
 }
 
-fn result(found: &Located) -> Value {
+fn result(found: &Hit) -> Value {
     let what = found.name.clone().unwrap_or_else(|| description(found));
     let advice =
         if found.entity.is_credential() { " Remove it, and rotate it if it was ever shared." } else { "" };
@@ -83,7 +83,7 @@ fn result(found: &Located) -> Value {
     })
 }
 
-fn description(found: &Located) -> String {
+fn description(found: &Hit) -> String {
     found.vendor.map_or_else(|| found.entity.to_string(), |vendor| format!("{vendor} credential"))
 }
 

@@ -56,7 +56,7 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
                     drop(waiting);
                     visit(scanner, &entry);
                 }
-                Err(error) => report(scanner, folder, &error),
+                Err(error) => note_error(scanner, folder, &error),
             }
             WalkState::Continue
         })
@@ -105,13 +105,13 @@ fn scan_file(scanner: &Scanner, path: &Path) {
 }
 
 /// A line of an ignore file that cannot be parsed ignores nothing, so only I/O errors leave a gap.
-fn report(scanner: &Scanner, path: &Path, error: &ignore::Error) {
+fn note_error(scanner: &Scanner, path: &Path, error: &ignore::Error) {
     match error {
-        ignore::Error::WithPath { path, err } => report(scanner, path, err),
+        ignore::Error::WithPath { path, err } => note_error(scanner, path, err),
         ignore::Error::WithDepth { err, .. } | ignore::Error::WithLineNumber { err, .. } => {
-            report(scanner, path, err)
+            note_error(scanner, path, err)
         }
-        ignore::Error::Partial(errors) => errors.iter().for_each(|error| report(scanner, path, error)),
+        ignore::Error::Partial(errors) => errors.iter().for_each(|error| note_error(scanner, path, error)),
         ignore::Error::Io(cause) => scanner.unreadable(path, cause),
         _ => {}
     }

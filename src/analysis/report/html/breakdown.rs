@@ -3,11 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Text, table};
+use maud::{Markup, html};
+
+use super::table;
 use crate::analysis::report::text::percent;
 use crate::analysis::report::{PartRow, Summary};
 use crate::record::PartKind;
-use crate::terminal::grouped;
+use crate::terminal::{grouped, printable};
 
 /// The map's width over its height, as in style.css.
 const ASPECT: f64 = 3.0;
@@ -42,12 +44,12 @@ fn group(kind: PartKind) -> (&'static str, &'static str) {
     }
 }
 
-pub(super) fn draw(summary: &Summary) -> String {
+pub(super) fn draw(summary: &Summary) -> Markup {
     let is_priced = summary.approximate.spend_usd.is_some_and(|dollars| dollars > 0.0);
     let worth = |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
     let mut groups: BTreeMap<_, Vec<&PartRow>> = BTreeMap::new();
     summary.parts.iter().for_each(|part| groups.entry(group(part.kind)).or_default().push(part));
-    let output = summary.approximate.output_spend_usd.filter(|_| is_priced);
+    let output = if is_priced { summary.approximate.output_spend_usd } else { None };
     let mut top = Vec::from_iter(output.map(|worth| Tile {
         name: "Output".to_owned(),
         class: "output",
@@ -59,7 +61,7 @@ pub(super) fn draw(summary: &Summary) -> String {
         is_priced,
         whole: summary.parts.iter().map(worth).sum::<f64>() + output.unwrap_or(0.0),
     };
-    let mut views = String::new();
+    let mut views = Vec::new();
     for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
         top.push(Tile {
             name: name.to_owned(),
@@ -71,24 +73,25 @@ pub(super) fn draw(summary: &Summary) -> String {
             .iter()
             .map(|part| Tile { name: part.label(), class, worth: worth(part), view: None })
             .collect();
-        let trail = format!(r##"<a href="#parts">All parts</a> › {name}"##);
-        views += &format!(
-            r#"<div class="view" id="parts-{view}" tabindex="-1"><p class="trail">{trail}</p>{}{}</div>"#,
-            map.draw(tiles),
-            rows(summary, &parts)
-        );
+        views.push(html! { div.view id={ "parts-" (view) } tabindex="-1" {
+            p.trail { a href="#parts" { "All parts" } " › " (name) }
+            (map.draw(tiles))
+            (rows(summary, &parts))
+        } });
     }
-    if views.is_empty() {
-        return views;
+    html! {
+        @for view in &views { (view) }
+        @if !views.is_empty() {
+            div.view.top id="parts" tabindex="-1" {
+                p.trail { "All parts " span { "· choose a group to zoom in" } }
+                (map.draw(top))
+                (rows(summary, &Vec::from_iter(&summary.parts)))
+            }
+        }
     }
-    let all = rows(summary, &summary.parts.iter().collect::<Vec<_>>());
-    format!(
-        r#"{views}<div class="view top" id="parts" tabindex="-1"><p class="trail">All parts <span>· choose a group to zoom in</span></p>{}{all}</div>"#,
-        map.draw(top)
-    )
 }
 
-fn rows(summary: &Summary, parts: &[&PartRow]) -> String {
+fn rows(summary: &Summary, parts: &[&PartRow]) -> Markup {
     let cells = |part: &&PartRow| {
         vec![
             part.label(),
@@ -109,7 +112,7 @@ struct Map<'a> {
 }
 
 impl Map<'_> {
-    fn draw(&self, mut tiles: Vec<Tile>) -> String {
+    fn draw(&self, mut tiles: Vec<Tile>) -> Markup {
         tiles.retain(|tile| tile.worth > 0.0);
         tiles.sort_by(|a, b| b.worth.total_cmp(&a.worth));
         let rest = tiles.split_off(tiles.len().min(MAX_TILES));
@@ -119,23 +122,16 @@ impl Map<'_> {
             worth: rest.iter().map(|tile| tile.worth).sum(),
             view: None,
         }));
-        format!(r#"<div class="map">{}</div>"#, self.place(&tiles, [0.0, 0.0, 100.0, 100.0]))
+        html! { div.map { (self.place(&tiles, [0.0, 0.0, 100.0, 100.0])) } }
     }
 
     /// Halves the tiles by worth, and the area along its longer side, until each has its own.
-    fn place(&self, tiles: &[Tile], [x, y, width, height]: [f64; 4]) -> String {
+    fn place(&self, tiles: &[Tile], [x, y, width, height]: [f64; 4]) -> Markup {
         let worth = |tiles: &[Tile]| tiles.iter().map(|tile| tile.worth).sum::<f64>();
         let imbalance = |at: &usize| ((worth(&tiles[..*at]) / worth(tiles) - 0.5).abs() * 1e6) as u64;
         let Some(at) = (1..tiles.len()).min_by_key(imbalance) else {
-            return tiles
-                .iter()
-                .map(|tile| {
-                    self.tile(
-                        tile,
-                        &format!("left:{x:.2}%;top:{y:.2}%;width:{width:.2}%;height:{height:.2}%"),
-                    )
-                })
-                .collect();
+            let style = format!("left:{x:.2}%;top:{y:.2}%;width:{width:.2}%;height:{height:.2}%");
+            return html! { @for tile in tiles { (self.tile(tile, &style)) } };
         };
         let share = worth(&tiles[..at]) / worth(tiles);
         let (first, second) = if width * ASPECT >= height * 1.5 {
@@ -143,22 +139,23 @@ impl Map<'_> {
         } else {
             ([x, y, width, height * share], [x, y + height * share, width, height * (1.0 - share)])
         };
-        self.place(&tiles[..at], first) + &self.place(&tiles[at..], second)
+        html! { (self.place(&tiles[..at], first)) (self.place(&tiles[at..], second)) }
     }
 
-    fn tile(&self, tile: &Tile, place: &str) -> String {
+    fn tile(&self, tile: &Tile, style: &str) -> Markup {
         let amount = if self.is_priced {
             self.summary.about(Some(tile.worth))
         } else {
             format!("~{} tokens", grouped(tile.worth as u64))
         };
-        let (name, share) = (Text(&tile.name), percent(tile.worth / self.whole));
-        let (amount, share) = (Text(&amount), Text(&share));
-        let (element, link) =
-            tile.view.map_or(("div", String::new()), |view| ("a", format!(r##" href="#parts-{view}""##)));
-        let class = tile.class;
-        format!(
-            r#"<{element}{link} class="tile {class}" style="{place}" title="{name}: {amount}, {share}"><strong>{name}</strong><span>{amount} · {share}</span></{element}>"#
-        )
+        let (name, share) = (printable(&tile.name), percent(tile.worth / self.whole));
+        let (class, title) = (format!("tile {}", tile.class), format!("{name}: {amount}, {share}"));
+        let face = html! { strong { (name) } span { (amount) " · " (share) } };
+        match tile.view {
+            Some(view) => {
+                html! { a href={ "#parts-" (view) } class=(class) style=(style) title=(title) { (face) } }
+            }
+            None => html! { div class=(class) style=(style) title=(title) { (face) } },
+        }
     }
 }

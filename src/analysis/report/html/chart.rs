@@ -1,10 +1,12 @@
 //! Context by request: a stacked bar for each, with cache misses marked.
 
-use super::{Text, list};
+use maud::{Markup, html};
+
+use super::list;
 use crate::analysis::report::text::cause_name;
 use crate::analysis::report::{ExchangeRow, Summary};
 use crate::record::Section;
-use crate::terminal::grouped;
+use crate::terminal::{grouped, printable};
 
 const WIDTH: f64 = 960.0;
 const HEIGHT: f64 = 280.0;
@@ -37,77 +39,66 @@ fn short(tokens: u64) -> String {
     }
 }
 
-pub(super) fn draw(summary: &Summary) -> String {
+/// A coordinate, to a tenth of a unit.
+fn at(coordinate: f64) -> String {
+    format!("{coordinate:.1}")
+}
+
+pub(super) fn draw(summary: &Summary) -> Markup {
     let Some(most) = summary.exchanges.iter().map(input).max().filter(|&most| most > 0) else {
-        return String::new();
+        return html! {};
     };
     let grid_step = step(most);
     let ceiling = most.next_multiple_of(grid_step);
     let y = |tokens: u64| HEIGHT - BOTTOM - (HEIGHT - BOTTOM - TOP) * tokens as f64 / ceiling as f64;
-    let mut svg = String::new();
-    for tokens in (0..=ceiling).step_by(grid_step as usize) {
-        svg += &format!(
-            r#"<path class="grid" d="M{LEFT} {0:.1}H{WIDTH}"/><text x="{1}" y="{0:.1}" dy="4" text-anchor="end">{2}</text>"#,
-            y(tokens),
-            LEFT - 8.0,
-            short(tokens)
-        );
-    }
     let groups: Vec<_> = summary.exchanges.chunks(summary.exchanges.len().div_ceil(MAX_BARS)).collect();
     let slot = (WIDTH - LEFT - RIGHT) / groups.len() as f64;
     let label_every = step(groups.len() as u64 / 4) as usize;
-    for (index, group) in groups.iter().enumerate() {
-        let middle = LEFT + slot * (index as f64 + 0.5);
-        svg += &bar(summary, group, middle, (slot * 0.78).min(WIDEST_BAR), &y);
-        if (index + 1) % label_every == 0 {
-            svg += &format!(
-                r#"<text x="{middle:.1}" y="{}" text-anchor="middle">{}</text>"#,
-                HEIGHT - 6.0,
-                group[group.len() - 1].request
-            );
-        }
-    }
     let present = summary.approximate.tokens_by_section.iter().filter(|(_, tokens)| **tokens > 0);
     let keys = present.map(|(section, tokens)| {
-        format!(r#"<i class="{0}"></i>{0} <span>~{1}</span>"#, section.name(), grouped(*tokens))
+        html! { i class=(section.name()) {} (section.name()) " " span { "~" (grouped(*tokens)) } }
     });
-    let miss_key =
-        (!summary.cache_misses.is_empty()).then(|| r#"<b class="alarm">▼</b> cache miss"#.to_owned());
-    let legend = list("legend", keys.chain(miss_key));
-    format!(
-        r#"{legend}<div class="scroll"><svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Input tokens of each request, by section. The table of requests has the figures.">{svg}</svg></div>"#
-    )
+    let miss_key = (!summary.cache_misses.is_empty()).then(|| html! { b.alarm { "▼" } " cache miss" });
+    let description = "Input tokens of each request, by section. The table of requests has the figures.";
+    html! {
+        (list("legend", keys.chain(miss_key)))
+        div.scroll { svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label=(description) {
+            @for tokens in (0..=ceiling).step_by(grid_step as usize) {
+                path.grid d={ "M" (LEFT) " " (at(y(tokens))) "H" (WIDTH) } {}
+                text x=(LEFT - 8.0) y=(at(y(tokens))) dy="4" text-anchor="end" { (short(tokens)) }
+            }
+            @for (index, group) in groups.iter().enumerate() {
+                @let middle = LEFT + slot * (index as f64 + 0.5);
+                (bar(summary, group, middle, (slot * 0.78).min(WIDEST_BAR), &y))
+                @if (index + 1) % label_every == 0 {
+                    text x=(at(middle)) y=(HEIGHT - 6.0) text-anchor="middle" { (group[group.len() - 1].request) }
+                }
+            }
+        } }
+    }
 }
 
-fn bar(summary: &Summary, group: &[ExchangeRow], middle: f64, width: f64, y: &impl Fn(u64) -> f64) -> String {
-    let Some(row) = group.iter().max_by_key(|row| input(row)) else { return String::new() };
-    let (mut shapes, mut tip, mut below) =
-        (String::new(), format!("Request {}: {} tokens", row.request, grouped(input(row))), 0);
-    for section in Section::ALL {
-        let tokens = row.tokens_by_section[&section];
-        if tokens > 0 {
-            let (top, name) = (y(below + tokens), section.name());
-            shapes += &format!(
-                r#"<rect class="{name}" x="{:.1}" y="{top:.1}" width="{width:.1}" height="{:.1}"/>"#,
-                middle - width / 2.0,
-                y(below) - top
-            );
-            tip += &format!("\n{name} ~{}", grouped(tokens));
-            below += tokens;
+fn bar(summary: &Summary, group: &[ExchangeRow], middle: f64, width: f64, y: &impl Fn(u64) -> f64) -> Markup {
+    let Some(row) = group.iter().max_by_key(|row| input(row)) else { return html! {} };
+    let sections = || row.tokens_by_section.iter().filter(|(_, tokens)| **tokens > 0);
+    let below =
+        |section: Section| row.tokens_by_section.range(..section).map(|(_, tokens)| tokens).sum::<u64>();
+    let requests = group[0].request..=group[group.len() - 1].request;
+    let miss = summary.cache_misses.iter().find(|miss| requests.contains(&miss.request));
+    html! { g.bar {
+        title {
+            "Request " (row.request) ": " (grouped(input(row))) " tokens"
+            @for (section, &tokens) in sections() { "\n" (section.name()) " ~" (grouped(tokens)) }
+            @if let Some(miss) = miss {
+                "\nCache miss in request " (miss.request) ", " (cause_name(miss.cause)) ": "
+                (printable(&miss.culprit.to_string()))
+            }
         }
-    }
-    if let Some(miss) = summary
-        .cache_misses
-        .iter()
-        .find(|miss| (group[0].request..=group[group.len() - 1].request).contains(&miss.request))
-    {
-        shapes += &format!(r#"<path class="miss" d="M{middle:.1} {:.1}l-6 -11h12z"/>"#, y(below) - 4.0);
-        tip += &format!(
-            "\nCache miss in request {}, {}: {}",
-            miss.request,
-            cause_name(miss.cause),
-            Text(&miss.culprit.to_string())
-        );
-    }
-    format!(r#"<g class="bar"><title>{tip}</title>{shapes}</g>"#)
+        @for (&section, &tokens) in sections() {
+            @let (bottom, top) = (y(below(section)), y(below(section) + tokens));
+            rect class=(section.name()) x=(at(middle - width / 2.0)) y=(at(top))
+                width=(at(width)) height=(at(bottom - top)) {}
+        }
+        @if miss.is_some() { path.miss d={ "M" (at(middle)) " " (at(y(input(row)) - 4.0)) "l-6 -11h12z" } {} }
+    } }
 }

@@ -1,10 +1,10 @@
 //! The report as one page. It has no script and loads nothing, and its policy forbids both, so a
-//! name from the wire could do no harm even if it escaped [`Text`].
+//! name from the wire could do no harm even if it were not escaped.
 
 mod breakdown;
 mod chart;
 
-use std::fmt::{self, Display};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::text::{cause_name, count, percent, traffic_cells, warnings};
 use super::{Spender, Summary};
@@ -18,159 +18,130 @@ const MAX_ROWS: usize = 2_000;
 /// A longer table starts folded.
 const OPEN_ROWS: usize = 12;
 
-/// Text that stays text, in an element or an attribute.
-struct Text<'a>(&'a str);
-
-impl Display for Text<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        printable(self.0).chars().try_for_each(|c| {
-            if matches!(c, '<' | '>' | '&' | '"' | '\'') {
-                write!(f, "&#{};", c as u32)
-            } else {
-                write!(f, "{c}")
-            }
-        })
-    }
-}
-
 /// `hooks` is what the hooks did, as lines.
 pub fn page(summary: &Summary, hooks: &[String]) -> String {
-    let (title, session) = (Text(&summary.title), Text(&summary.session));
+    let title = printable(&summary.title);
     let when =
         summary.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%-d %B %Y, %H:%M");
     let sections = [
-        figures(summary),
-        list("warnings", warnings(summary).iter().map(|warning| Text(warning).to_string())),
-        section("What to do", &findings(summary)),
-        section("Context by request", &(chart::draw(summary) + &misses(summary))),
-        section("Spend by part", &breakdown::draw(summary)),
-        section("Sensitive values", &values(summary)),
-        section(
+        ("What to do", findings(summary)),
+        ("Context by request", html! { (chart::draw(summary)) (misses(summary)) }),
+        ("Spend by part", breakdown::draw(summary)),
+        ("Sensitive values", values(summary)),
+        (
             "Who spent it",
-            &(spenders(summary, "Model", &summary.by_model) + &spenders(summary, "Agent", &summary.by_agent)),
+            html! {
+                (spenders(summary, "Model", &summary.by_model))
+                (spenders(summary, "Agent", &summary.by_agent))
+            },
         ),
-        section("Hooks", &hooks.iter().map(|line| format!("<pre>{}</pre>", Text(line))).collect::<String>()),
-        section("Other traffic", &traffic(summary)),
-        section("Requests", &requests(summary)),
+        ("Hooks", html! { @for line in hooks { pre { (printable(line)) } } }),
+        ("Other traffic", traffic(summary)),
+        ("Requests", requests(summary)),
     ];
-    format!(
-        r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}, {when} · shim</title>
-<style>{STYLE}</style>
-</head>
-<body><main>
-<header><p class="mark">shim</p><h1>{title}</h1><p>{} · {} · {when}</p></header>
-{}
-<footer>Run {session}. Counts are the provider's own; figures marked ~ are inferred. Prices were read on {}.</footer>
-</main></body>
-</html>
-"#,
-        Text(&summary.activity()),
-        Text(&summary.project),
-        sections.join("\n"),
-        summary.approximate.priced_on,
-    )
-}
-
-fn section(heading: &str, body: &str) -> String {
-    if body.is_empty() { String::new() } else { format!("<section><h2>{heading}</h2>{body}</section>") }
-}
-
-/// `items` are markup.
-fn list(class: &str, items: impl Iterator<Item = String>) -> String {
-    let items: String = items.map(|item| format!("<li>{item}</li>")).collect();
-    if items.is_empty() { items } else { format!(r#"<ul class="{class}">{items}</ul>"#) }
-}
-
-/// A column whose name starts with `#` holds numbers. Cells are text.
-fn table(columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> String {
-    let class = |column: &str| if column.starts_with('#') { r#" class="n""# } else { "" };
-    let head: String = columns
-        .iter()
-        .map(|column| format!(r#"<th scope="col"{}>{}</th>"#, class(column), column.trim_start_matches('#')))
-        .collect();
-    let row = |cells: Vec<String>| {
-        let cells: String = cells
-            .iter()
-            .zip(columns)
-            .map(|(cell, column)| format!("<td{}>{}</td>", class(column), Text(cell)))
-            .collect();
-        format!("<tr>{cells}</tr>")
-    };
-    let (length, subject) = (rows.len(), columns[0].to_lowercase());
-    let body: String = rows.take(MAX_ROWS).map(row).collect();
-    let table = format!(
-        r#"<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"#
-    );
-    match length {
-        0 => String::new(),
-        1..=OPEN_ROWS => table,
-        _ if length <= MAX_ROWS => {
-            format!(
-                "<details><summary>Show {} rows by {subject}</summary>{table}</details>",
-                grouped(length as u64)
-            )
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) ", " (when) " · shim" }
+                style { (PreEscaped(STYLE)) }
+            }
+            body { main {
+                header {
+                    p.mark { "shim" }
+                    h1 { (title) }
+                    p { (summary.activity()) " · " (printable(&summary.project)) " · " (when) }
+                }
+                (figures(summary))
+                (list("warnings", warnings(summary).iter().map(|warning| html! { (printable(warning)) })))
+                @for (heading, body) in sections {
+                    @if !body.0.is_empty() { section { h2 { (heading) } (body) } }
+                }
+                footer {
+                    "Run " (printable(&summary.session)) ". Counts are the provider's own; figures marked ~ are "
+                    "inferred. Prices were read on " (summary.approximate.priced_on) "."
+                }
+            } }
         }
-        _ => format!(
-            "<details><summary>Show the first {} of {} rows by {subject}</summary>{table}</details>",
-            grouped(MAX_ROWS as u64),
-            grouped(length as u64)
-        ),
+    };
+    page.into_string()
+}
+
+/// Nothing, if there are no items.
+fn list(class: &str, items: impl Iterator<Item = Markup>) -> Markup {
+    let items = html! { @for item in items { li { (item) } } };
+    html! { @if !items.0.is_empty() { ul class=(class) { (items) } } }
+}
+
+/// A column whose name starts with `#` holds numbers.
+fn table(columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Markup {
+    let class = |column: &str| column.starts_with('#').then_some("n");
+    let length = rows.len();
+    let table = html! {
+        div.scroll { table {
+            thead { tr { @for column in columns {
+                th scope="col" class=[class(column)] { (column.trim_start_matches('#')) }
+            } } }
+            tbody { @for cells in rows.take(MAX_ROWS) {
+                tr { @for (cell, column) in cells.iter().zip(columns) {
+                    td class=[class(column)] { (printable(cell)) }
+                } }
+            } }
+        } }
+    };
+    match length {
+        0 => html! {},
+        1..=OPEN_ROWS => table,
+        _ => html! { details {
+            summary {
+                "Show " @if length > MAX_ROWS { "the first " (grouped(MAX_ROWS as u64)) " of " }
+                (grouped(length as u64)) " rows by " (columns[0].to_lowercase())
+            }
+            (table)
+        } },
     }
 }
 
-fn figures(summary: &Summary) -> String {
+fn figures(summary: &Summary) -> Markup {
     let values = &summary.values;
-    let hits =
-        summary.cache_hit_rate.map(|rate| format!("{} from the cache", percent(rate))).unwrap_or_default();
-    let rotate = if values.rotate.is_empty() {
-        counted(values.round_trips, "round trip")
-    } else {
-        counted(values.rotate.len() as u64, "credential") + " to rotate"
+    let hits = summary.cache_hit_rate.map(|rate| percent(rate) + " from the cache").unwrap_or_default();
+    let output = match summary.cut_off {
+        0 => "reasoning included".to_owned(),
+        replies => counted(replies, "reply") + " cut off",
     };
-    let figures = [
-        ("Spend", summary.spend(), summary.spend_note(), ""),
-        ("Input tokens", count(summary.exact.input_tokens), hits, ""),
-        (
-            "Output tokens",
-            count(summary.exact.output_tokens),
-            if summary.cut_off > 0 {
-                format!("{} cut off", counted(summary.cut_off, "reply"))
-            } else {
-                "reasoning included".to_owned()
-            },
-            "",
-        ),
-        (
-            "Sensitive values sent",
-            grouped(values.entities.values().sum()),
-            rotate,
-            if values.rotate.is_empty() { "" } else { " alarm" },
-        ),
-    ];
-    let figures = figures.map(|(name, figure, note, class)| {
-        format!(
-            r#"<div><dt>{name}</dt><dd class="figure">{}</dd><dd class="note{class}">{note}</dd></div>"#,
-            Text(&figure)
-        )
-    });
-    format!(r#"<dl class="figures">{}</dl>"#, figures.concat())
+    let rotate = match values.rotate.len() {
+        0 => counted(values.round_trips, "round trip"),
+        credentials => counted(credentials as u64, "credential") + " to rotate",
+    };
+    let figure = |name: &str, figure: String, note: String, is_alarm: bool| {
+        html! { div { dt { (name) } dd.figure { (figure) } dd.note.alarm[is_alarm] { (note) } } }
+    };
+    html! { dl.figures {
+        (figure("Spend", summary.spend(), summary.spend_note(), false))
+        (figure("Input tokens", count(summary.exact.input_tokens), hits, false))
+        (figure("Output tokens", count(summary.exact.output_tokens), output, false))
+        (figure("Sensitive values sent", grouped(values.entities.values().sum()), rotate, !values.rotate.is_empty()))
+    } }
 }
 
-fn findings(summary: &Summary) -> String {
+fn findings(summary: &Summary) -> Markup {
     let items = summary.findings.iter().map(|finding| {
-        let [title, evidence, step] = [&finding.title, &finding.evidence, &finding.step].map(|text| Text(text));
-        format!(r#"<span class="amount">{}</span><div><strong>{title}</strong><p>{evidence}</p><p class="step">{step}</p></div>"#, Text(&summary.about(finding.spend_usd)))
+        html! {
+            span.amount { (summary.about(finding.spend_usd)) }
+            div {
+                strong { (printable(&finding.title)) }
+                p { (printable(&finding.evidence)) }
+                p.step { (finding.step) }
+            }
+        }
     });
     list("findings", items)
 }
 
-fn misses(summary: &Summary) -> String {
+fn misses(summary: &Summary) -> Markup {
     let rows = summary.cache_misses.iter().map(|miss| {
         vec![
             format!("Request {}", miss.request),
@@ -183,20 +154,13 @@ fn misses(summary: &Summary) -> String {
     table(&["Cache miss", "Cause", "Culprit", "#Tokens", "#Extra spend"], rows)
 }
 
-fn values(summary: &Summary) -> String {
+fn values(summary: &Summary) -> Markup {
     let mut rows: Vec<_> = summary.values.rows.iter().collect();
     rows.sort_by_key(|row| row.rank());
     let rotate = rows.iter().filter(|row| row.should_be_rotated()).take(OPEN_ROWS);
-    let rotate = list(
-        "warnings alarm",
-        rotate.map(|row| {
-            format!(
-                "Rotate <strong>{}</strong> from {}. It reached the provider.",
-                Text(&row.what()),
-                Text(&row.source)
-            )
-        }),
-    );
+    let rotate = rotate.map(|row| {
+        html! { "Rotate " strong { (printable(&row.what())) } " from " (printable(&row.source)) ". It reached the provider." }
+    });
     let cells = rows.iter().map(|row| {
         let verdict = match row.verdict {
             Verdict::Sent => "sent".to_owned(),
@@ -212,14 +176,17 @@ fn values(summary: &Summary) -> String {
             grouped(row.extent.times_sent),
         ]
     });
-    rotate + &table(&["Value", "What", "Came in by", "Verdict", "#First request", "#Times sent"], cells)
+    html! {
+        (list("warnings alarm", rotate))
+        (table(&["Value", "What", "Came in by", "Verdict", "#First request", "#Times sent"], cells))
+    }
 }
 
 fn wait(milliseconds: Option<u32>) -> String {
     milliseconds.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default()
 }
 
-fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> String {
+fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> Markup {
     let rows = spenders.iter().map(|one| {
         vec![
             one.name.clone(),
@@ -233,36 +200,25 @@ fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> String {
     table(&[heading, "#Requests", "#Input", "#Output", "#First token", "#Spend"], rows)
 }
 
-fn traffic(summary: &Summary) -> String {
+fn traffic(summary: &Summary) -> Markup {
     let rows = summary.other_traffic.iter().map(traffic_cells);
     table(&["Host", "#Tunnels", "#Requests", "#Sent", "#Received"], rows)
 }
 
-fn requests(summary: &Summary) -> String {
+fn requests(summary: &Summary) -> Markup {
     let rows = summary.exchanges.iter().map(|row| {
         let ending = row.error.as_deref().or(row.stop_reason.as_deref()).unwrap_or_default();
-        let names = [
+        vec![
             format!("Request {}", row.request),
             row.model.as_deref().unwrap_or_default().to_owned(),
             ending.to_owned(),
-        ];
-        let counts = row.usage.map_or([None; 4], |usage| {
-            [
-                usage.cache_read_input_tokens,
-                usage.cache_creation_input_tokens,
-                usage.input_tokens,
-                usage.output_tokens,
-            ]
-            .map(Some)
-        });
-        names
-            .into_iter()
-            .chain(counts.map(count))
-            .chain([
-                wait(row.first_token_ms),
-                row.usage.map(|_| summary.about(row.spend_usd)).unwrap_or_default(),
-            ])
-            .collect()
+            count(row.usage.map(|usage| usage.cache_read_input_tokens)),
+            count(row.usage.map(|usage| usage.cache_creation_input_tokens)),
+            count(row.usage.map(|usage| usage.input_tokens)),
+            count(row.usage.map(|usage| usage.output_tokens)),
+            wait(row.first_token_ms),
+            row.usage.map(|_| summary.about(row.spend_usd)).unwrap_or_default(),
+        ]
     });
     table(
         &["Request", "Model", "Ended", "#Read", "#Written", "#Fresh", "#Output", "#First token", "#Spend"],

@@ -1,4 +1,4 @@
-//! The flags of `shim config` that change something, and what each does to a draft.
+//! The flags of `shim config` that change something, and what each does to the file.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Read};
@@ -11,7 +11,7 @@ use crate::detect::{self, Custom, CustomEntry, Detector, Entities, Entity, Revea
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::settings::allowlist::{Conditions, HashKey, random_secret};
-use crate::settings::edit::Draft;
+use crate::settings::edit::Editor;
 use crate::settings::file::SettingsFile;
 
 /// Room for a private key.
@@ -83,15 +83,15 @@ impl Changes {
         *self == Self::default()
     }
 
-    /// `current` is what the draft said before. A broken file takes only removals, which may mend it.
+    /// `current` is what the file said before. A broken file takes only removals, which may mend it.
     pub fn apply(
         &self,
-        draft: &mut Draft,
+        editor: &mut Editor,
         current: Result<SettingsFile>,
         in_project: bool,
         environment: &Environment,
     ) -> Result<()> {
-        self.remove(draft)?;
+        self.remove(editor)?;
         let removals = Self {
             remove_custom: self.remove_custom.clone(),
             remove_allow: self.remove_allow,
@@ -101,31 +101,31 @@ impl Changes {
             return Ok(());
         }
         let current = current?;
-        self.choose_entities(draft, &current)?;
+        self.choose_entities(editor, &current)?;
         if self.ledger || self.no_ledger {
-            draft.set_switch("ledger", self.ledger);
+            editor.set_switch("ledger", self.ledger);
         }
         // `--diet` must not replace a list of transforms that is already on.
         if self.no_diet || self.diet && current.diet.0.is_empty() {
-            draft.set_switch("diet", self.diet);
+            editor.set_switch("diet", self.diet);
         }
-        self.add_custom(draft)?;
-        self.choose_reveal(draft)?;
-        let key = |draft: &mut Draft| match (in_project, current.scan.hash_seed.clone()) {
+        self.add_custom(editor)?;
+        self.choose_reveal(editor)?;
+        let key = |editor: &mut Editor| match (in_project, current.scan.hash_seed.clone()) {
             (false, _) => HashKey::of_user_or_new(environment),
             (true, seed) => {
                 let seed = seed.unwrap_or_else(random_secret);
-                draft.set_hash_seed(&seed);
+                editor.set_hash_seed(&seed);
                 Ok(HashKey::new(seed.as_bytes()))
             }
         };
-        let value_hash = if self.allow_value { Some(key(draft)?.hash(&value_on_stdin()?)) } else { None };
-        self.allow(draft, &current, value_hash)
+        let value_hash = if self.allow_value { Some(key(editor)?.hash(&value_on_stdin()?)) } else { None };
+        self.allow(editor, &current, value_hash)
     }
 
-    fn remove(&self, draft: &mut Draft) -> Result<()> {
+    fn remove(&self, editor: &mut Editor) -> Result<()> {
         const LIST: &str = "`shim config` lists them.";
-        if let Some(name) = self.remove_custom.iter().find(|name| !draft.remove_custom(name)) {
+        if let Some(name) = self.remove_custom.iter().find(|name| !editor.remove_custom(name)) {
             return Err(Failure::new(
                 "CUSTOM_PATTERN_INVALID",
                 format!("No custom pattern is named {name}."),
@@ -133,14 +133,14 @@ impl Changes {
             ));
         }
         match self.remove_allow {
-            Some(number) if !draft.disallow(number.wrapping_sub(1)) => {
+            Some(number) if !editor.disallow(number.wrapping_sub(1)) => {
                 Err(Failure::new("ALLOWLIST_INVALID", format!("The allowlist has no entry {number}."), LIST))
             }
             _ => Ok(()),
         }
     }
 
-    fn choose_entities(&self, draft: &mut Draft, current: &SettingsFile) -> Result<()> {
+    fn choose_entities(&self, editor: &mut Editor, current: &SettingsFile) -> Result<()> {
         let conflict = |error: &str| Err(Failure::new("OPTIONS_CONFLICT", error, "Give one or the other."));
         let [only, enable, disable] = [&self.only, &self.enable, &self.disable]
             .map(|names| names.iter().map(|name| entity(name)).collect::<Result<Entities>>());
@@ -169,12 +169,12 @@ impl Changes {
             only
         };
         if after != before || self.tool.is_some() && of_tool.is_none() {
-            draft.set_entities(self.tool.as_deref(), after);
+            editor.set_entities(self.tool.as_deref(), after);
         }
         Ok(())
     }
 
-    fn add_custom(&self, draft: &mut Draft) -> Result<()> {
+    fn add_custom(&self, editor: &mut Editor) -> Result<()> {
         let invalid = |why: &str| {
             Failure::new(
                 "CUSTOM_PATTERN_INVALID",
@@ -189,12 +189,12 @@ impl Changes {
             let (literal, pattern) =
                 if is_literal { (Some(text.into()), None) } else { (None, Some(text.into())) };
             let entry = CustomEntry { name: name.into(), pattern, literal, ..CustomEntry::default() };
-            draft.set_custom(Custom::try_from(entry).map_err(|why| invalid(&why))?.entry());
+            editor.set_custom(Custom::try_from(entry).map_err(|why| invalid(&why))?.entry());
         }
         Ok(())
     }
 
-    fn choose_reveal(&self, draft: &mut Draft) -> Result<()> {
+    fn choose_reveal(&self, editor: &mut Editor) -> Result<()> {
         let invalid =
             |why: &str| Failure::new("REVEAL_INVALID", format!("{why}."), "Write it as in --reveal IBAN=4.");
         for pair in &self.reveal {
@@ -204,12 +204,12 @@ impl Changes {
                 parsed.ok_or_else(|| invalid("--reveal takes an entity and a number of digits"))?;
             let entity = entity(name)?;
             Reveal::try_from(BTreeMap::from([(entity, digits)])).map_err(|why| invalid(&why))?;
-            draft.set_reveal(entity, Some(digits));
+            editor.set_reveal(entity, Some(digits));
         }
-        self.no_reveal.iter().try_for_each(|name| entity(name).map(|entity| draft.set_reveal(entity, None)))
+        self.no_reveal.iter().try_for_each(|name| entity(name).map(|entity| editor.set_reveal(entity, None)))
     }
 
-    fn allow(&self, draft: &mut Draft, current: &SettingsFile, value_hash: Option<String>) -> Result<()> {
+    fn allow(&self, editor: &mut Editor, current: &SettingsFile, value_hash: Option<String>) -> Result<()> {
         let expires = self.expires.as_deref().map(|date| {
             date.parse::<Date>().map_err(|_| {
                 Failure::new("INVALID_DATE", "--expires is not a date.", "Write it as 2030-01-31.")
@@ -224,7 +224,7 @@ impl Changes {
         if conditions != Conditions::default()
             && !current.allowlist.iter().any(|entry| entry.conditions == conditions)
         {
-            draft.allow(&conditions);
+            editor.allow(&conditions);
         }
         Ok(())
     }

@@ -13,11 +13,11 @@ use crate::failure::{Failure, Result};
 use crate::files;
 use crate::project::{POLICY_FILE, nearest_policy};
 use crate::settings::Settings;
-use crate::settings::edit::Draft;
+use crate::settings::edit::Editor;
 use crate::settings::file::{SettingsFile, read_text};
 use crate::terminal::printable;
 use changes::Changes;
-use summary::Summary;
+use summary::Overview;
 
 const EXAMPLES: &str = r"Examples:
   shim config --disable IP_ADDRESS --reveal IBAN=4
@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let path = target(arguments.project, environment)?;
     let old = read_text(&path)?;
     if !arguments.reset && arguments.changes.is_empty() {
-        let summary = Summary::of(SettingsFile::parse(&old, &path)?, false);
+        let summary = Overview::of(SettingsFile::parse(&old, &path)?, false);
         print(&if arguments.json { summary.document() } else { summary.render(&path) })?;
         return Ok(Exit::Fine);
     }
@@ -59,9 +59,9 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         ));
     }
     let base = if arguments.reset { "" } else { &old };
-    let mut draft = Draft::new(base, &path)?;
-    arguments.changes.apply(&mut draft, SettingsFile::parse(base, &path), arguments.project, environment)?;
-    let (new, file) = draft.finish(&path)?;
+    let mut editor = Editor::new(base, &path)?;
+    arguments.changes.apply(&mut editor, SettingsFile::parse(base, &path), arguments.project, environment)?;
+    let (new, file) = editor.finish(&path)?;
     let changed = new.trim_end() != old.trim_end();
     if changed {
         if !arguments.json {
@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         save(&path, &old, &new)?;
     }
     print(&match (arguments.json, changed) {
-        (true, _) => Summary::of(file, changed).document(),
+        (true, _) => Overview::of(file, changed).document(),
         (false, true) => status_line(Level::Pass, "Saved."),
         (false, false) => status_line(Level::Pass, "The settings already say so."),
     })?;

@@ -15,7 +15,7 @@ use crate::terminal::{printable, wrapped};
 const LABEL_WIDTH: usize = 14;
 
 #[derive(Serialize)]
-pub struct Summary {
+pub struct Overview {
     enabled_entities: Entities,
     disabled_entities: Entities,
     entities: BTreeMap<String, Entities>,
@@ -31,7 +31,7 @@ pub struct Summary {
     changed: bool,
 }
 
-impl Summary {
+impl Overview {
     pub fn of(file: SettingsFile, changed: bool) -> Self {
         let enabled_entities = file.enabled_entities.unwrap_or_default();
         Self {

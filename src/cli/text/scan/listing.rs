@@ -6,33 +6,33 @@ use anstyle::{AnsiColor, Style};
 
 use crate::cli::output::{Level, status_line};
 use crate::detect::Severity;
-use crate::guard::scan::{Located, Outcome, Skip};
+use crate::guard::scan::{Hit, ScanReport, Skip};
 use crate::terminal::{counted, grouped, printable, wrapped};
 
 /// Authors' addresses and sample IPs would push the credentials off the screen.
 const MAX_PERSONAL_ROWS: usize = 40;
 const MAX_NAMED_SKIPS: usize = 3;
 
-pub fn render(outcome: &Outcome, warnings: &[String]) -> String {
-    let credentials = outcome.findings.partition_point(|found| found.severity >= Severity::High);
-    let shown = &outcome.findings[..outcome.findings.len().min(credentials + MAX_PERSONAL_ROWS)];
+pub fn render(report: &ScanReport, warnings: &[String]) -> String {
+    let credentials = report.findings.partition_point(|found| found.severity >= Severity::High);
+    let shown = &report.findings[..report.findings.len().min(credentials + MAX_PERSONAL_ROWS)];
     let mut text = rows(shown);
-    let hidden = outcome.total() - shown.len() as u64;
+    let hidden = report.total() - shown.len() as u64;
     if hidden > 0 {
-        let which = if outcome.unlisted == 0 { "them all" } else { "more" };
+        let which = if report.unlisted == 0 { "them all" } else { "more" };
         let _ = writeln!(text, "… and {} more; --json lists {which}.", grouped(hidden));
     }
     if !text.is_empty() {
         text.push('\n');
     }
-    text.extend(left_out(outcome).map(|sentence| wrapped(&sentence, 0) + "\n"));
+    text.extend(left_out(report).map(|sentence| wrapped(&sentence, 0) + "\n"));
     text.extend(warnings.iter().map(|warning| status_line(Level::Warn, warning)));
-    text.extend(outcome.errors.iter().map(|failure| status_line(Level::Fail, &failure.to_string())));
-    text + &verdict(outcome)
+    text.extend(report.errors.iter().map(|failure| status_line(Level::Fail, &failure.to_string())));
+    text + &verdict(report)
 }
 
-fn rows(findings: &[Located]) -> String {
-    let rule = |found: &Located| found.name.clone().unwrap_or_else(|| found.rule.to_owned());
+fn rows(findings: &[Hit]) -> String {
+    let rule = |found: &Hit| found.name.clone().unwrap_or_else(|| found.rule.to_owned());
     let width = findings.iter().map(|found| rule(found).len()).max().unwrap_or(0);
     findings.iter().fold(String::new(), |mut text, found| {
         let style = match found.severity {
@@ -46,8 +46,8 @@ fn rows(findings: &[Located]) -> String {
     })
 }
 
-fn left_out(outcome: &Outcome) -> impl Iterator<Item = String> {
-    let skipped = outcome.skipped.iter().map(|(reason, skipped)| {
+fn left_out(report: &ScanReport) -> impl Iterator<Item = String> {
+    let skipped = report.skipped.iter().map(|(reason, skipped)| {
         let (noun, advice) = match reason {
             Skip::Ignored => ("ignored path", " --no-ignore scans them."),
             Skip::Binary => ("binary file", ""),
@@ -58,32 +58,30 @@ fn left_out(outcome: &Outcome) -> impl Iterator<Item = String> {
         let more = if skipped.count > named.len() as u64 { ", …" } else { "" };
         format!("Skipped {} ({}{more}).{advice}", counted(skipped.count, noun), named.join(", "))
     });
-    let excused = [(outcome.suppressed, "shim-ignore comments"), (outcome.allowed, "the allowlist")];
+    let excused = [(report.suppressed, "shim-ignore comments"), (report.allowed, "the allowlist")];
     let excused = excused.into_iter().filter(|(count, _)| *count > 0);
     skipped.chain(excused.map(|(count, by)| format!("{} excused by {by}.", counted(count, "finding"))))
 }
 
-fn verdict(outcome: &Outcome) -> String {
-    let scanned = format!("{} ({})", counted(outcome.files, "file"), indicatif::DecimalBytes(outcome.bytes));
-    let found = format!("{} in {scanned}", counted(outcome.total(), "finding"));
-    match outcome {
-        Outcome { unreadable: 1.., .. } => status_line(
+fn verdict(report: &ScanReport) -> String {
+    let scanned = format!("{} ({})", counted(report.files, "file"), indicatif::DecimalBytes(report.bytes));
+    let found = format!("{} in {scanned}", counted(report.total(), "finding"));
+    match report {
+        ScanReport { unreadable: 1.., .. } => status_line(
             Level::Fail,
             &format!(
                 "The scan is incomplete: {} could not be read. {found}.",
-                counted(outcome.unreadable, "path")
+                counted(report.unreadable, "path")
             ),
         ),
-        Outcome { failing: 1.., .. } => status_line(
+        ScanReport { failing: 1.., .. } => status_line(
             Level::Fail,
             &format!(
                 "{found}, {} failing. Remove and rotate real credentials; mark a harmless line with `# shim-ignore`.",
-                grouped(outcome.failing)
+                grouped(report.failing)
             ),
         ),
-        _ if outcome.total() > 0 => {
-            status_line(Level::Pass, &format!("{found}, none severe enough to fail."))
-        }
+        _ if report.total() > 0 => status_line(Level::Pass, &format!("{found}, none severe enough to fail.")),
         _ => status_line(Level::Pass, &format!("Nothing found in {scanned}.")),
     }
 }

@@ -16,12 +16,12 @@ use crate::cli::output::{Exit, Level, document, print, status_line};
 use crate::detect::Entity;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::guard::scan::{Outcome, Scanner, sarif, staged, tree};
+use crate::guard::scan::{ScanReport, Scanner, sarif, staged, tree};
 use crate::project::{Project, nearest_policy};
 use crate::settings::{FailOn, Settings};
 
 /// A scan that is over sooner shows no progress.
-const PATIENCE: Duration = Duration::from_millis(500);
+const QUIET_TIME: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  shim scan .\n  shim scan --staged\n  git log -p | shim scan")]
@@ -53,15 +53,15 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let bar = progress_bar();
     let scanned = scan_paths(arguments, &settings, environment, &|bytes| advance(&bar, bytes));
     bar.finish_and_clear();
-    let (outcome, warnings) = scanned?;
+    let (report, warnings) = scanned?;
     print(&match arguments {
-        Arguments { sarif: true, .. } => sarif::document(&outcome, &warnings),
-        Arguments { json: true, .. } => json(&outcome, &warnings),
-        _ => listing::render(&outcome, &warnings),
+        Arguments { sarif: true, .. } => sarif::document(&report, &warnings),
+        Arguments { json: true, .. } => json(&report, &warnings),
+        _ => listing::render(&report, &warnings),
     })?;
-    Ok(match outcome {
-        Outcome { unreadable: 1.., .. } => Exit::Failed,
-        Outcome { failing: 1.., .. } => Exit::Notable,
+    Ok(match report {
+        ScanReport { unreadable: 1.., .. } => Exit::Failed,
+        ScanReport { failing: 1.., .. } => Exit::Notable,
         _ => Exit::Fine,
     })
 }
@@ -91,13 +91,13 @@ fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     Ok(if fails { Exit::Notable } else { Exit::Fine })
 }
 
-/// Scans each path under the policy of its own project. Returns the outcome and the warnings.
+/// Scans each path under the policy of its own project. Returns the report and the warnings.
 fn scan_paths(
     arguments: &Arguments,
     own: &Settings,
     environment: &Environment,
     progress: &(dyn Fn(u64) + Sync),
-) -> Result<(Outcome, Vec<String>)> {
+) -> Result<(ScanReport, Vec<String>)> {
     let cwd = environment.cwd();
     let repository = arguments.staged.then(|| staged::repository_root(cwd)).transpose()?;
     let roots = repository.clone().map_or_else(|| distinct(&arguments.paths, cwd), |root| vec![root]);
@@ -105,7 +105,7 @@ fn scan_paths(
     for path in roots {
         by_policy.entry(nearest_policy(&path)).or_default().push(path);
     }
-    let (mut outcome, mut warnings) = (Outcome::default(), BTreeSet::new());
+    let (mut report, mut warnings) = (ScanReport::default(), BTreeSet::new());
     for (policy, paths) in by_policy {
         let mut settings =
             policy.map_or_else(|| Ok(own.clone()), |policy| own.clone().governed_by(&policy))?;
@@ -118,14 +118,14 @@ fn scan_paths(
             );
         }
         let project = Project::bare(settings, cwd, environment.home());
-        let scanner = Scanner::new(&project, &mut outcome, progress);
+        let scanner = Scanner::new(&project, &mut report, progress);
         match &repository {
             Some(root) => staged::scan(&scanner, root, &arguments.paths)?,
             None => tree::scan(&scanner, &paths, !arguments.no_ignore),
         }
     }
-    outcome.sort();
-    Ok((outcome, warnings.into_iter().collect()))
+    report.sort();
+    Ok((report, warnings.into_iter().collect()))
 }
 
 /// `paths` made absolute, each once.
@@ -139,21 +139,21 @@ fn distinct(paths: &[PathBuf], cwd: &Path) -> Vec<PathBuf> {
     paths.iter().map(absolute).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn json(outcome: &Outcome, warnings: &[String]) -> String {
+fn json(report: &ScanReport, warnings: &[String]) -> String {
     #[derive(Serialize)]
     struct Body<'a> {
         #[serde(flatten)]
         first_error: Option<&'a Failure>,
         #[serde(flatten)]
-        outcome: &'a Outcome,
+        report: &'a ScanReport,
         warnings: &'a [String],
     }
-    let status = match outcome {
-        Outcome { unreadable: 1.., .. } => "error",
-        _ if outcome.total() > 0 => "findings",
+    let status = match report {
+        ScanReport { unreadable: 1.., .. } => "error",
+        _ if report.total() > 0 => "findings",
         _ => "safe",
     };
-    document("scan", status, &Body { first_error: outcome.errors.first(), outcome, warnings })
+    document("scan", status, &Body { first_error: report.errors.first(), report, warnings })
 }
 
 fn progress_bar() -> ProgressBar {
@@ -162,7 +162,7 @@ fn progress_bar() -> ProgressBar {
 }
 
 fn advance(bar: &ProgressBar, bytes: u64) {
-    if bar.is_hidden() && bar.elapsed() > PATIENCE && io::stderr().is_terminal() {
+    if bar.is_hidden() && bar.elapsed() > QUIET_TIME && io::stderr().is_terminal() {
         bar.set_draw_target(ProgressDrawTarget::stderr());
     }
     bar.inc(bytes);

@@ -13,8 +13,9 @@ const MAX_LISTED: usize = 20_000;
 /// How many paths are named for each reason to skip, and how many errors.
 const MAX_NAMED: usize = 1_000;
 
+/// A finding, and where it stands.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Located {
+pub struct Hit {
     pub severity: Severity,
     pub rule: &'static str,
     pub entity: Entity,
@@ -42,14 +43,14 @@ pub struct Skipped {
 }
 
 #[derive(Default, Serialize)]
-pub struct Outcome {
+pub struct ScanReport {
     pub files: u64,
     pub bytes: u64,
     /// Every finding, listed or not.
     pub counts: BTreeMap<Entity, u64>,
     /// How many findings are at or above the severity that fails the scan.
     pub failing: u64,
-    pub findings: Vec<Located>,
+    pub findings: Vec<Hit>,
     pub unlisted: u64,
     /// Findings excused by a comment, and by the allowlist.
     pub suppressed: u64,
@@ -61,18 +62,18 @@ pub struct Outcome {
     listed: [usize; 2],
 }
 
-impl Outcome {
+impl ScanReport {
     pub fn total(&self) -> u64 {
         self.counts.values().sum()
     }
 
-    pub(super) fn add(&mut self, entity: Entity, fails: bool, located: impl FnOnce() -> Located) {
+    pub(super) fn add(&mut self, entity: Entity, fails: bool, hit: impl FnOnce() -> Hit) {
         *self.counts.entry(entity).or_default() += 1;
         self.failing += u64::from(fails);
         let listed = &mut self.listed[usize::from(entity.is_credential())];
         if *listed < MAX_LISTED {
             *listed += 1;
-            self.findings.push(located());
+            self.findings.push(hit());
         } else {
             self.unlisted += 1;
         }
