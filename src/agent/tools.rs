@@ -81,7 +81,10 @@ pub fn mcp_server(client: Option<Client>, tool: &str) -> Option<&str> {
         Some(rest) => rest.split_once("__")?.0,
         None => {
             let tools = &client?.agent().tools;
-            (tools.mcp_server)(tool).filter(|_| tools.kind(tool).is_none())?
+            if tools.kind(tool).is_some() {
+                return None;
+            }
+            (tools.mcp_server)(tool)?
         }
     };
     (!server.is_empty()).then_some(server)
@@ -89,7 +92,11 @@ pub fn mcp_server(client: Option<Client>, tool: &str) -> Option<&str> {
 
 /// The MCP server whose resources a built-in tool is asked to list or read.
 pub fn resource_server<'a>(tool: &str, arguments: Value<'a>) -> Option<std::borrow::Cow<'a, str>> {
-    arguments.get("server").text().filter(|_| tool.contains("McpResource") || tool.contains("mcp_resource"))
+    if tool.contains("McpResource") || tool.contains("mcp_resource") {
+        arguments.get("server").text()
+    } else {
+        None
+    }
 }
 
 /// The one file that a call does nothing but read. `text` is its arguments as they were written.
@@ -108,8 +115,10 @@ pub fn file_read(tool: &str, arguments: Value<'_>, text: &str) -> Option<String>
 
 /// The command in a script of Codex 0.177's code mode, if the script calls one tool once.
 fn scripted_command(script: &str) -> Option<String> {
-    let (_, after) =
-        script.split_once("tools.exec_command(").filter(|_| script.matches("tools.").count() == 1)?;
+    if script.matches("tools.").count() != 1 {
+        return None;
+    }
+    let (_, after) = script.split_once("tools.exec_command(")?;
     let (_, value) = after.split_once("cmd")?;
     let value = value.trim_start_matches(['"', ':', ' ']);
     let literal = format!("\"{}\"", value.split_once('"')?.0);
@@ -128,8 +137,8 @@ fn printed_file(command: &str) -> Option<String> {
     if program == "sed" && !matches!(rest, [quiet, range, _] if quiet == "-n" && is_line_range(range)) {
         return None;
     }
-    let mut files = rest.iter().filter(|word| !word.starts_with('-') && !is_line_range(word));
-    files.next().filter(|_| files.next().is_none() && PRINTERS.contains(&program.as_str())).cloned()
+    let files: Vec<_> = rest.iter().filter(|word| !word.starts_with('-') && !is_line_range(word)).collect();
+    (files.len() == 1 && PRINTERS.contains(&program.as_str())).then(|| files[0].clone())
 }
 
 #[cfg(test)]

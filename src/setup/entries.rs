@@ -55,7 +55,8 @@ pub fn owner(handler: &Value) -> Owner {
     }
 }
 
-/// What was empty before shim came. Once the entries are in, the file no longer tells it from what shim made.
+/// The parts of the file that were there but empty before the install. A revert needs this in order to
+/// tell them from the parts that shim created.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     /// The whole file, if it held no setting but perhaps its version.
@@ -168,7 +169,7 @@ impl EntryEditor {
         }
     }
 
-    /// An earlier entry gives up its place: Codex trusts other people's hooks by their position.
+    /// An earlier entry is replaced where it stands, since Codex trusts other people's hooks by their position.
     fn place(&mut self, event: &str, entry: &Value) {
         let root = self.root();
         let earlier = handlers(&root)

@@ -79,7 +79,7 @@ impl Repository {
                 "Call `shim scan --staged` from that script yourself.",
             ));
         }
-        let Some(before) = script.filter(|_| !path.is_symlink()) else {
+        let (Some(before), false) = (script, path.is_symlink()) else {
             let to = path.with_file_name(SET_ASIDE);
             if to.symlink_metadata().is_ok() {
                 let error = format!("{} is in the way.", to.display());
@@ -146,6 +146,9 @@ impl Repository {
 
     /// Appends a line to `.gitignore` for each of `files`.
     pub fn ignore(&self, files: &[&str]) -> Result<Plan> {
+        if files.is_empty() {
+            return Ok(Plan::default());
+        }
         let path = self.root.join(".gitignore");
         let before = read(&path)?;
         let mut after = before.clone().unwrap_or_default();
@@ -161,7 +164,7 @@ impl Repository {
             });
             after.extend(['/'].into_iter().chain(escaped.flatten()).chain(newline.chars()));
         }
-        Ok(Plan::of(Step::write(&path, before, Some(after)).filter(|_| !files.is_empty())))
+        Ok(Plan::of(Step::write(&path, before, Some(after))))
     }
 }
 

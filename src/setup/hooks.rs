@@ -144,7 +144,7 @@ impl<'a> Hooks<'a> {
             plan.steps.extend(Step::write(&path, before, Some(after)));
         }
         if let Some(path) = self.folder.legacy_file() {
-            self.take_out(&path, &mut plan)?;
+            self.remove_entries(&path, &mut plan)?;
         }
         Ok(plan)
     }
@@ -156,9 +156,9 @@ impl<'a> Hooks<'a> {
         } else {
             crate::project::root(self.environment.cwd())
         };
-        let mut plan = Plan { tidy_below: Some(top.to_owned()), ..Plan::default() };
+        let mut plan = Plan { remove_empty_below: Some(top.to_owned()), ..Plan::default() };
         for path in self.folder.hook_file().into_iter().chain(self.folder.legacy_file()) {
-            self.take_out(&path, &mut plan)?;
+            self.remove_entries(&path, &mut plan)?;
         }
         if self.foreign_plugin_code()?.is_none() {
             for (path, _) in self.folder.plugin_files("") {
@@ -174,7 +174,7 @@ impl<'a> Hooks<'a> {
         Ok(read(&code)?.is_some_and(|text| !text.starts_with(MARK)).then_some(code))
     }
 
-    fn take_out(&self, path: &Path, plan: &mut Plan) -> Result<()> {
+    fn remove_entries(&self, path: &Path, plan: &mut Plan) -> Result<()> {
         let (file, before) = self.parse(path)?;
         note_owners(&file, plan);
         let stored = read(&self.receipt_path(path))?

@@ -1,4 +1,5 @@
 //! Edits to JSON with comments that touch no other byte. Removing a member undoes adding it, exactly.
+//! jsonc-parser's own editor cannot promise that: it spreads a one-line object over several lines.
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ pub type Pointer<'a> = &'a [&'a str];
 /// Text that is known to parse.
 #[derive(Clone)]
 pub struct Jsonc {
-    mark: &'static str,
+    byte_order_mark: &'static str,
     text: String,
 }
 
@@ -30,11 +31,11 @@ impl Jsonc {
     pub fn parse(text: &str) -> Result<Self, String> {
         let (mark, text) = text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
         syntax(text).map_err(|error| format!("line {}: {}", error.line_display(), error.kind()))?;
-        Ok(Self { mark, text: text.to_owned() })
+        Ok(Self { byte_order_mark: mark, text: text.to_owned() })
     }
 
     pub fn text(&self) -> String {
-        format!("{}{}", self.mark, self.text)
+        format!("{}{}", self.byte_order_mark, self.text)
     }
 
     /// `None` for a file that holds no value at all.
@@ -81,7 +82,7 @@ impl Jsonc {
         let last = members.last().map(|last| last.end);
         let trailing_comma = last.is_some_and(|last| self.comma(last..inside.end).is_some());
         self.text.insert_str(end, &(member + if trailing_comma { "," } else { "" }));
-        if let Some(last) = last.filter(|_| !trailing_comma) {
+        if !trailing_comma && let Some(last) = last {
             self.text.insert(last, ',');
         }
     }
@@ -110,9 +111,15 @@ impl Jsonc {
         if self.ends_line_comment(start) && !rest.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']) {
             start = members[index].start;
         }
-        after.inspect(|comma| self.text.replace_range(*comma..comma + 1, ""));
+        if let Some(comma) = after {
+            self.text.remove(comma);
+        }
         self.text.replace_range(start..end, "");
-        before.filter(|_| after.is_none()).inspect(|comma| self.text.replace_range(*comma..comma + 1, ""));
+        if after.is_none()
+            && let Some(comma) = before
+        {
+            self.text.remove(comma);
+        }
     }
 
     fn syntax(&self) -> ParseResult<'_> {

@@ -1,12 +1,12 @@
 //! Edits to users' settings: inspect, plan, apply. It changes only what is shim's own, and knows no detector.
 
 mod entries;
+pub mod generated;
 pub mod git;
 mod hooks;
 mod jsonc;
 mod layout;
 mod plan;
-pub mod sealed;
 mod switches;
 pub mod target;
 
@@ -14,7 +14,7 @@ pub use hooks::{Hooks, Installed, State};
 pub use layout::Scope;
 pub use plan::{Plan, Step};
 pub use switches::{
-    Sharing, all_switches, guarded_paths, is_broken, names_a_switch, plugin_enabled_in, shims_part,
+    Ownership, all_switches, guarded_paths, is_broken, names_a_switch, plugin_enabled_in, shims_part,
     switched_off_in,
 };
 

@@ -17,10 +17,10 @@ pub struct Plan {
     pub preserved_hooks: usize,
     /// Entries of the Python tool go.
     pub replaced_legacy: bool,
-    /// shim's notes to itself, which nobody needs to review.
+    /// Writes to shim's own state, which the preview leaves out.
     pub(super) receipts: Vec<Step>,
     /// Folders below this one go when the plan leaves them empty.
-    pub(super) tidy_below: Option<PathBuf>,
+    pub(super) remove_empty_below: Option<PathBuf>,
 }
 
 pub enum Step {
@@ -107,9 +107,9 @@ impl Plan {
         }
         for step in self.steps.iter().filter(|step| matches!(step, Step::Write { after: None, .. })) {
             let is_below = |folder: &&Path| {
-                self.tidy_below.as_ref().is_some_and(|top| folder.starts_with(top) && folder != top)
+                self.remove_empty_below.as_ref().is_some_and(|top| folder.starts_with(top) && folder != top)
             };
-            // The first folder that holds anything else refuses to go, which ends the climb.
+            // This stops at the first folder that is not empty.
             let _ = step.path().ancestors().skip(1).take_while(is_below).try_for_each(fs::remove_dir);
         }
         Ok(())

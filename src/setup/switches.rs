@@ -22,14 +22,14 @@ pub fn all_switches() -> impl Iterator<Item = &'static Switches> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sharing {
+pub enum Ownership {
     /// All of it is shim's.
     Own,
     /// A client's file, of which [`shims_part`] matters.
     Shared,
 }
 
-pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sharing)> {
+pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Ownership)> {
     let project = crate::project::root(cwd);
     let mut own = vec![Settings::path(environment), environment.state_dir()];
     own.extend(std::env::current_exe());
@@ -50,8 +50,8 @@ pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Sha
             shared.extend(folder.switch_files());
         }
     }
-    let own = own.into_iter().map(|path| (path, Sharing::Own));
-    own.chain(shared.into_iter().map(|path| (path, Sharing::Shared))).collect()
+    let own = own.into_iter().map(|path| (path, Ownership::Own));
+    own.chain(shared.into_iter().map(|path| (path, Ownership::Shared))).collect()
 }
 
 /// Whatever in a client's file bears on shim's hooks, for comparing. `None` if the file is broken.

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+use super::generated::GeneratedFiles;
 use super::git::{self, Repository};
-use super::sealed::Sealed;
 use super::{Hooks, Plan, Scope, State};
 use crate::agent::HookedAgent;
 use crate::environment::Environment;
@@ -39,7 +39,7 @@ impl ValueEnum for Target {
 pub enum Place<'a> {
     Hooks(Hooks<'a>),
     Git(Repository),
-    Files(Sealed),
+    Files(GeneratedFiles),
 }
 
 impl Target {
@@ -74,8 +74,10 @@ impl Target {
         Ok(match self {
             Self::Client(client) => Place::Hooks(Hooks::new(client, scope, environment)),
             Self::Git => Place::Git(Repository::around(environment.cwd())?),
-            Self::Github => Place::Files(Sealed::workflow(&Repository::around(environment.cwd())?.root)),
-            Self::Skill => Place::Files(Sealed::skill(scope, environment)),
+            Self::Github => {
+                Place::Files(GeneratedFiles::workflow(&Repository::around(environment.cwd())?.root))
+            }
+            Self::Skill => Place::Files(GeneratedFiles::skill(scope, environment)),
         })
     }
 }

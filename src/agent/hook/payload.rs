@@ -12,14 +12,14 @@ const MEDIA: [&str; 7] = ["iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "JVBERi0", "
 /// No value that the detector knows is shorter, so shorter keys and numbers need no look.
 const SHORTEST_VALUE: usize = 7;
 
-pub struct Piece<'a> {
+pub struct PayloadText<'a> {
     span: Range<usize>,
     /// The nearest object key above it.
     pub key: Cow<'a, str>,
     pub text: Cow<'a, str>,
 }
 
-impl Piece<'_> {
+impl PayloadText<'_> {
     /// A text that stands in no JSON value, and so can only be looked at.
     pub fn detached(text: String) -> Self {
         Self { span: 0..0, key: Cow::Borrowed(""), text: text.into() }
@@ -35,20 +35,24 @@ pub enum Shape {
     Free,
 }
 
-pub fn pieces(value: Value<'_>, shape: Shape) -> Vec<Piece<'_>> {
+pub fn pieces(value: Value<'_>, shape: Shape) -> Vec<PayloadText<'_>> {
     let mut pieces = Vec::new();
     collect(value, Cow::Borrowed(""), shape, &mut pieces);
     pieces
 }
 
-fn collect<'a>(value: Value<'a>, key: Cow<'a, str>, shape: Shape, pieces: &mut Vec<Piece<'a>>) {
+fn collect<'a>(value: Value<'a>, key: Cow<'a, str>, shape: Shape, pieces: &mut Vec<PayloadText<'a>>) {
     match value.kind() {
         Kind::Array => value.items().for_each(|item| collect(item, key.clone(), shape, pieces)),
         Kind::Object => {
             for (name, inner) in value.entries() {
                 let text = name.str();
                 if shape == Shape::Free && text.len() >= SHORTEST_VALUE {
-                    pieces.push(Piece { span: name.span(), key: Cow::Borrowed(""), text: text.clone() });
+                    pieces.push(PayloadText {
+                        span: name.span(),
+                        key: Cow::Borrowed(""),
+                        text: text.clone(),
+                    });
                 }
                 if shape == Shape::Free || !PATH_KEYS.contains(&&*text) {
                     collect(inner, text, shape, pieces);
@@ -56,12 +60,12 @@ fn collect<'a>(value: Value<'a>, key: Cow<'a, str>, shape: Shape, pieces: &mut V
             }
         }
         Kind::Number if shape == Shape::Free && value.raw().len() >= SHORTEST_VALUE => {
-            pieces.push(Piece { span: value.span(), key, text: String::from_utf8_lossy(value.raw()) });
+            pieces.push(PayloadText { span: value.span(), key, text: String::from_utf8_lossy(value.raw()) });
         }
         Kind::String => {
             let text = value.str();
             if !text.is_empty() && !is_media(&text) {
-                pieces.push(Piece { span: value.span(), key, text });
+                pieces.push(PayloadText { span: value.span(), key, text });
             }
         }
         _ => {}
@@ -77,7 +81,7 @@ fn is_media(text: &str) -> bool {
 }
 
 /// `value` as JSON, with new text for some of its pieces, which come in their order.
-pub fn spliced<'a>(value: Value, changes: impl IntoIterator<Item = (&'a Piece<'a>, String)>) -> String {
+pub fn spliced<'a>(value: Value, changes: impl IntoIterator<Item = (&'a PayloadText<'a>, String)>) -> String {
     let (raw, base) = (value.raw(), value.span().start);
     let mut json = Vec::with_capacity(raw.len());
     let mut copied = 0;
@@ -98,13 +102,13 @@ pub fn emptied(value: Value, notice: &str) -> String {
     }
     let mut strings = Vec::new();
     value.walk_strings(&mut |key, string| {
-        strings.push(Piece { span: string.span(), key: key.str(), text: string.str() })
+        strings.push(PayloadText { span: string.span(), key: key.str(), text: string.str() })
     });
-    let is_tag = |piece: &Piece| {
+    let is_tag = |piece: &PayloadText| {
         matches!(&*piece.key, "type" | "mode" | "status")
             && piece.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
     };
-    let replacement = |piece: &Piece| {
+    let replacement = |piece: &PayloadText| {
         let is_content = matches!(&*piece.key, "" | "content" | "stdout" | "text" | "result" | "output");
         if is_content { notice.to_owned() } else { String::new() }
     };

@@ -39,7 +39,7 @@ pub struct Change<'a> {
     pub plan: Plan,
     /// The sentence for when the plan has been applied, and the one for when it is empty.
     pub done: String,
-    pub needless: String,
+    pub nothing_to_do: String,
     pub warnings: Vec<String>,
     pub next_step: Option<String>,
 }
@@ -80,7 +80,7 @@ impl Change<'_> {
     fn lines(&self, status: ChangeStatus) -> String {
         let mut first = match status {
             ChangeStatus::Changed => self.done.clone(),
-            ChangeStatus::Unchanged => self.needless.clone(),
+            ChangeStatus::Unchanged => self.nothing_to_do.clone(),
             ChangeStatus::Preview => "This was a dry run. Nothing was changed.".into(),
         };
         if status == ChangeStatus::Changed && self.plan.replaced_legacy {
@@ -89,10 +89,14 @@ impl Change<'_> {
         if status == ChangeStatus::Changed && self.plan.preserved_hooks > 0 {
             first.push_str(&format!(" Kept {}.", counted(self.plan.preserved_hooks as u64, "other hook")));
         }
-        let warnings = self.warnings.iter().map(|warning| status_line(Level::Warn, warning));
-        let next = self.next_step.iter().filter(|_| status != ChangeStatus::Preview);
-        let next = next.map(|step| format!("Next {}\n", crate::terminal::wrapped(step, 5)));
-        [status_line(Level::Pass, &first)].into_iter().chain(warnings).chain(next).collect()
+        let mut lines = status_line(Level::Pass, &first);
+        lines.extend(self.warnings.iter().map(|warning| status_line(Level::Warn, warning)));
+        if status != ChangeStatus::Preview
+            && let Some(step) = &self.next_step
+        {
+            lines += &format!("Next {}\n", crate::terminal::wrapped(step, 5));
+        }
+        lines
     }
 
     fn document(&self, what: Target, status: ChangeStatus) -> Result<String> {

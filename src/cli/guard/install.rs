@@ -31,14 +31,14 @@ impl Arguments {
             warnings.extend(cautions(hooks, environment));
             warnings.extend(second_install(hooks, environment));
         }
-        let (done, needless) =
+        let (done, nothing_to_do) =
             (format!("Installed {}.", target.title()), format!("{} is installed already.", target.title()));
         let change = Change {
             command: "install",
             place,
             plan,
             done,
-            needless,
+            nothing_to_do,
             warnings,
             next_step: next_step(target),
         };

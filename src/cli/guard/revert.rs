@@ -19,10 +19,17 @@ impl Arguments {
         let place = target.place(self.options.project, environment)?;
         let plan = place.revert()?;
         let path = crate::terminal::shown(&place.path()?, environment);
-        let (done, needless) =
+        let (done, nothing_to_do) =
             (format!("Removed {}.", target.title()), format!("{} is not in {path}.", target.title()));
-        let change =
-            Change { command: "revert", place, plan, done, needless, warnings: Vec::new(), next_step: None };
+        let change = Change {
+            command: "revert",
+            place,
+            plan,
+            done,
+            nothing_to_do,
+            warnings: Vec::new(),
+            next_step: None,
+        };
         change.carry_out(&self.options, environment)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Check, holds_a_credential};
 use crate::failure::Result;
-use crate::guard::hook::{Holds, holds_credentials};
+use crate::guard::hook::{Likelihood, credential_likelihood};
 use crate::setup::git::Repository;
 use crate::terminal::Level;
 
@@ -57,12 +57,12 @@ fn checks(tracked: &[String], unignored: &[String], added: &[String]) -> Vec<Che
 
 /// Projects commit .env files of harmless defaults on purpose, so a tracked one is judged by its content.
 fn is_credential_file(path: &Path, is_tracked: bool) -> bool {
-    match holds_credentials(path) {
+    match credential_likelihood(path) {
         None => false,
-        Some(Holds::Always) => true,
+        Some(Likelihood::Always) => true,
         // Keynote's files end in `.key` too, and most of direnv's only set paths.
-        Some(Holds::Usually) if !is_tracked && !is_ambiguous(path) => true,
-        Some(Holds::Usually | Holds::Sometimes) => holds_a_credential(path),
+        Some(Likelihood::Usually) if !is_tracked && !is_ambiguous(path) => true,
+        Some(Likelihood::Usually | Likelihood::Sometimes) => holds_a_credential(path),
     }
 }
 

@@ -13,7 +13,7 @@ use super::state::{self, Conversation};
 use super::tool::text_on_disk;
 use super::{diet, message, protection, source, write_back};
 use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin, Tool};
-use crate::agent::hook::payload::{self, Piece, Shape};
+use crate::agent::hook::payload::{self, PayloadText, Shape};
 use crate::agent::tools::ToolKind;
 use crate::agent::{Client, HookedAgent};
 use crate::detect::Detector;
@@ -149,7 +149,12 @@ impl<'a> EventHandler<'a> {
         Policy::new(&self.project.settings, names, direction, tool.map(|tool| tool.kind), capability)
     }
 
-    fn mask(&mut self, pieces: &[Piece], detector: &Detector, options: MaskOptions) -> Result<MaskResult> {
+    fn mask(
+        &mut self,
+        pieces: &[PayloadText],
+        detector: &Detector,
+        options: MaskOptions,
+    ) -> Result<MaskResult> {
         let masking = Masking { settings: &self.project.settings, detector, options };
         masking.apply(pieces, &self.conversation, &mut self.record)
     }
@@ -244,7 +249,7 @@ impl<'a> EventHandler<'a> {
     /// Where no hook sees a file's content, the file is read here first.
     fn read_ahead(&mut self, tool: &Tool, files: &[Effect], detector: &Detector) -> Result<Option<Answer>> {
         for file in files {
-            let pieces = Vec::from_iter(text_on_disk(&file.path).map(Piece::detached));
+            let pieces = Vec::from_iter(text_on_disk(&file.path).map(PayloadText::detached));
             let policy = self.policy(Some(tool), Direction::Inbound, Capability::Refuse);
             let options = MaskOptions { path: Some(&file.path), ..MaskOptions::new(policy) };
             let result = self.mask(&pieces, detector, options)?;
@@ -305,7 +310,7 @@ impl<'a> EventHandler<'a> {
         mode > Mode::Observe && !is_file_tool && !names_a_file && !prints_a_file
     }
 
-    fn shrink(&mut self, pieces: &[Piece], changed: &mut [Option<String>]) {
+    fn shrink(&mut self, pieces: &[PayloadText], changed: &mut [Option<String>]) {
         for (piece, changed) in pieces.iter().zip(changed) {
             let text = changed.as_deref().unwrap_or(&piece.text);
             if let Some(shorter) = diet::shrunk(text, &self.project.settings.diet) {
@@ -316,7 +321,7 @@ impl<'a> EventHandler<'a> {
     }
 
     /// Records the markers, and gives what the model is told of them.
-    fn flag_markers(&mut self, origin: &Origin, pieces: &[Piece]) -> Option<String> {
+    fn flag_markers(&mut self, origin: &Origin, pieces: &[PayloadText]) -> Option<String> {
         let mut found: BTreeSet<_> = match origin {
             Origin::Tool(_) | Origin::File(_) => {
                 pieces.iter().flat_map(|piece| markers::find(&piece.text)).collect()
@@ -341,7 +346,7 @@ fn shape(tool: &Tool) -> Shape {
     if tool.kind == ToolKind::Mcp { Shape::Free } else { Shape::Fixed }
 }
 
-fn rewrite(value: Value, pieces: &[Piece], changed: Vec<Option<String>>) -> Change {
+fn rewrite(value: Value, pieces: &[PayloadText], changed: Vec<Option<String>>) -> Change {
     let mut changes = pieces.iter().zip(changed).filter_map(|(piece, text)| Some((piece, text?))).peekable();
     if changes.peek().is_some() { Change::Rewrite(payload::spliced(value, changes)) } else { Change::None }
 }

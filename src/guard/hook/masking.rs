@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::policy::Policy;
 use super::state::{Conversation, Values};
-use crate::agent::hook::payload::Piece;
+use crate::agent::hook::payload::PayloadText;
 use crate::detect::{Detector, Entity, Finding, canonical, placeholders, redact};
 use crate::failure::Result;
 use crate::record::hook::{Action, HookEvent};
@@ -71,14 +71,14 @@ impl Counts {
 impl Masking<'_> {
     pub fn apply(
         &self,
-        pieces: &[Piece],
+        pieces: &[PayloadText],
         conversation: &Conversation,
         record: &mut HookEvent,
     ) -> Result<MaskResult> {
         let findings: Vec<_> = pieces.iter().map(|piece| self.findings(piece)).collect();
         let is_shown = matches!(self.options.policy.direction, Direction::UserPrompt | Direction::Inbound);
-        let shown = pieces.iter().filter(|_| is_shown && !self.options.already_scanned);
-        let mut literals = shown.flat_map(|piece| placeholders(piece.text.as_bytes())).peekable();
+        let shown = if is_shown && !self.options.already_scanned { pieces } else { &[] };
+        let mut literals = shown.iter().flat_map(|piece| placeholders(piece.text.as_bytes())).peekable();
         let mut result = MaskResult { redacted: vec![None; pieces.len()], ..MaskResult::default() };
         if findings.iter().all(Vec::is_empty) && literals.peek().is_none() {
             return Ok(result);
@@ -95,7 +95,7 @@ impl Masking<'_> {
         Ok(result)
     }
 
-    fn findings(&self, piece: &Piece) -> Vec<Finding> {
+    fn findings(&self, piece: &PayloadText) -> Vec<Finding> {
         let text = piece.text.as_bytes();
         let mut findings = self.detector.scan_under(&piece.key, text);
         findings.retain(|finding| {
@@ -137,9 +137,10 @@ impl Masking<'_> {
 
     /// The number of the placeholder that takes the finding's place, if one does.
     fn treat_one(&self, finding: &Finding, text: &[u8], state: &mut PayloadState) -> Option<u32> {
-        let (entity, policy) = (finding.entity, self.policy_at(finding));
-        let (hash, treatment) =
-            (state.values.hash(entity, &canonical(finding, text)), policy.treatment(entity));
+        let entity = finding.entity;
+        let policy = self.policy_at(finding);
+        let treatment = policy.treatment(entity);
+        let hash = state.values.hash(entity, &canonical(finding, text));
         let hides = matches!(treatment.action, Action::Mask | Action::Refuse);
         let is_typed = policy.direction == Direction::UserPrompt;
         // A credential that a person let through to the model is still kept from other hosts.
@@ -158,7 +159,9 @@ impl Masking<'_> {
         }
         if state.values.is_first(treatment.action, hash) {
             state.record.count(treatment.action, entity.name());
-            if let Some(name) = self.detector.rule(finding).name.filter(|_| entity == Entity::Custom) {
+            if entity == Entity::Custom
+                && let Some(name) = self.detector.rule(finding).name
+            {
                 state.record.count(Action::Custom, name);
             }
             if treatment.announced {

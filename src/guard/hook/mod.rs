@@ -21,7 +21,7 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-pub use actions::{Holds, holds_credentials};
+pub use actions::{Likelihood, credential_likelihood};
 use handler::EventHandler;
 use skeleton::Skeleton;
 pub use state::purge;

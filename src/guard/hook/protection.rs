@@ -6,7 +6,7 @@ use super::shell::{Access, Effect, Script, Step, among, glob, real};
 use super::tool::text_on_disk;
 use crate::agent::hook::event::Tool;
 use crate::environment::Environment;
-use crate::setup::{self, Sharing};
+use crate::setup::{self, Ownership};
 
 /// These give a hook other settings.
 const SETTINGS_VARIABLES: [&str; 2] = ["SHIM_CONFIG", "XDG_CONFIG_HOME"];
@@ -24,21 +24,24 @@ pub fn threat(
     }
     let by_command: Vec<_> = script.effects().collect();
     let changing = |effect: &&Effect| !matches!(effect.access, Access::Show | Access::Copy);
-    let changes: Vec<_> = files.iter().chain(&by_command).filter(changing).map(Target::new).collect();
+    let changes: Vec<_> = files.iter().chain(&by_command).filter(changing).map(ChangedPath::new).collect();
     let code: String = script.steps.iter().filter_map(Step::foreign_code).collect();
     if changes.is_empty() && code.is_empty() {
         return None;
     }
-    folders.iter().flat_map(|folder| setup::guarded_paths(folder, environment)).find_map(|(path, sharing)| {
-        let spellings = [real(&path), path.clone()];
-        let change = changes.iter().find(|change| change.reaches(&spellings));
-        if change.is_none() && !is_named_in(&code, &path, environment) {
-            return None;
-        }
-        let is_edit = change.is_some_and(|change| change.access == Access::Write) && script.steps.is_empty();
-        let harmful = sharing == Sharing::Own || weakens(tool, &path, is_edit);
-        harmful.then(|| format!("would change {}, on which shim's hooks depend", path.display()))
-    })
+    folders.iter().flat_map(|folder| setup::guarded_paths(folder, environment)).find_map(
+        |(path, ownership)| {
+            let spellings = [real(&path), path.clone()];
+            let change = changes.iter().find(|change| change.reaches(&spellings));
+            if change.is_none() && !is_named_in(&code, &path, environment) {
+                return None;
+            }
+            let is_edit =
+                change.is_some_and(|change| change.access == Access::Write) && script.steps.is_empty();
+            let harmful = ownership == Ownership::Own || weakens(tool, &path, is_edit);
+            harmful.then(|| format!("would change {}, on which shim's hooks depend", path.display()))
+        },
+    )
 }
 
 fn turns_off(step: &Step, script: &Script) -> bool {
@@ -76,12 +79,12 @@ fn turns_off(step: &Step, script: &Script) -> bool {
 }
 
 /// A path that a call changes, with and without its links followed.
-struct Target {
+struct ChangedPath {
     access: Access,
     spellings: [PathBuf; 2],
 }
 
-impl Target {
+impl ChangedPath {
     fn new(effect: &Effect) -> Self {
         Self { access: effect.access, spellings: [real(&effect.path), effect.path.clone()] }
     }
@@ -128,8 +131,8 @@ fn weakens(tool: &Tool, path: &Path, is_edit: bool) -> bool {
         setup::shims_part(path, text).or_else(|| is_foreign().then(Vec::new))
     };
     let ours = part(&before);
-    match tool.text_after(&before).filter(|_| is_edit) {
-        Some(after) => part(&after) != ours,
-        None => ours.is_some_and(|ours| !ours.is_empty()) || setup::names_a_switch(&tool.text()),
+    match tool.text_after(&before) {
+        Some(after) if is_edit => part(&after) != ours,
+        _ => ours.is_some_and(|ours| !ours.is_empty()) || setup::names_a_switch(&tool.text()),
     }
 }

@@ -36,9 +36,10 @@ pub fn placeholder_used(
     let mut paths = HashSet::new();
     let targets = files.iter().chain(&by_command).filter(|file| paths.insert(&file.path));
     let before: String = targets.filter_map(|file| Some(text_on_disk(&file.path)? + "\n")).collect();
-    let after = tool.text_after(&before).filter(|_| files.len() == 1);
+    let after = if files.len() == 1 { tool.text_after(&before) } else { None };
     let at_stake = entities_at_stake(&before, after.as_deref(), detector);
-    let (before, after) = (unescaped(&before), after.as_deref().map(unescaped));
+    let before = unescaped(&before);
+    let after = after.as_deref().map(unescaped);
     // A file may hold such text of its own, as documentation does.
     let is_new = |written: &str| {
         let held = before.matches(written).count();

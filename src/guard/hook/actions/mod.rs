@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use crate::project::dotenv::{is_dotenv, is_template};
 use commands::{changes_database, changes_privileges, installs_package, uploads};
 use paths::is_sensitive;
-pub use paths::{Holds, holds_credentials};
+pub use paths::{Likelihood, credential_likelihood};
 
 use super::shell::{Access, Effect, Script, Step, real};
 use crate::environment::Environment;
@@ -82,8 +82,11 @@ impl<'a> ActionChecker<'a> {
             }
             let allowed = listed(&self.rules.allow, &line);
             all_allowed &= allowed;
-            let of_files = step.effects().into_iter().filter_map(|effect| self.of_file(&effect, true));
-            let found = of_files.filter(|_| !is_housekeeping(step)).chain(self.of_step(step, script));
+            let effects = if is_housekeeping(step) { Vec::new() } else { step.effects() };
+            let found = effects
+                .iter()
+                .filter_map(|effect| self.of_file(effect, true))
+                .chain(self.of_step(step, script));
             risks.extend(found.filter(|risk| !allowed || *risk == Risk::Denied));
         }
         if script.opaque && !all_allowed && self.rules.profile == Profile::Strict {
@@ -136,13 +139,13 @@ impl<'a> ActionChecker<'a> {
             step.is("rm") && (step.has_letter("rR") || step.has("--recursive")) || step.is("find");
         let scratch = ["/tmp", "/var/tmp"].into_iter().chain(self.environment.var("TMPDIR"));
         let climbs = step.operands().any(|operand| operand.starts_with(".."));
-        let scratch: Vec<_> = scratch.filter(|_| !climbs).map(|folder| real(Path::new(folder))).collect();
+        let scratch: Vec<_> = scratch.map(|folder| real(Path::new(folder))).collect();
         let (project, home) = (&self.project, self.environment.home());
         let is_outside = |path: &Path| {
             let (path, project, home) = (real(path), real(project), real(home));
             let below = |folder: &Path| path.starts_with(folder) && path != folder;
-            let in_scratch =
-                scratch.iter().any(|folder| below(folder) && (!below(&home) || folder.starts_with(&home)));
+            let in_scratch = !climbs
+                && scratch.iter().any(|folder| below(folder) && (!below(&home) || folder.starts_with(&home)));
             let is_vital = project.starts_with(&path) && step.is("rm") || home.starts_with(&path);
             is_vital || !(path.starts_with(&project) || in_scratch)
         };

@@ -18,13 +18,13 @@ pub fn is_sensitive(path: &Path, home: &Path) -> bool {
     let in_home = HOME_SECRETS.split_ascii_whitespace().map(|secret| home.join(secret));
     let mut places = in_home.chain(SYSTEM_SECRETS.split(' ').map(PathBuf::from));
     !is_public
-        && (holds_credentials(path).is_some_and(|holds| holds != Holds::Sometimes)
+        && (credential_likelihood(path).is_some_and(|likelihood| likelihood != Likelihood::Sometimes)
             || places.any(|place| path.starts_with(place)))
 }
 
 /// How often a file of some name holds credentials.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
+pub enum Likelihood {
     Always,
     /// Unless it was committed on purpose, as a .env file of harmless defaults is.
     Usually,
@@ -32,7 +32,7 @@ pub enum Holds {
 }
 
 /// What a file's name says. Any part of it counts, since backups and formats add extensions.
-pub fn holds_credentials(path: &Path) -> Option<Holds> {
+pub fn credential_likelihood(path: &Path) -> Option<Likelihood> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let has_extension = |known| name.split('.').skip(1).any(|part| among(part, known));
@@ -42,17 +42,17 @@ pub fn holds_credentials(path: &Path) -> Option<Holds> {
     if is_template(&name) {
         None
     } else if is_key || has_extension("tfstate") {
-        Some(Holds::Always)
+        Some(Likelihood::Always)
     } else if is_dotenv(path)
         || extension == "key"
         || extension == "pem" && name.contains("key")
         || name == "credentials.json"
     {
-        Some(Holds::Usually)
+        Some(Likelihood::Usually)
     } else {
         let sometimes = has_extension("env pem key p8 p12 pfx tfvars npmrc pypirc netrc")
             || has_word("credentials creds secret secrets kubeconfig adminsdk")
             || name.replace(['-', '_'], "").contains("serviceaccount");
-        sometimes.then_some(Holds::Sometimes)
+        sometimes.then_some(Likelihood::Sometimes)
     }
 }

@@ -14,7 +14,7 @@ pub enum Access {
     /// Its content is copied or sent elsewhere.
     Copy,
     Write,
-    /// It goes, with everything below it.
+    /// It is deleted, with everything below it.
     Remove,
     /// A program that is not known here got it as an argument.
     Unknown,
@@ -42,7 +42,7 @@ const CHECKERS: &str = "shellcheck shfmt eslint prettier stylelint yamllint json
     codespell typos cloc tokei zip";
 const CHECKING_WORDS: &str = "--check --dry-run check lint validate";
 const REWRITING_OPTIONS: &str = "-w --write --fix --write-changes -m --move";
-/// Tests by which `find` picks some files, though nobody can tell which.
+/// `find` tests whose matches cannot be known without running it.
 const NARROWING_TESTS: &str = "-empty -mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -regex -iregex \
     -perm -user -group -xtype";
 /// A folder of more files than this is not a template.
@@ -86,7 +86,7 @@ impl Step {
         (self.is(CHECKERS) || self.has(CHECKING_WORDS) || packs) && !self.has(REWRITING_OPTIONS)
     }
 
-    /// What a program that mostly prints is told to write by itself.
+    /// The files that a printing program writes without a redirection.
     fn outputs(&self) -> Vec<&str> {
         let words = self.args.iter();
         match self.program.as_str() {
@@ -261,7 +261,7 @@ fn written_by_sed(script: &str) -> Option<&str> {
         .map(str::trim)
 }
 
-/// `@file` is how curl and its kin take a file to send.
+/// `@file` is how curl and similar programs take a file to send.
 fn argument_of_unknown(arg: &str) -> Option<(Access, String)> {
     let value = arg.split_once('=').map_or(arg, |(_, value)| value);
     match value.strip_prefix('@') {

@@ -34,7 +34,7 @@ pub struct Step {
     pub cwd: PathBuf,
     /// The files behind `<`.
     pub reads: Vec<String>,
-    /// The files behind `>` and its kin.
+    /// The files behind `>`, `>>` and the like.
     pub writes: Vec<String>,
     /// Standard input, where the command spells it out.
     pub input: String,
@@ -102,7 +102,8 @@ impl Step {
     pub fn values<'a>(&'a self, options: &'a str) -> impl Iterator<Item = &'a str> {
         self.args.iter().enumerate().filter_map(move |(at, arg)| match arg.split_once('=') {
             Some((name, value)) if among(name, options) => Some(value),
-            _ => self.args.get(at + 1).map(String::as_str).filter(|_| among(arg, options)),
+            _ if among(arg, options) => self.args.get(at + 1).map(String::as_str),
+            _ => None,
         })
     }
 

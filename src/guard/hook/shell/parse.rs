@@ -276,7 +276,8 @@ impl Walker<'_> {
             step.program = name.strip_suffix(".exe").unwrap_or(name).to_owned();
         }
         (step.args, step.cwd, step.fed_by) = (words, self.cwd.clone(), self.fed_by.clone());
-        if let Some(source) = self.script.steps[self.fed_by.clone()].last().filter(|_| step.input.is_empty())
+        if step.input.is_empty()
+            && let Some(source) = self.script.steps[self.fed_by.clone()].last()
         {
             let echoed = source.is("echo printf").then(|| source.operands().collect::<Vec<_>>().join(" "));
             step.input =
@@ -355,7 +356,7 @@ impl Walker<'_> {
         })
     }
 
-    /// What the few programs print that commands use to name a path.
+    /// The output of the few programs that commands use to compute a path.
     fn output_of(&self, step: &Step) -> Option<String> {
         let path = match step.program.as_str() {
             "pwd" => step.cwd.clone(),

@@ -38,7 +38,7 @@ struct Line {
     key: Option<String>,
     entries: Vec<(Hash, Entry)>,
     highest: BTreeMap<Entity, u32>,
-    /// Placeholders that stood in some text before shim issued them. It never will.
+    /// Placeholders that already stood in some text. shim never issues these.
     taken: BTreeSet<(Entity, u32)>,
     /// The transcript has been read for inherited placeholders.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -77,7 +77,9 @@ impl Values {
         );
         let mut values =
             Self { file, path: path.to_owned(), key, entries, highest: all.highest, taken: all.taken, added };
-        if let Some(transcript) = transcript.filter(|_| !all.inherited) {
+        if !all.inherited
+            && let Some(transcript) = transcript
+        {
             values.inherit(transcript);
         }
         Ok(values)

@@ -9,18 +9,18 @@ use crate::agent::HookedAgent;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 
-const SEAL: &str = "Written by `shim install`, checksum ";
+const CHECKSUM_PREFIX: &str = "Written by `shim install`, checksum ";
 
-pub struct Sealed {
+pub struct GeneratedFiles {
     pub paths: Vec<PathBuf>,
     text: String,
     top: PathBuf,
 }
 
-impl Sealed {
+impl GeneratedFiles {
     pub fn workflow(repository: &Path) -> Self {
         let body = include_str!("templates/workflow.yml").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-        let text = format!("{body}# {SEAL}{}\n", checksum(&body));
+        let text = format!("{body}# {CHECKSUM_PREFIX}{}\n", checksum(&body));
         Self { paths: vec![repository.join(".github/workflows/shim.yml")], text, top: repository.to_owned() }
     }
 
@@ -35,7 +35,11 @@ impl Sealed {
             .map(|folder| folder.join("skills/shim/SKILL.md"))
             .collect();
         let body = include_str!("templates/skill.md");
-        Self { paths, text: format!("{body}<!-- {SEAL}{} -->\n", checksum(body)), top: top.to_owned() }
+        Self {
+            paths,
+            text: format!("{body}<!-- {CHECKSUM_PREFIX}{} -->\n", checksum(body)),
+            top: top.to_owned(),
+        }
     }
 
     pub fn install(&self) -> Result<Plan> {
@@ -47,13 +51,13 @@ impl Sealed {
     }
 
     pub fn is_installed(&self) -> Result<bool> {
-        self.paths
-            .iter()
-            .try_fold(true, |all, path| Ok(all && read(path)?.is_some_and(|text| text.contains(SEAL))))
+        self.paths.iter().try_fold(true, |all, path| {
+            Ok(all && read(path)?.is_some_and(|text| text.contains(CHECKSUM_PREFIX)))
+        })
     }
 
     fn plan(&self, text: Option<&str>) -> Result<Plan> {
-        let mut plan = Plan { tidy_below: Some(self.top.clone()), ..Plan::default() };
+        let mut plan = Plan { remove_empty_below: Some(self.top.clone()), ..Plan::default() };
         let mut seen = Vec::new();
         for path in &self.paths {
             // People link one client's skills folder to another's.
@@ -78,7 +82,7 @@ impl Sealed {
 
 fn is_intact(text: &str) -> bool {
     let (body, last) = text.split_at(text.trim_end().rfind('\n').map_or(0, |end| end + 1));
-    last.contains(&format!("{SEAL}{}", checksum(body)))
+    last.contains(&format!("{CHECKSUM_PREFIX}{}", checksum(body)))
 }
 
 /// git may change the line endings.
