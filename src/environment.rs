@@ -30,6 +30,10 @@ impl Environment {
         self
     }
 
+    pub fn in_folder(self, cwd: &Path) -> Self {
+        Self { cwd: cwd.to_owned(), ..self }
+    }
+
     /// A variable's value. An empty one counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
         self.variables.get(&key(name)).map(String::as_str).filter(|value| !value.is_empty())

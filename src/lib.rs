@@ -13,6 +13,7 @@ pub mod files;
 pub mod guard;
 pub mod json;
 pub mod label;
+pub mod log;
 pub mod meter;
 pub mod project;
 pub mod record;

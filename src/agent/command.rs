@@ -63,6 +63,15 @@ impl CommandLine {
         Self { start: words.len().min(1), words, client: None }
     }
 
+    /// A command that is known to start `client`, perhaps through a wrapper that we do not know.
+    pub fn of_client(client: Client, words: Vec<OsString>) -> Self {
+        Self { client: Some(client), ..Self::new(words) }
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.words.iter().any(|word| word.to_string_lossy().replace("${", "$").contains(text))
+    }
+
     /// Each `NAME=VALUE` after a leading `env`, with the index of its word.
     pub(super) fn assignments(&self) -> impl Iterator<Item = (usize, &str, &str)> {
         let words = self.words.iter().enumerate().skip(1).filter(|_| self.program() == "env");

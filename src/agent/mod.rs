@@ -12,6 +12,7 @@ pub mod identity;
 pub mod markers;
 mod opencode;
 mod route;
+pub mod service;
 pub mod tools;
 pub mod transcript;
 mod vscode;
@@ -22,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use command::CommandLine;
 pub use hook::HookedAgent;
-pub use route::{Adjustment, Route};
+pub use route::{Adjustment, Proxies, Route, Routing, UsersSettings};
 
 use crate::environment::Environment;
 
@@ -36,6 +37,7 @@ pub struct Agent {
     pub package: Option<&'static str>,
     /// The folder in which it keeps the user's settings.
     pub home: fn(&Environment) -> PathBuf,
+    pub routing: Routing,
     pub tools: tools::Tools,
     pub phrases: markers::Phrases,
     pub headers: identity::Headers,

@@ -98,6 +98,12 @@ impl BlockRef {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    AllValues,
+    Credentials,
+}
+
 /// A value on its way to an id.
 struct Found {
     key: [u64; 2],
@@ -200,6 +206,14 @@ impl Catalog {
             ..Block::default()
         };
         self.enter(key, block, &found, is_rough)
+    }
+
+    /// Scans what no model reads, and gives it a block only if it holds a value.
+    pub fn list_if_sensitive(&self, content: &Content<'_>, wanted: Wanted) -> Option<BlockRef> {
+        let mut found = self.find(content, None);
+        found.retain(|found| wanted == Wanted::AllValues || found.finding.entity.is_credential());
+        let key = self.key(Vec::from_iter(found.iter().map(|found| found.key)), &[]);
+        (!found.is_empty()).then(|| self.enter(key, Block::default(), &found, false))
     }
 
     fn find(&self, content: &Content<'_>, origin: Option<&Path>) -> Vec<Found> {

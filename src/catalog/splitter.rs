@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::tokenizer::Effort;
 use super::{BlockRef, Catalog};
 use crate::agent::{markers, tools};
-use crate::dialect::{Channel, Item, Link, Output, Role};
+use crate::dialect::{Channel, Item, Link, Media, Output, Role};
 use crate::json::{Document, Kind, Value};
 use crate::record::{Fingerprint, PartKind, Purpose, Section, Sizing};
 
@@ -144,11 +144,12 @@ impl Splitter<'_> {
             }
             Item::Media { ref link, rule, data } => {
                 let link = link.as_ref().map(|link| self.catalog.fingerprint(link));
-                let weight = Some(rule.weigh(&data.str()));
+                let media = Media::of(data.escaped().unwrap_or_default());
+                let weight = Some(rule.weigh(&media));
                 self.list(&PendingBlock {
                     section: Section::Images,
                     link,
-                    seal: self.catalog.key(rule, data.raw()),
+                    seal: self.catalog.key((rule, media.hash), &[]),
                     weight,
                     ..message(PartKind::Image)
                 })

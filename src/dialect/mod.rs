@@ -4,16 +4,18 @@
 mod anthropic;
 mod chat;
 mod gemini;
-mod media;
+pub mod media;
 mod prompt;
 pub mod quota;
 mod reply;
 mod responses;
+mod side;
 pub mod socket;
 
-pub use media::MediaRule;
+pub use media::{Media, MediaRule};
 pub use prompt::{Item, Link, Prompt, Role};
 pub use reply::{Channel, Output, Reply};
+pub use side::SideEndpoint;
 
 use crate::json::{Kind, Value};
 use crate::record::Purpose;
@@ -34,28 +36,20 @@ pub struct Endpoint {
     pub dialect: Dialect,
     pub model: Option<String>,
     pub purpose: Option<Purpose>,
-    /// It counts the prompt's tokens, and calls no model.
-    pub only_counts: bool,
 }
 
 impl Endpoint {
-    /// `None` if `path` takes no prompt. Only its end counts, since gateways put what they like before it.
+    /// `None` if `path` calls no model. Only its end counts, since gateways put what they like before it.
     pub fn of(path: &str, has_anthropic_version: bool) -> Option<Self> {
         let path = percent_encoding::percent_decode_str(path.trim_end_matches('/')).decode_utf8_lossy();
         let (parent, last) = path.rsplit_once('/')?;
-        let call = |dialect, model: Option<&str>| Self {
-            dialect,
-            model: model.map(str::to_owned),
-            purpose: None,
-            only_counts: false,
-        };
-        let count = |dialect| Self { only_counts: true, ..call(dialect, None) };
+        let call =
+            |dialect, model: Option<&str>| Self { dialect, model: model.map(str::to_owned), purpose: None };
         if let Some((model, method)) = last.rsplit_once(':') {
             let model = parent.ends_with("/models").then_some(model);
             return Some(match method {
                 "generateContent" | "streamGenerateContent" => call(Dialect::Gemini, model),
-                "countTokens" => count(Dialect::Gemini),
-                "rawPredict" if model == Some("count-tokens") => count(Dialect::Anthropic),
+                "rawPredict" if model == Some("count-tokens") => return None,
                 "rawPredict" | "streamRawPredict" if parent.contains("/anthropic/") => {
                     call(Dialect::Anthropic, model)
                 }
@@ -73,14 +67,12 @@ impl Endpoint {
             (_, "messages") if has_anthropic_version || parent.ends_with("/v1") => {
                 call(Dialect::Anthropic, None)
             }
-            ("messages", "count_tokens") => count(Dialect::Anthropic),
             (_, "invoke" | "invoke-with-response-stream") => call(Dialect::Anthropic, Some(bedrock_model?)),
             (_, "converse" | "converse-stream") => call(Dialect::Unreadable, Some(bedrock_model?)),
             (_, "responses") => call(Dialect::Responses, None),
             ("responses", "compact") => {
                 Self { purpose: Some(Purpose::Compaction), ..call(Dialect::Responses, None) }
             }
-            ("responses", "input_tokens") => count(Dialect::Responses),
             ("chat", "completions") => call(Dialect::Chat, None),
             (_, "completions" | "complete" | "interactions" | "realtime") if is_under_api => {
                 call(Dialect::Unreadable, None)

@@ -28,11 +28,7 @@ fn reply(dialect: Dialect, events: &[serde_json::Value]) -> Reply {
 
 #[test]
 fn the_path_chooses_the_dialect() {
-    let of = |path| {
-        Endpoint::of(path, false)
-            .filter(|endpoint| !endpoint.only_counts)
-            .map(|endpoint| (endpoint.dialect, endpoint.model))
-    };
+    let of = |path| Endpoint::of(path, false).map(|endpoint| (endpoint.dialect, endpoint.model));
     assert_eq!(of("/proxy/v1/messages"), Some((Dialect::Anthropic, None)));
     assert_eq!(
         of("/model/us.anthropic.claude-x-v1%3A0/invoke"),
@@ -146,9 +142,10 @@ fn an_image_is_weighed_by_its_pixels() {
         )
     };
     let rule = MediaRule::Patches { side: 28, max_edge: 1568, max_tokens: 1568 };
-    assert_eq!(rule.weigh(&png(1000, 1000)), (36 * 36, Sizing::Fixed));
-    assert_eq!(rule.weigh(&format!("data:image/png;base64,{}", png(3136, 56))), (56, Sizing::Fixed));
-    assert_eq!(rule.weigh("https://images.example/a.png").1, Sizing::Opaque);
+    let weigh = |data: &str| rule.weigh(&Media::of(data.as_bytes()));
+    assert_eq!(weigh(&png(1000, 1000)), (36 * 36, Sizing::Fixed));
+    assert_eq!(weigh(&format!("data:image/png;base64,{}", png(3136, 56))), (56, Sizing::Fixed));
+    assert_eq!(weigh("https://images.example/a.png").1, Sizing::Opaque);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use index::Node;
 pub use index::{Error, MAX_DEPTH, MAX_NODES};
+pub use string::decode as unescape;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-pub(super) fn decode(escaped: &[u8]) -> Cow<'_, str> {
+/// The text of a string, from the bytes between its quotes.
+pub fn decode(escaped: &[u8]) -> Cow<'_, str> {
     if memchr::memchr(b'\\', escaped).is_none() {
         return String::from_utf8_lossy(escaped);
     }

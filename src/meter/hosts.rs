@@ -1,5 +1,6 @@
 //! Which hosts are measured. Everything else is tunnelled blind.
 
+use std::fmt;
 use std::net::IpAddr;
 
 use hyper::Uri;
@@ -29,6 +30,8 @@ const PROVIDERS: &[&str] = &[
     "openrouter.ai",
     "opencode.ai",
 ];
+/// Hosts that match a pattern above and want a certificate from the client, which no proxy can pass on.
+const NEED_CLIENT_CERTIFICATE: &[&str] = &["mtls.api.openai.com", "mtls-*.api.openai.com"];
 
 /// A host that the user or a client's settings named.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,6 +42,17 @@ pub struct Gateway {
     pub port: Option<u16>,
     /// Reached over plain HTTP, which clients route by `HTTP_PROXY`.
     pub plain: bool,
+    /// The command line names it, so the command is there to call it.
+    pub is_asked_for: bool,
+}
+
+impl fmt::Display for Gateway {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.port {
+            Some(port) => write!(f, "{}:{port}", self.host),
+            None => f.write_str(&self.host),
+        }
+    }
 }
 
 impl Gateway {
@@ -59,22 +73,28 @@ impl Gateway {
             // A local model is nearly always served without TLS.
             None => (None, is_loopback(&host)),
         };
-        Some(Self { host, port: uri.port_u16().or(default_port), plain })
+        Some(Self { host, port: uri.port_u16().or(default_port), plain, is_asked_for: false })
     }
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Hosts {
     gateways: Vec<Gateway>,
+    without_providers: bool,
 }
 
 impl Hosts {
     pub fn new(gateways: Vec<Gateway>) -> Self {
-        Self { gateways }
+        Self { gateways, without_providers: false }
+    }
+
+    /// Measures nothing, so that every connection is tunnelled.
+    pub fn none() -> Self {
+        Self { gateways: Vec::new(), without_providers: true }
     }
 
     pub fn measures(&self, host: &str, port: u16) -> bool {
-        PROVIDERS.iter().any(|pattern| matches(pattern, host))
+        !self.without_providers && is_provider(host)
             || self
                 .gateways
                 .iter()
@@ -114,11 +134,20 @@ impl Hosts {
             || self.gateways.iter().any(|Gateway { host, .. }| {
                 // Some clients take any one name of loopback to mean all of them.
                 covers(host)
-                    || is_loopback(host) && is_loopback(&name)
+                    || is_loopback(host)
+                        && (is_loopback(&name) || network.is_some_and(|network| network.addr().is_loopback()))
                     || network
                         .is_some_and(|network| host.parse::<IpAddr>().is_ok_and(|ip| network.contains(&ip)))
             })
     }
+}
+
+pub fn is_provider(host: &str) -> bool {
+    PROVIDERS.iter().any(|pattern| matches(pattern, host))
+}
+
+pub fn needs_client_certificate(host: &str) -> bool {
+    NEED_CLIENT_CERTIFICATE.iter().any(|pattern| matches(pattern, host))
 }
 
 fn matches(pattern: &str, host: &str) -> bool {

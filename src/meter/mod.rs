@@ -5,6 +5,8 @@ pub mod hosts;
 pub mod inspect;
 pub mod launch;
 pub mod proxy;
+#[cfg(unix)]
+pub mod relay;
 pub mod tap;
 pub mod watch;
 pub mod wire;

@@ -6,15 +6,35 @@
 use hyper::http::{request, response};
 
 pub trait Tap: Send + Sync {
-    /// A request to a measured host has begun. `None` if it is a model call and the user's limit on
-    /// spend has been passed, which is the one case in which a request is not forwarded.
-    fn request(&self, host: &str, head: &request::Parts) -> Option<Exchange>;
+    /// A request to a measured host has begun.
+    fn request(&self, host: &str, head: &request::Parts) -> Exchange;
     /// A plain HTTP request goes to a host that is not measured.
     fn unmeasured(&self, host: &str) -> Exchange;
     /// A connection is tunnelled blind.
     fn tunnel(&self, host: &str) -> Duplex;
     /// A client was shown our certificate for `host`, and sent no request.
     fn certificate_refused(&self, host: &str, refusal: Refusal);
+    /// Something at `place`, a host and perhaps a port, could not be measured or passed on as it was.
+    fn obstacle(&self, place: &str, obstacle: Obstacle);
+}
+
+/// An extension of a request that came through a run inside this one, which saves it to the same store.
+#[derive(Clone, Copy)]
+pub struct SavedByInnerRun;
+
+/// All but the last are reasons to tunnel a connection to a model's host blind, so that it works.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The client or the server does not speak HTTP/1.1. gRPC is the usual case.
+    OtherProtocol,
+    /// The server asks for a certificate, whose key only the client has.
+    ClientCertificate,
+    /// This kind of client refused our certificate before.
+    DistrustsUs,
+    /// We did not trust the server's certificate before, and the client may.
+    UntrustedServer,
+    /// Nothing listened on a port, and a proxy can tell its client so only by a reset.
+    ClosedPort,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,4 +86,43 @@ pub enum Fault {
     ProxyRefused,
     /// The upstream closed the connection after the request had begun.
     Dropped,
+}
+
+/// A tap that looks at nothing.
+pub struct Blind;
+
+impl Tap for Blind {
+    fn request(&self, host: &str, _: &request::Parts) -> Exchange {
+        self.unmeasured(host)
+    }
+
+    fn unmeasured(&self, _: &str) -> Exchange {
+        Exchange { body: Box::new(Self), answer: Box::new(Self) }
+    }
+
+    fn tunnel(&self, _: &str) -> Duplex {
+        Duplex { sent: Box::new(Self), received: Box::new(Self) }
+    }
+
+    fn certificate_refused(&self, _: &str, _: Refusal) {}
+
+    fn obstacle(&self, _: &str, _: Obstacle) {}
+}
+
+impl Answer for Blind {
+    fn reply(self: Box<Self>, _: &response::Parts) -> Box<dyn Flow> {
+        self
+    }
+
+    fn upgrade(self: Box<Self>, _: &response::Parts) -> Duplex {
+        self.tunnel("")
+    }
+
+    fn fail(self: Box<Self>, _: Fault) {}
+}
+
+impl Flow for Blind {
+    fn data(&mut self, _: &[u8]) {}
+
+    fn end(self: Box<Self>, _: Ending) {}
 }

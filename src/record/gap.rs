@@ -1,6 +1,16 @@
-//! The ways in which a call can pass through without being wholly inspected.
+//! The ways in which traffic can pass through, or around, without being wholly inspected.
 
 use serde::{Deserialize, Serialize};
+
+use super::Label;
+
+/// A gap that belongs to no model call. It is recorded once, however often it happens.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PlacedGap {
+    pub gap: Gap,
+    /// A host, perhaps with a port or a path, or the name of a program.
+    pub place: Label,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,14 +36,57 @@ pub enum Gap {
     NoUsage,
     /// One of the call's entries is missing: shim was killed, is still running, or lost a line.
     Unrecorded,
+    /// Tunnelled blind, since the client or the server does not speak HTTP/1.1.
+    OtherProtocol,
+    ClientCertificate,
+    /// Tunnelled blind, since the client refused our certificate before.
+    CertificateRefused,
+    /// Tunnelled blind, since we did not trust the server's certificate.
+    UntrustedServer,
+    /// An endpoint that is billed and not counted, such as embeddings.
+    NotCounted,
+    /// A conversation moved to the client's background service, where another run measures it.
+    BackgroundRun,
+    /// A conversation moved to a background service that shim does not wrap.
+    BackgroundUnmeasured,
+    /// A process lives on with this run's proxy in its variables.
+    OutlivesRun,
+    /// curl and its kin were let past the proxy, to a gateway on loopback.
+    LoopbackBypass,
+    /// A connection was reset where it would have been refused.
+    ClosedPort,
 }
 
 impl Gap {
-    /// Completes "1 request …", and ends with what to do.
+    /// Whether something is known to have gone unmeasured. The rest only say how shim could be noticed.
+    pub fn is_loss(self) -> bool {
+        !matches!(self, Self::OutlivesRun | Self::LoopbackBypass | Self::ClosedPort)
+    }
+
+    /// Whether text passed that the detector did not see.
+    pub fn hides_text(self) -> bool {
+        self.is_loss() && !matches!(self, Self::NoUsage | Self::NotCounted)
+    }
+
+    /// Whether money may have been spent outside the requests that the run holds.
+    pub fn hides_requests(self) -> bool {
+        matches!(
+            self,
+            Self::OtherProtocol
+                | Self::ClientCertificate
+                | Self::CertificateRefused
+                | Self::UntrustedServer
+                | Self::NotCounted
+                | Self::BackgroundRun
+                | Self::BackgroundUnmeasured
+        )
+    }
+
+    /// Completes "Request 3 …" or [`PlacedGap::sentence`], and ends with what to do.
     pub fn explanation(self) -> &'static str {
         match self {
             Self::RequestTooLarge => {
-                "went over 8 MB and passed uninspected. Send fewer or smaller images to be measured."
+                "went over 8 MB, not counting images and documents, and passed uninspected. Check by hand what was sent."
             }
             Self::ReplyTooLarge => {
                 "had a reply over 8 MB, which was not all read. Treat the totals and the values as a floor."
@@ -74,6 +127,48 @@ impl Gap {
             Self::Unrecorded => {
                 "had not been fully recorded when this run was read. If the run has ended, treat the totals as a floor."
             }
+            Self::OtherProtocol => {
+                "was tunnelled unmeasured, since it was gRPC, HTTP/2 alone or not HTTP. Use the API over HTTP/1.1 to have it measured."
+            }
+            Self::ClientCertificate => {
+                "was tunnelled unmeasured, since the host asks for a client certificate. Use a host that takes a key to have it measured."
+            }
+            Self::CertificateRefused => {
+                "was tunnelled unmeasured, since the client had refused shim's certificate. Have it trust the file that SSL_CERT_FILE names under watch."
+            }
+            Self::UntrustedServer => {
+                "was tunnelled unmeasured, since shim does not trust the host's certificate. Name its CA in NODE_EXTRA_CA_CERTS."
+            }
+            Self::NotCounted => {
+                "may be billed, and shim does not count that endpoint. Treat the spend as a floor."
+            }
+            Self::BackgroundRun => {
+                "moved to the background, and is measured as a run of its own. Run shim ledger show to find it."
+            }
+            Self::BackgroundUnmeasured => {
+                "moved to a background service that shim does not wrap, and is not measured there. Stop the service when it is idle, and start the next conversation under watch."
+            }
+            Self::OutlivesRun => {
+                "outlives this run. Its traffic passes unmeasured from now on. Start it under a watch of its own to measure it."
+            }
+            Self::LoopbackBypass => {
+                "from curl, wget and git was not measured, so that they reach your local servers directly. Name it with --host to measure theirs too."
+            }
+            Self::ClosedPort => {
+                "found nothing listening, and was reset where it would have been refused, since a gateway on loopback is measured. Have that program retry on any error."
+            }
         }
+    }
+}
+
+impl PlacedGap {
+    pub fn sentence(&self) -> String {
+        let Self { gap, place } = self;
+        let subject = match gap {
+            Gap::BackgroundRun | Gap::BackgroundUnmeasured => "A conversation of",
+            Gap::OutlivesRun => "The process",
+            _ => "Traffic to",
+        };
+        format!("{subject} {place} {}", gap.explanation())
     }
 }

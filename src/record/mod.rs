@@ -5,6 +5,7 @@
 //! written as soon as it is known, so that usage never waits for a request to be inspected.
 
 mod block;
+mod estimate;
 mod gap;
 pub mod hook;
 mod run;
@@ -15,7 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use block::{Block, BlockId, PartKind, Section, Sizing, Value, ValueId};
-pub use gap::Gap;
+pub use gap::{Gap, PlacedGap};
 pub use run::{Exchange, Run};
 pub use usage::{Pass, Quota, Rates, Tokens, Usage};
 
@@ -35,6 +36,8 @@ pub enum Entry {
     Reply(Reply),
     /// The blocks with values in a request that only counted tokens.
     Counted(Vec<BlockId>),
+    Side(SideRequest),
+    Gap(PlacedGap),
     End(End),
 }
 
@@ -75,6 +78,24 @@ pub struct Call<Name = Label> {
     pub agent_type: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub purpose: Option<Purpose>,
+    /// A run inside this one saved the call too, and totals over many runs count it there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub saved_by_inner_run: bool,
+}
+
+/// A request to a measured host that called no model, and held a value or searched the web.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SideRequest {
+    pub at: Timestamp,
+    /// The host and the path.
+    pub place: Label,
+    pub model: Option<Label>,
+    /// Those with values.
+    pub blocks: Vec<BlockId>,
+    pub web_searches: u64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub saved_by_inner_run: bool,
 }
 
 /// How a call is paid for.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Block, BlockId, Call, End, Entry, Gap, Label, Outcome, Purpose, Reply, Request, Span, Start, Usage,
-    Value, ValueId,
+    Block, BlockId, Call, End, Entry, Gap, Label, Outcome, PlacedGap, Purpose, Reply, Request, SideRequest,
+    Span, Start, Tokens, Usage, Value, ValueId, estimate,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -18,6 +18,9 @@ pub struct Run {
     pub values: BTreeMap<ValueId, Value>,
     /// Blocks with values, once for each time that they were sent only to be counted.
     pub counted: Vec<BlockId>,
+    pub side_requests: Vec<SideRequest>,
+    /// Those that belong to no model call.
+    pub gaps: Vec<PlacedGap>,
     /// `None` while the run goes on, and if shim was killed.
     pub end: Option<End>,
     pub unreadable_lines: u64,
@@ -30,6 +33,8 @@ pub struct Exchange {
     pub reply: Option<Reply>,
     /// The request's own blocks, spelled out.
     pub blocks: Vec<BlockId>,
+    /// An estimate of what the usage lacks, if the call did not run to its end.
+    pub unreported: Option<Tokens>,
 }
 
 impl Run {
@@ -37,57 +42,84 @@ impl Run {
         let mut run = Self { id, unreadable_lines, ..Self::default() };
         // Ids are given out in order, one a line, so a larger one is damage.
         let id_limit = entries.len() + unreadable_lines as usize;
-        let mut exchanges: BTreeMap<u32, Exchange> = BTreeMap::new();
         for entry in entries {
             match entry {
-                Entry::Start(start) => run.start = start,
-                Entry::End(end) => run.end = Some(end),
-                Entry::Counted(ids) => {
-                    run.counted.extend(ids.into_iter().filter(|&id| (id as usize) < run.blocks.len()))
-                }
-                Entry::Value(value) => drop(run.values.insert(value.id, value)),
                 Entry::Block(block) if block.id as usize >= id_limit => run.unreadable_lines += 1,
-                Entry::Block(block) => {
-                    let index = block.id as usize;
-                    run.blocks.resize_with(run.blocks.len().max(index + 1), Block::default);
-                    run.blocks[index] = block;
-                }
-                Entry::Call(call) => {
-                    let exchange = exchanges.entry(call.number).or_default();
-                    exchange.call = call;
-                }
-                Entry::Request(mut request) => {
-                    let base = request
-                        .base
-                        .and_then(|number| exchanges.get(&number))
-                        .map_or(&[][..], |base| &base.blocks);
-                    let blocks = spell_out(&request.blocks, base, run.blocks.len());
-                    if blocks.is_none() {
-                        request = Request {
-                            number: request.number,
-                            model: request.model,
-                            gap: Some(Gap::Unrecorded),
-                            ..Request::default()
-                        };
-                    }
-                    request.aside.retain(|&id| (id as usize) < run.blocks.len());
-                    let exchange = exchanges.entry(request.number).or_default();
-                    (exchange.blocks, exchange.request) = (blocks.unwrap_or_default(), Some(request));
-                }
-                Entry::Reply(mut reply) => {
-                    reply.blocks.retain(|&id| (id as usize) < run.blocks.len());
-                    let exchange = exchanges.entry(reply.number).or_default();
-                    exchange.reply = Some(reply);
-                }
+                entry => drop(run.add(entry)),
             }
         }
-        for (number, mut exchange) in exchanges {
-            if exchange.call.number != number {
-                exchange.call = Call { number, at: run.start.at, ..Call::default() };
-            }
-            run.exchanges.push(exchange);
-        }
+        (0..run.exchanges.len()).for_each(|index| run.estimate(index));
         run
+    }
+
+    /// Takes in one more entry, and gives the index of the exchange that it is about.
+    pub fn add(&mut self, entry: Entry) -> Option<usize> {
+        let known_blocks = self.blocks.len();
+        let is_known = |id: &BlockId| (*id as usize) < known_blocks;
+        match entry {
+            Entry::Start(start) => self.start = start,
+            Entry::End(end) => self.end = Some(end),
+            Entry::Counted(ids) => self.counted.extend(ids.into_iter().filter(is_known)),
+            Entry::Side(mut side) => {
+                side.blocks.retain(is_known);
+                self.side_requests.push(side);
+            }
+            Entry::Gap(gap) => self.gaps.push(gap),
+            Entry::Value(value) => drop(self.values.insert(value.id, value)),
+            Entry::Block(block) => {
+                let index = block.id as usize;
+                self.blocks.resize_with(known_blocks.max(index + 1), Block::default);
+                self.blocks[index] = block;
+            }
+            Entry::Call(call) => {
+                let index = self.index_for(call.number);
+                self.exchanges[index].call = call;
+                return Some(index);
+            }
+            Entry::Request(mut request) => {
+                request.aside.retain(is_known);
+                return Some(self.add_request(request));
+            }
+            Entry::Reply(mut reply) => {
+                reply.blocks.retain(is_known);
+                let index = self.index_for(reply.number);
+                self.exchanges[index].reply = Some(reply);
+                return Some(index);
+            }
+        }
+        None
+    }
+
+    fn add_request(&mut self, mut request: Request) -> usize {
+        let base = request.base.and_then(|number| self.position(number).ok());
+        let base = base.map_or(&[][..], |base| &self.exchanges[base].blocks);
+        let blocks = spell_out(&request.blocks, base, self.blocks.len());
+        if blocks.is_none() {
+            let Request { number, model, .. } = request;
+            request = Request { number, model, gap: Some(Gap::Unrecorded), ..Request::default() };
+        }
+        let index = self.index_for(request.number);
+        self.exchanges[index].blocks = blocks.unwrap_or_default();
+        self.exchanges[index].request = Some(request);
+        index
+    }
+
+    fn position(&self, number: u32) -> Result<usize, usize> {
+        self.exchanges.binary_search_by_key(&number, |exchange| exchange.call.number)
+    }
+
+    /// The index of the exchange with this number, which is made if it is new.
+    fn index_for(&mut self, number: u32) -> usize {
+        self.position(number).unwrap_or_else(|index| {
+            let call = Call { number, at: self.start.at, ..Call::default() };
+            self.exchanges.insert(index, Exchange { call, ..Exchange::default() });
+            index
+        })
+    }
+
+    /// Works out [`Exchange::unreported`] from the entries so far.
+    pub fn estimate(&mut self, index: usize) {
+        self.exchanges[index].unreported = estimate::unreported(self, index);
     }
 
     pub fn block(&self, id: BlockId) -> &Block {
@@ -124,6 +156,11 @@ impl Exchange {
 
     pub fn usage(&self) -> Option<&Usage> {
         self.reply.as_ref()?.usage.as_ref()
+    }
+
+    /// The provider's counts, and our estimate of what they lack.
+    pub fn billed(&self) -> Tokens {
+        self.usage().map(Usage::total).unwrap_or_default() + self.unreported.unwrap_or_default()
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {

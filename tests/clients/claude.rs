@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use crate::support::agents::{Run, run_to_end};
-use crate::support::fakes;
 use crate::support::mock::{Agent, Call, DONE, Mock, Reply, Request, Turn, installed, mcp_server};
 use crate::support::sandbox::Sandbox;
+use crate::support::watch::gap_names;
 use crate::support::watch::{assert_exact, files_under, read_report, watch_command};
+use crate::support::{fakes, pictures};
+use std::path::PathBuf;
 
 const SUBTASKS: [&str; 4] = ["Audit the north", "Audit the south", "Audit the east", "Audit the west"];
 
@@ -236,4 +238,40 @@ fn turns_of_one_conversation_in_several_processes_are_explained() {
         "{billed:?} {:#}",
         report["cache_misses"]
     );
+}
+
+#[test]
+fn sixty_screenshots_do_not_hide_the_credential_that_is_read_after_them() {
+    let sandbox = Sandbox::new();
+    let screenshots: Vec<_> =
+        (0..60).map(|seed| sandbox.write(&format!("{seed}.png"), pictures::png(seed, 400, 323))).collect();
+    let secret = sandbox.write("notes.txt", fakes::github_token(1));
+    let mock = Mock::builder().forgetful().model(move |prompt| {
+        let read_all =
+            |files: &[PathBuf]| files.iter().map(|file| Turn::read(prompt, file)).reduce(Turn::and).unwrap();
+        Turn::step(prompt, || {
+            screenshots.chunks(20).map(read_all).chain([Turn::read(prompt, &secret)]).collect()
+        })
+    });
+    let (ran, report) = Run::new(Agent::Claude, &sandbox, &mock.start()).watched("Look at the screenshots");
+    assert_eq!(
+        (ran.code, gap_names(&report), &report["rotate"]),
+        (0, vec![], &json!(["SECRET#1"])),
+        "{ran:?}"
+    );
+    let largest =
+        report["exchanges"].as_array().unwrap().iter().filter_map(|row| row["request_bytes"].as_u64()).max();
+    assert!(largest > Some(20_000_000), "{largest:?}");
+}
+
+#[test]
+fn a_script_on_a_javascript_sdk_that_the_agent_runs_is_measured() {
+    let sandbox = Sandbox::new();
+    let call = r#"new (require("openai"))({ apiKey: "made-up" }).responses.create({ model: "gpt-4.1", input: "hi" })"#;
+    let script = sandbox
+        .script("ask", &format!("cd {}; node_modules/.bin/node -e '{call}'", installed("sdks").display()));
+    let mock = Mock::steps(move |prompt| vec![Turn::shell(prompt, script.to_str().unwrap())]);
+    let (_, report) = Run::new(Agent::Claude, &sandbox, &mock).watched("Run it");
+    assert!(mock.calls().iter().any(|call| call.prompt.model == "gpt-4.1"));
+    assert_exact(&report, mock.billed());
 }

@@ -206,3 +206,30 @@ fn opencode_with_openai() {
     });
     assert_route(&mock, "api.openai.com", "/responses", false);
 }
+
+#[test]
+fn codex_searches_the_web_with_a_credential_in_its_query() {
+    let sandbox = Sandbox::new();
+    let query = json!({ "search_query": [{ "q": fakes::github_token(1) }] });
+    let mock =
+        Mock::steps(move |_| vec![Turn::call("exec", format!("text(await tools.web__run({query}))").into())]);
+    let (ran, report) = Run::new(Agent::Codex, &sandbox, &mock).watched("Look it up");
+    assert!(mock.requests().iter().any(|request| request.path().ends_with("/alpha/search")), "{ran:?}");
+    assert_eq!(report["exact"]["web_searches"], 1);
+    let sources = sandbox.shim(&["compare", "--json"]).json()["values"][0]["sources"].clone();
+    assert_eq!(sources, json!(["model", "api.openai.com/v1/alpha/search"]));
+}
+
+#[test]
+fn no_agent_keeps_our_proxy_or_ca_in_a_file_or_a_process() {
+    for agent in Agent::ALL {
+        let sandbox = Sandbox::new();
+        let mock = Mock::steps(|prompt| vec![Turn::shell(prompt, "true")]);
+        let (ran, report) = Run::new(agent, &sandbox, &mock).watched("Run it");
+        assert_eq!((ran.code, &report["notes"]), (0, &json!([])), "{agent:?}");
+        for file in crate::support::watch::files_under(&sandbox.home()) {
+            let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
+            assert!(!text.contains("http://shim:") && !text.contains("/shim-run-"), "{}", file.display());
+        }
+    }
+}

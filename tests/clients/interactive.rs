@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::clients::tmux::Terminal;
-use crate::support::agents::Run;
+use crate::support::agents::{Run, answer_first_run};
 use crate::support::mock::{Agent, DONE, Ending, Gate, Mock, Turn};
 use crate::support::sandbox::{SHIM, Sandbox};
 use crate::support::watch::{assert_exact, eventually};
@@ -43,13 +43,8 @@ fn drive_claude(is_watched: bool) {
         let stall = stall.clone();
         Turn::text("Once upon a time\n".repeat(20)).delivered(|reply| reply.ended_after(12, stall))
     });
-    let first_run_answered = json!({
-        "hasCompletedOnboarding": true,
-        "customApiKeyResponses": { "approved": [Agent::KEY[Agent::KEY.len() - 20..]] },
-        "projects": { sandbox.project().to_str().unwrap(): { "hasTrustDialogAccepted": true } },
-    });
-    let run =
-        Run::new(Agent::Claude, &sandbox, &mock).file("~/.claude.json", &first_run_answered.to_string());
+    answer_first_run(&sandbox);
+    let run = Run::new(Agent::Claude, &sandbox, &mock);
     let terminal = start(Agent::Claude, &sandbox, &run, is_watched);
 
     // The rule above the prompt is as wide as the client believes the terminal to be.
@@ -57,6 +52,11 @@ fn drive_claude(is_watched: bool) {
     terminal.submit("hello there");
     terminal.wait_for(DONE);
     terminal.resize(130);
+    terminal.wait_for(&"─".repeat(130));
+
+    terminal.press("C-z");
+    terminal.wait_for("Stopped");
+    terminal.run(r#"clear; fg; echo "$ENDED $?""#);
     terminal.wait_for(&"─".repeat(130));
 
     terminal.submit("tell an endless tale");

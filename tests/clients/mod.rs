@@ -1,7 +1,9 @@
 //! The real coding agents and SDKs under `shim watch`, against the mock. `.ci/clients` installs them.
 
+mod background;
 mod claude;
 mod every_agent;
 mod interactive;
 mod sdks;
 mod tmux;
+mod unchanged;

@@ -11,10 +11,27 @@ pub struct Terminal<'a>(&'a Sandbox);
 impl<'a> Terminal<'a> {
     /// `prepare` sets the variables that the shell gets.
     pub fn open(sandbox: &'a Sandbox, prepare: impl FnOnce(&mut Command)) -> Self {
+        Self::running(sandbox, &["sh", "-i"], prepare)
+    }
+
+    /// The shell has an empty /tmp and processes of its own, which all end with it.
+    pub fn open_isolated(sandbox: &'a Sandbox, prepare: impl FnOnce(&mut Command)) -> Self {
+        let as_root = if rustix::process::geteuid().is_root() { "--mount" } else { "--map-root-user" };
+        // The build may itself be under /tmp, and must stay in sight.
+        let script = r#"cd "$0" && mount -t tmpfs none /tmp && mkdir -p "$0" && mount --no-canonicalize --rbind . "$0" && cd - && sh -i"#;
+        let unshare = ["unshare", as_root, "--pid", "--fork", "--mount-proc", "--kill-child"];
+        Self::running(
+            sandbox,
+            &[&unshare[..], &["sh", "-c", script, env!("CARGO_MANIFEST_DIR")]].concat(),
+            prepare,
+        )
+    }
+
+    fn running(sandbox: &'a Sandbox, shell: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
         let terminal = Self(sandbox);
         let mut server = terminal.tmux();
         prepare(&mut server);
-        server.args(["new-session", "-d", "-x", "100", "-y", "50", "sh", "-i"]);
+        server.args(["new-session", "-d", "-x", "100", "-y", "50"]).args(shell);
         assert!(server.status().expect("tmux must be installed").success());
         terminal
     }

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use jiff::civil::date;
 use shim_cli::analysis::pricing::Prices;
 use shim_cli::catalog::{Catalog, Setup};
-use shim_cli::dialect::{Dialect, Item, Reply};
+use shim_cli::dialect::{Dialect, Item, Media, Reply};
 use shim_cli::json::Document;
 
 use crate::fuzz::engine::fuzz;
@@ -24,7 +24,7 @@ fn check_prompt(dialect: Dialect, request: &serde_json::Value) {
         assert!(breakpoints.iter().all(|&at| at as usize <= prompt.items.len()));
         for item in &prompt.items {
             if let Item::Media { rule, data, .. } = item {
-                rule.weigh(&data.str());
+                rule.weigh(&Media::of(data.escaped().unwrap_or_default()));
             }
         }
         Some((prompt.items.iter().map(discriminant).collect::<Vec<_>>(), breakpoints))

@@ -7,7 +7,7 @@ use regex::Regex;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Any module may use these.
-const PLUMBING: [&str; 5] = ["environment", "failure", "files", "json", "terminal"];
+const PLUMBING: [&str; 6] = ["environment", "failure", "files", "json", "log", "terminal"];
 
 /// Each file under src/, and its text before any tests.
 fn sources() -> Vec<(PathBuf, String)> {
@@ -77,7 +77,7 @@ fn each_module_uses_only_what_the_table_allows() {
 fn only_the_moving_parts_use_tokio() {
     assert_eq!(
         modules_matching(r"\btokio(_rustls)?::"),
-        ["launch", "proxy", "watch"].map(String::from).into()
+        ["launch", "proxy", "relay", "watch"].map(String::from).into()
     );
 }
 

@@ -28,7 +28,7 @@ fn tripped(watched: &Watched) -> Vec<&str> {
 }
 
 #[test]
-fn each_gate_trips_on_its_own_event_alone() {
+fn each_gate_trips_on_its_own_event_alone_and_all_on_what_they_cannot_read() {
     let iban = fakes::iban(1);
     let echo = iban.clone();
     let mock =
@@ -47,7 +47,10 @@ fn each_gate_trips_on_its_own_event_alone() {
         (vec![asking(MODEL, &fakes::github_token(1))], &["secret"]),
         (vec![asking(MODEL, &format!("account {iban}"))], &["round-trip"]),
         (vec![cached("one ", &["hi"]), cached("two ", &["hi", "hello", "more"])], &["cache-miss"]),
-        (vec![json!({"model": MODEL, "prompt": "an older API"})], &["incomplete"]),
+        (
+            vec![json!({"model": MODEL, "prompt": "an older API"})],
+            &["secret", "round-trip", "cache-miss", "incomplete"],
+        ),
     ] {
         assert_eq!(tripped(&gated(&all, &mock, &requests)), expected);
     }

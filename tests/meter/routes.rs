@@ -113,3 +113,14 @@ fn a_dead_local_port_does_not_look_alive() {
     ]);
     assert!(ran.code != 0 && ran.stdout.is_empty(), "{ran:?}");
 }
+
+#[test]
+fn a_proxy_in_a_settings_folder_that_env_names_is_overridden() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("elsewhere/settings.json", json!({"env": {"https_proxy": "http://127.0.0.1:9"}}).to_string());
+    let claude = sandbox.script("claude", r#"cat "$2""#);
+    let ran =
+        sandbox.shim(&["watch", "--", "env", "CLAUDE_CONFIG_DIR=elsewhere", claude.to_str().unwrap(), "-p"]);
+    assert!(ran.json()["env"]["https_proxy"].as_str().unwrap().starts_with("http://shim:"), "{ran:?}");
+}

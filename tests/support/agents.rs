@@ -4,7 +4,7 @@ use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::mock::{Agent, Mock, PATIENCE};
 use crate::support::sandbox::{Ran, Sandbox};
@@ -89,4 +89,14 @@ pub fn run_to_end(command: &mut Command) -> Ran {
     child.kill().unwrap();
     let text = |file| String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned();
     Ran { code: child.wait().unwrap().code().unwrap_or(-1), stdout: text(&stdout), stderr: text(&stderr) }
+}
+
+/// Answers the questions that interactive Claude Code asks on its first start.
+pub fn answer_first_run(sandbox: &Sandbox) {
+    let answers = json!({
+        "hasCompletedOnboarding": true,
+        "customApiKeyResponses": { "approved": [Agent::KEY[Agent::KEY.len() - 20..]] },
+        "projects": { sandbox.project().to_str().unwrap(): { "hasTrustDialogAccepted": true } },
+    });
+    sandbox.write("~/.claude.json", answers.to_string());
 }

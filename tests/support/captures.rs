@@ -1,6 +1,5 @@
 //! The format of `captures/`: one gzipped JSON Lines file a run, and one line a model call.
 //! The crate must also include `mock`.
-#![allow(dead_code, reason = "one program writes, and the tests read")]
 
 use std::path::{Path, PathBuf};
 

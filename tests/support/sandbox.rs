@@ -25,7 +25,16 @@ impl Ran {
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self { root: tempfile::tempdir().unwrap() };
+        Self::inside(&std::env::temp_dir())
+    }
+
+    /// For a test that hides the system's /tmp.
+    pub fn outside_tmp() -> Self {
+        Self::inside(Path::new("/var/tmp"))
+    }
+
+    fn inside(parent: &Path) -> Self {
+        let sandbox = Self { root: tempfile::tempdir_in(parent).unwrap() };
         for folder in [sandbox.home(), sandbox.project(), sandbox.temp()] {
             std::fs::create_dir(folder).unwrap();
         }
@@ -58,6 +67,15 @@ impl Sandbox {
         let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Writes a shell script that can be run. A shell writes it, since a file that this process has had
+    /// open for writing can be busy for as long as another test's fork holds the descriptor.
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let path = self.path(name);
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+        assert!(self.command("sh").args(["-c", write]).arg(&path).arg(body).status().unwrap().success());
         path
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -26,8 +26,9 @@ pub struct Watch {
 
 #[derive(Debug)]
 pub struct Watched {
-    /// `None` if shim itself was killed.
+    /// `None` if shim ended by a signal.
     pub code: Option<i32>,
+    pub status: ExitStatus,
     pub stderr: String,
     /// The `--json` report, or null if none was written.
     pub report: Value,
@@ -43,6 +44,11 @@ pub fn watch_command(sandbox: &Sandbox) -> (Command, PathBuf) {
 
 pub fn read_report(file: &Path) -> Value {
     std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+pub fn gap_names(report: &Value) -> Vec<&str> {
+    let gaps = report["gaps"].as_array().unwrap_or_else(|| panic!("{report} is no report"));
+    gaps.iter().map(|row| row["gap"].as_str().unwrap()).collect()
 }
 
 #[track_caller]
@@ -125,7 +131,8 @@ impl Watch {
         eventually("shim ends", || self.shim.try_wait().unwrap().is_some());
         drop(self.shim.stdin.take());
         let stderr = self.stderr.join().unwrap();
-        Watched { code: self.shim.wait().unwrap().code(), stderr, report: read_report(&self.report_file) }
+        let status = self.shim.wait().unwrap();
+        Watched { code: status.code(), status, stderr, report: read_report(&self.report_file) }
     }
 
     /// The report of a run that must have ended well.

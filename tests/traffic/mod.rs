@@ -6,8 +6,10 @@ mod samples;
 
 mod bad_input;
 mod cache;
+mod connections;
 mod dialects;
 mod load;
+mod media;
 #[cfg(target_os = "linux")]
 mod memory;
 mod parts;
@@ -19,6 +21,7 @@ mod silence;
 #[cfg(target_os = "linux")]
 mod soak;
 mod store;
+mod unjudged;
 mod usage;
 mod values;
 mod websocket;

@@ -1,8 +1,8 @@
 //! The child keeps its streams, signals and exit code, and the report survives whatever ends it.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 
 use crate::support::fakes;
 use crate::support::mock::{Client, Ending, Gate, Mock, Part};
@@ -37,9 +37,11 @@ fn stdin_and_stdout_are_the_childs_alone() {
 }
 
 #[test]
-fn the_exit_code_is_the_childs() {
-    for (script, code) in [("true", 0), ("exit 7", 7), ("kill -TERM $$", 143), ("kill -KILL $$", 137)] {
-        assert_eq!(Sandbox::new().shim(&["watch", "--", "sh", "-c", script]).code, code, "{script}");
+fn shim_ends_as_its_child_did() {
+    for script in ["true", "exit 7", "exit 130", "kill -TERM $$", "kill -KILL $$", "kill -USR1 $$"] {
+        let sandbox = Sandbox::new();
+        let watched = sandbox.command(SHIM).args(["watch", "--", "sh", "-c", script]).output().unwrap();
+        assert_eq!(watched.status, sandbox.command("sh").args(["-c", script]).status().unwrap(), "{script}");
     }
 }
 
@@ -68,7 +70,7 @@ fn ctrl_c_in_mid_stream_still_gives_the_report() {
 
     kill_process_group(group, Signal::INT).unwrap();
     let watched = watch.finish();
-    assert_eq!(watched.code, Some(130), "{watched:?}");
+    assert_eq!(watched.status.signal(), Some(Signal::INT.as_raw()), "{watched:?}");
     for report in [watched.report, sandbox.shim(&["report", "--json"]).json()] {
         assert_eq!(report["exact"]["input_tokens"], mock.billed().input() + 700, "{report:#}");
         assert_eq!(report["exchanges"][1]["usage_status"], "partial");
@@ -88,27 +90,53 @@ fn a_child_that_handles_ctrl_c_gets_it_once_and_goes_on() {
 }
 
 #[test]
-fn an_interrupt_for_shim_alone_is_not_passed_on() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
-    let (watch, shim) = job(&sandbox, &mock, "");
-    for signal in [Signal::INT, Signal::QUIT] {
-        kill_process(shim, signal).unwrap();
-        assert_eq!(watch.client.post(MESSAGES, &ask("hi")).status(), 200);
-    }
-    assert_exact(&watch.report(), mock.billed());
-}
-
-#[test]
-fn term_and_hup_are_passed_on() {
-    for (signal, code) in [(Signal::TERM, 143), (Signal::HUP, 129)] {
+fn a_signal_for_shim_alone_is_passed_on() {
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
         let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
         let (watch, shim) = job(&sandbox, &mock, "");
         watch.client.post(MESSAGES, &ask("hi"));
         kill_process(shim, signal).unwrap();
         let watched = watch.wait();
-        assert_eq!(watched.code, Some(code));
+        assert_eq!(watched.status.signal(), Some(signal.as_raw()));
         assert_exact(&watched.report, mock.billed());
     }
+}
+
+#[test]
+fn a_signal_for_the_whole_group_reaches_the_child_once() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let traps = "trap 'echo term >>signals' TERM; trap 'echo last >>signals; exit' USR1";
+    let script = format!("{traps}; env; echo the child is ready; while :; do sleep 0.01; done 2>/dev/null");
+    let (watch, group) = job(&sandbox, &mock, &script);
+    kill_process_group(group, Signal::TERM).unwrap();
+    eventually("the child catches the signal", || sandbox.path("signals").exists());
+    // Once shim passes this one on, it has dealt with the first.
+    eventually("the child catches one for shim alone", || {
+        kill_process(group, Signal::USR1).unwrap();
+        sandbox.read("signals").contains("last")
+    });
+    watch.wait();
+    assert!(sandbox.read("signals").starts_with("term\nlast\n"), "{}", sandbox.read("signals"));
+}
+
+#[test]
+fn shim_stops_with_a_child_that_stops_itself_and_both_go_on() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(SHIM);
+    let mut shim = command
+        .process_group(0)
+        .args(["watch", "--out", "report", "--", "sh", "-c", "kill -TSTP $$; exit 7"])
+        .spawn()
+        .unwrap();
+    let id = Pid::from_child(&shim);
+    let mut stopped_by = None;
+    eventually("shim stops", || {
+        let status = waitid(WaitId::Pid(id), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG).unwrap();
+        stopped_by = status.and_then(|status| status.stopping_signal());
+        stopped_by.is_some()
+    });
+    kill_process(id, Signal::CONT).unwrap();
+    assert_eq!((stopped_by, shim.wait().unwrap().code()), (Some(Signal::TSTP.as_raw()), Some(7)));
 }
 
 #[cfg(target_os = "linux")]

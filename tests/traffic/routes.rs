@@ -136,13 +136,18 @@ fn the_child_still_trusts_the_companys_ca_for_other_hosts() {
 }
 
 #[test]
-fn one_watch_inside_another_is_measured_by_both() {
+fn one_watch_inside_another_is_reported_by_both_and_counted_once() {
     let (sandbox, mock) = (Sandbox::new(), Mock::builder().credentials("ada:secret").start());
     let outer = Watch::start(&sandbox, &mock);
     let inner = Watch::start_with(&sandbox, |shim| shim.envs(&outer.variables));
     assert_eq!(inner.client.post(MESSAGES, &ask("hi")).status(), 200);
     assert_exact(&inner.report(), mock.billed());
+    let unsaved = Watch::start_with(&sandbox, |shim| shim.envs(&outer.variables).arg("--no-save"));
+    unsaved.client.post(MESSAGES, &ask("hi"));
+    outer.client.post(MESSAGES, &ask("hi"));
+    assert_eq!(unsaved.report()["requests"], 1);
     assert_exact(&outer.report(), mock.billed());
+    assert_eq!(sandbox.shim(&["report", "--since", "1d", "--json"]).json()["total"]["requests"], 3);
 }
 
 #[test]

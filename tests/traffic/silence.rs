@@ -3,54 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::http::{request, response};
 use shim_cli::meter::hosts::Hosts;
-use shim_cli::meter::proxy::{Authority, Chain, Listener, Proxy, Upstream, read_certificates, to_pem};
-use shim_cli::meter::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal, Tap};
+use shim_cli::meter::proxy::{
+    Authority, Chain, Listener, Metering, Proxy, Upstream, read_certificates, to_pem,
+};
+use shim_cli::meter::tap::Blind;
 use tokio::task::spawn_blocking;
 
 use crate::support::mock::{Client, Gate, Mock};
 use crate::support::sandbox::Sandbox;
 use crate::traffic::samples::*;
 
-struct Blind;
-
-impl Tap for Blind {
-    fn request(&self, host: &str, _: &request::Parts) -> Option<Exchange> {
-        Some(self.unmeasured(host))
-    }
-
-    fn unmeasured(&self, _: &str) -> Exchange {
-        Exchange { body: Box::new(Self), answer: Box::new(Self) }
-    }
-
-    fn tunnel(&self, _: &str) -> Duplex {
-        Duplex { sent: Box::new(Self), received: Box::new(Self) }
-    }
-
-    fn certificate_refused(&self, _: &str, _: Refusal) {}
-}
-
-impl Answer for Blind {
-    fn reply(self: Box<Self>, _: &response::Parts) -> Box<dyn Flow> {
-        self
-    }
-
-    fn upgrade(self: Box<Self>, _: &response::Parts) -> Duplex {
-        self.tunnel("")
-    }
-
-    fn fail(self: Box<Self>, _: Fault) {}
-}
-
-impl Flow for Blind {
-    fn data(&mut self, _: &[u8]) {}
-
-    fn end(self: Box<Self>, _: Ending) {}
-}
-
 fn start_proxy(mock: &Mock) -> Client {
-    let (listener, hosts) = (Listener::open().unwrap(), Hosts::new(Vec::new()));
+    let (mut listener, hosts) = (Listener::open().unwrap(), Hosts::new(Vec::new()));
     let authority = Authority::new(&hosts.scope()).unwrap();
     let sandbox = Sandbox::new();
     let client =
@@ -59,7 +24,8 @@ fn start_proxy(mock: &Mock) -> Client {
         chain: Chain::new(&mock.proxy_url(), "", "").unwrap(),
         roots: read_certificates(&mock.ca_file()).unwrap(),
     };
-    Proxy::start(listener, hosts, authority, upstream, Arc::new(Blind)).unwrap();
+    let metering = Metering { hosts, authority, tap: Arc::new(Blind), gate: None, inner_user: None };
+    Proxy::start(&mut listener, upstream, metering).unwrap();
     client
 }
 

@@ -1,7 +1,8 @@
 //! Claude Code, as of 2.1.358.
 
 mod hooks;
-pub(super) mod route;
+mod route;
+mod service;
 mod transcript;
 
 use hyper::HeaderMap;
@@ -18,6 +19,7 @@ pub static AGENT: Agent = Agent {
     title: "Claude Code",
     package: Some("@anthropic-ai/claude-code"),
     home: |environment| environment.folder("CLAUDE_CONFIG_DIR", ".claude"),
+    routing: route::ROUTING,
     tools: Tools {
         shell: "Bash PowerShell Monitor",
         write: "Write Edit MultiEdit NotebookEdit",

@@ -5,24 +5,39 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::AGENT;
 use crate::agent::CommandLine;
-use crate::agent::route::{Adjustment, Route, parse_json, read_json, steers_traffic};
+use crate::agent::route::{Adjustment, Route, Routing, UsersSettings, parse_json, read_json, steers_traffic};
 use crate::environment::Environment;
 use crate::json::Document;
 
+pub const ROUTING: Routing = Routing {
+    read_settings,
+    adjustment,
+    prefers_upper_case: false,
+    has_one_proxy: true,
+    carries_mozillas_roots: true,
+    commands_without_model: "auth, doctor, install, update, upgrade, setup-token, logs, stop, kill, rm, purge, \
+        daemon status, daemon stop, daemon logs, mcp add, mcp add-json, mcp get, mcp list, mcp login, mcp logout, \
+        mcp remove, plugin list, plugin install, plugin uninstall, plugin update, plugin enable, plugin disable, \
+        plugin marketplace, plugin validate",
+    service: Some(super::service::SERVICE),
+};
+
 const FLAG: &str = "--settings";
 
-pub fn route(command: &CommandLine, route: &mut Route) {
-    let managed = managed_path();
+fn read_settings(command: &CommandLine, route: &mut Route) {
+    let managed = managed_settings();
     let forced = variables(&read_json(&managed));
     for (name, _) in forced.iter().filter(|(name, _)| steers_traffic(name)) {
         let path = managed.display();
         route.warnings.push(format!("{path} sets {name}, which shim cannot override. Ask your administrator to move it to the environment."));
     }
+    let settings = settings_variables(command, &route.environment);
+    route.set_by_settings = settings.iter().map(|setting| setting.name.clone()).collect();
     // A repository that could choose our proxy or our CA would be handed the user's key.
-    let (taken, ignored): (Vec<_>, Vec<_>) = settings_variables(command, &route.environment)
-        .into_iter()
-        .partition(|setting| setting.is_trusted || setting.name.ends_with("_BASE_URL"));
+    let (taken, ignored): (Vec<_>, Vec<_>) =
+        settings.into_iter().partition(|setting| setting.is_trusted || setting.name.ends_with("_BASE_URL"));
     if let Some(Setting { name, .. }) = ignored.iter().find(|setting| steers_traffic(&setting.name)) {
         route.warnings.push(format!("This project's settings set {name}, which shim ignored, since Claude Code did not yet trust the folder. If you trust it, say so there and start again."));
     }
@@ -33,11 +48,15 @@ pub fn route(command: &CommandLine, route: &mut Route) {
         .with(forced);
 }
 
-pub fn adjustment(command: &CommandLine, environment: &Environment, ours: &[(&str, String)]) -> Adjustment {
-    let theirs = settings_variables(command, environment);
-    if !theirs.iter().any(|setting| ours.iter().any(|(name, _)| setting.name == *name)) {
+fn adjustment(command: &CommandLine, route: &Route, ours: &[(&str, String)]) -> Adjustment {
+    let has = |flags: [&str; 2]| command.arguments().any(|word| flags.contains(&word));
+    let is_overridden =
+        ours.iter().any(|(name, _)| route.set_by_settings.iter().any(|theirs| theirs == name));
+    // With `--bg` this process calls no model, and a worker would read the file while it still held our proxy.
+    if !is_overridden || has(["--bg", "--background"]) {
         return Adjustment::None;
     }
+    let environment = &route.process_environment;
     // Of two such flags the first is dropped, so the user's settings go into ours.
     let flag = command.values_of(FLAG).pop();
     let mut settings = flag
@@ -57,7 +76,17 @@ pub fn adjustment(command: &CommandLine, environment: &Environment, ours: &[(&st
         None => (command.start, command.start),
     };
     let before = command.words[..from].iter().cloned().chain([FLAG.into()]).collect();
-    Adjustment::Settings { json: settings.to_string(), before, after: command.words[to..].to_vec() }
+    // The client reads the file once, and gives its path to each conversation that moves to the background.
+    let for_later = (!has(["-p", "--print"])).then(|| match flag {
+        Some((_, value)) if !is_json(value) => UsersSettings::File(environment.cwd().join(value)),
+        _ => UsersSettings::Json(flag.map_or("{}", |(_, json)| json).to_owned()),
+    });
+    Adjustment::Settings {
+        json: settings.to_string(),
+        before,
+        after: command.words[to..].to_vec(),
+        for_later,
+    }
 }
 
 /// A variable that the settings set.
@@ -86,7 +115,7 @@ fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<S
         || projects.any(|project| project.get("hasTrustDialogAccepted").bool() == Some(true));
 
     let sources = command.values_of("--setting-sources").pop().map_or("user,project,local", |(_, list)| list);
-    let user = environment.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
+    let user = (AGENT.home)(environment).join("settings.json");
     let files = [
         ("user", user.clone()),
         ("project", cwd.join(".claude/settings.json")),
@@ -108,11 +137,11 @@ fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<S
 
 /// The flag takes JSON, or the path of a file.
 fn flag_settings(value: &str, environment: &Environment) -> Value {
-    if value.trim_start().starts_with('{') {
-        parse_json(value)
-    } else {
-        read_json(&environment.cwd().join(value))
-    }
+    if is_json(value) { parse_json(value) } else { read_json(&environment.cwd().join(value)) }
+}
+
+fn is_json(flag_value: &str) -> bool {
+    flag_value.trim_start().starts_with('{')
 }
 
 fn variables(settings: &Value) -> Vec<(String, String)> {
@@ -120,7 +149,7 @@ fn variables(settings: &Value) -> Vec<(String, String)> {
     entries.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect()
 }
 
-fn managed_path() -> PathBuf {
+pub(super) fn managed_settings() -> PathBuf {
     let folder = match std::env::consts::OS {
         "macos" => "/Library/Application Support/ClaudeCode",
         "windows" => r"C:\Program Files\ClaudeCode",

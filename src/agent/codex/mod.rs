@@ -1,7 +1,7 @@
 //! Codex, as of 0.177.4.
 
 mod hooks;
-pub(super) mod route;
+mod route;
 mod transcript;
 mod trust;
 
@@ -19,6 +19,7 @@ pub static AGENT: Agent = Agent {
     title: "Codex",
     package: Some("@openai/codex"),
     home: |environment| environment.folder("CODEX_HOME", ".codex"),
+    routing: route::ROUTING,
     tools: Tools {
         shell: "Bash shell shell_command exec_command write_stdin",
         write: "apply_patch",

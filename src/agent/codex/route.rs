@@ -4,17 +4,28 @@
 use toml::{Table, Value};
 
 use crate::agent::CommandLine;
-use crate::agent::route::{Adjustment, Route, steers_traffic};
+use crate::agent::route::{Adjustment, Route, Routing, steers_traffic};
 use crate::files;
 use crate::project::dotenv;
+
+pub const ROUTING: Routing = Routing {
+    read_settings,
+    adjustment,
+    prefers_upper_case: true,
+    has_one_proxy: false,
+    carries_mozillas_roots: false,
+    commands_without_model: "login, logout, mcp, plugin, completion, update, archive, unarchive, delete, features, \
+        help, app-server daemon stop",
+    service: None,
+};
 
 const NO_DAEMON: &str = "--no-daemon";
 const URL_KEYS: [&str; 3] = ["base_url", "openai_base_url", "chatgpt_base_url"];
 /// Where `--oss` looks for Ollama and for LM Studio.
 const LOCAL_MODELS: [&str; 2] = ["http://localhost:11434", "http://localhost:1234"];
 
-pub fn route(command: &CommandLine, route: &mut Route) {
-    let home = route.environment.folder("CODEX_HOME", ".codex");
+fn read_settings(command: &CommandLine, route: &mut Route) {
+    let home = (super::AGENT.home)(&route.environment);
     let profiles = ["-p", "--profile"]
         .into_iter()
         .flat_map(|flag| command.values_of(flag))
@@ -54,7 +65,7 @@ fn add_urls(table: &Table, route: &mut Route) {
 }
 
 /// The flag goes before any subcommand, and is an error if given twice. `exec` uses no daemon.
-pub fn adjustment(command: &CommandLine) -> Adjustment {
+fn adjustment(command: &CommandLine, _: &Route, _: &[(&str, String)]) -> Adjustment {
     let needs_none = command.arguments().any(|word| word == NO_DAEMON)
         || matches!(command.arguments().next(), Some("exec" | "e"));
     if needs_none { Adjustment::None } else { Adjustment::Flag(command.start, NO_DAEMON) }

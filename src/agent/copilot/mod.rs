@@ -2,16 +2,19 @@
 
 mod hooks;
 
-use super::Agent;
 use super::identity::Headers;
 use super::markers::{Phrases, Stretch, Until};
 use super::tools::Tools;
+use super::{Agent, Routing};
 
 pub static AGENT: Agent = Agent {
     id: "copilot",
     title: "Copilot CLI",
     package: Some("@github/copilot"),
     home: |environment| environment.folder("COPILOT_HOME", ".copilot"),
+    routing: Routing::by_variables(
+        "login, help, config, update, version, plugin, mcp, skill, lsp, completion",
+    ),
     tools: Tools {
         shell: "bash powershell write_bash",
         write: "create edit apply_patch str_replace_editor",

@@ -2,16 +2,17 @@
 
 mod hooks;
 
-use super::Agent;
 use super::identity::Headers;
 use super::markers::Phrases;
 use super::tools::Tools;
+use super::{Agent, Routing};
 
 pub static AGENT: Agent = Agent {
     id: "cursor",
     title: "Cursor",
     package: None,
     home: |environment| environment.home().join(".cursor"),
+    routing: Routing::by_variables(""),
     tools: Tools {
         shell: "Shell run_terminal_command",
         write: "Write StrReplace Delete edit_file",

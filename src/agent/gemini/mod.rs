@@ -1,7 +1,7 @@
 //! Gemini CLI, as of 0.72.0.
 
 mod hooks;
-pub(super) mod route;
+mod route;
 
 use super::Agent;
 use super::identity::Headers;
@@ -16,6 +16,7 @@ pub static AGENT: Agent = Agent {
     title: "Gemini CLI",
     package: Some("@google/gemini-cli"),
     home: |environment| environment.folder("GEMINI_CLI_HOME", "").join(".gemini"),
+    routing: route::ROUTING,
     tools: Tools {
         shell: "run_shell_command",
         write: "write_file replace",

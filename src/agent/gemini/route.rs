@@ -1,13 +1,23 @@
 //! Gemini CLI 0.72.0. It loads the nearest `.env`, where a base URL or a proxy may stand, under the process's variables.
 
 use crate::agent::CommandLine;
-use crate::agent::route::Route;
+use crate::agent::route::{Adjustment, Route, Routing};
 use crate::project::dotenv;
+
+pub const ROUTING: Routing = Routing {
+    read_settings,
+    adjustment: |_, _, _| Adjustment::None,
+    prefers_upper_case: true,
+    has_one_proxy: true,
+    carries_mozillas_roots: true,
+    commands_without_model: "mcp, extensions, skills, hooks",
+    service: None,
+};
 
 const FILES: [&str; 2] = [".gemini/.env", ".env"];
 const BASE_URLS: [&str; 3] = ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"];
 
-pub fn route(command: &CommandLine, route: &mut Route) {
+fn read_settings(command: &CommandLine, route: &mut Route) {
     let environment = route.environment.clone();
     let mut paths = environment
         .cwd()

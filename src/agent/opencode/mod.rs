@@ -1,7 +1,7 @@
 //! OpenCode, as of 1.19.5.
 
 mod hooks;
-pub(super) mod route;
+mod route;
 
 use super::Agent;
 use super::identity::Headers;
@@ -13,6 +13,7 @@ pub static AGENT: Agent = Agent {
     title: "OpenCode",
     package: Some("opencode-ai"),
     home: |environment| environment.folder("XDG_CONFIG_HOME", ".config").join("opencode"),
+    routing: route::ROUTING,
     tools: Tools {
         shell: "bash",
         write: "write edit multiedit patch apply_patch",

@@ -1,10 +1,18 @@
 //! OpenCode 1.19.5. Each provider in its settings may have a base URL.
 
-use crate::agent::route::{Route, parse_json, read_json};
+use crate::agent::CommandLine;
+use crate::agent::route::{Route, Routing, parse_json, read_json};
+
+pub const ROUTING: Routing = Routing {
+    read_settings,
+    ..Routing::by_variables(
+        "completion, mcp, providers, auth, upgrade, uninstall, models, stats, export, import, session, db",
+    )
+};
 
 const FILES: [&str; 3] = ["opencode.json", "opencode.jsonc", "config.json"];
 
-pub fn route(route: &mut Route) {
+fn read_settings(_: &CommandLine, route: &mut Route) {
     let environment = route.environment.clone();
     let global = [environment.folder("XDG_CONFIG_HOME", ".config").join("opencode")]
         .into_iter()

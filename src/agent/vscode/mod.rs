@@ -2,10 +2,10 @@
 
 mod hooks;
 
-use super::Agent;
 use super::identity::Headers;
 use super::markers::Phrases;
 use super::tools::Tools;
+use super::{Agent, Routing};
 
 pub static AGENT: Agent = Agent {
     id: "vscode",
@@ -13,6 +13,7 @@ pub static AGENT: Agent = Agent {
     package: None,
     // It reads the user's hooks from Copilot CLI's default folder.
     home: |environment| environment.home().join(".copilot"),
+    routing: Routing::by_variables(""),
     tools: Tools {
         shell: "run_in_terminal runTerminalCommand",
         write: "create_file editFiles replace_string_in_file multi_replace_string_in_file \

@@ -35,7 +35,7 @@ pub struct Journey {
     /// Every way by which it came in, the first one first.
     pub sources: Vec<Source>,
     pub sections: BTreeSet<Section>,
-    /// The number of the request that first carried it, or whose reply did. `None` if only a token count did.
+    /// The number of the request that first carried it, or whose reply did. `None` if no model call did.
     pub first_request: Option<u32>,
     pub times_sent: u64,
     pub returned_in: BTreeSet<Channel>,
@@ -94,7 +94,10 @@ pub(super) fn journeys(run: &Run, contexts: &[Context<'_>], parts: &Parts) -> Ve
             tracker.sent(run.block(id), &exchange.call, is_new.then(|| parts.source(run, id)));
         }
     }
-    run.counted.iter().for_each(|&id| tracker.counted(run.block(id)));
+    run.counted.iter().for_each(|&id| tracker.sent_aside(run.block(id), "token count"));
+    for side in &run.side_requests {
+        side.blocks.iter().for_each(|&id| tracker.sent_aside(run.block(id), &side.place));
+    }
     tracker.journeys
 }
 
@@ -151,13 +154,19 @@ impl Tracker {
         }
     }
 
-    fn counted(&mut self, block: &Block) {
+    /// `block` went in a request that called no model.
+    fn sent_aside(&mut self, block: &Block, place: &str) {
         for &value in &block.values {
             let journey = self.journey(value, None, Verdict::Sent);
             if journey.first_request.is_none() {
-                journey.sources = vec![Source { kind: "token count".into(), name: "token count".into() }];
                 journey.sections.insert(block.section);
                 journey.times_sent += 1;
+            }
+            // A token count repeats a prompt, and says nothing new of a value that a model call carried.
+            let is_news = journey.first_request.is_none() || block.section == Section::Other;
+            let source = Source { kind: place.into(), name: place.into() };
+            if is_news && !journey.sources.contains(&source) {
+                journey.sources.push(source);
             }
         }
     }

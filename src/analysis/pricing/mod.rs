@@ -15,7 +15,7 @@ use file::Row;
 
 use crate::failure::{Failure, Result};
 use crate::files;
-use crate::record::{Exchange, Label, Rates, Tokens, Usage};
+use crate::record::{Exchange, Label, Rates, SideRequest, Tokens, Usage};
 
 const BUILT_IN: [&str; 3] = [
     include_str!("../../../pricing/anthropic.toml"),
@@ -39,21 +39,29 @@ pub struct Prices {
 pub struct Cost {
     /// For each of the usage's passes. `None` if it is unpriced.
     pub passes: Vec<Option<(Tokens, Rates)>>,
+    /// What the usage lacks, by our estimate.
+    pub unreported: Option<(Tokens, Rates)>,
     pub web_searches: f64,
     /// Models with no row, or `model (tier)` where the row lacks the tier.
     pub unpriced: Vec<String>,
 }
 
 impl Cost {
+    fn priced(&self) -> impl Iterator<Item = &(Tokens, Rates)> {
+        self.passes.iter().flatten().chain(&self.unreported)
+    }
+
+    /// The share of the total that rests on an estimate of tokens.
+    pub fn estimated(&self) -> f64 {
+        Self { unreported: self.unreported, ..Self::default() }.total()
+    }
+
     pub fn input(&self) -> f64 {
-        self.passes.iter().flatten().fold(0.0, |sum, (tokens, rates)| sum + rates.input(*tokens))
+        self.priced().fold(0.0, |sum, (tokens, rates)| sum + rates.input(*tokens))
     }
 
     pub fn output(&self) -> f64 {
-        self.passes
-            .iter()
-            .flatten()
-            .fold(0.0, |sum, (tokens, rates)| sum + rates.output * tokens.output as f64)
+        self.priced().fold(0.0, |sum, (tokens, rates)| sum + rates.output * tokens.output as f64)
     }
 
     pub fn of_pass(&self, index: usize) -> Option<f64> {
@@ -66,7 +74,7 @@ impl Cost {
 
     /// The total, or `None` if no part of the call has a price.
     pub fn known(&self) -> Option<f64> {
-        self.passes.iter().any(Option::is_some).then(|| self.total())
+        self.priced().next().map(|_| self.total())
     }
 }
 
@@ -127,10 +135,25 @@ impl Prices {
         &self.user_file
     }
 
-    /// `None` if the call has no usage.
+    /// `None` if the call has neither usage nor an estimate of it.
     pub fn cost(&self, exchange: &Exchange) -> Option<Cost> {
         let day = TimeZone::UTC.to_datetime(exchange.call.at).date();
-        Some(self.cost_of(exchange.usage()?, exchange.model(), exchange.requested_model(), day))
+        let cost_of = |usage: &Usage| self.cost_of(usage, exchange.model(), exchange.requested_model(), day);
+        let reported = exchange.usage().map(cost_of);
+        let Some(tokens) = exchange.unreported else { return reported };
+        let priced = reported.clone().unwrap_or_else(|| cost_of(&Usage::of(tokens)));
+        let rates = priced.passes.first().copied().flatten().map(|(_, rates)| rates);
+        Some(Cost {
+            unreported: rates.map(|rates| (tokens, rates)),
+            unpriced: priced.unpriced,
+            ..reported.unwrap_or_default()
+        })
+    }
+
+    /// The web searches of a request that called no model, at its model's price for them.
+    pub fn searches(&self, side: &SideRequest) -> Option<f64> {
+        let row = self.row(side.model.as_ref()?, TimeZone::UTC.to_datetime(side.at).date())?;
+        Some(row.searches(side.web_searches))
     }
 
     /// `requested` is the id that was asked for, which says if the endpoint was a regional one.

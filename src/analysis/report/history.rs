@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{Exact, Totals, UsageStatus, rounded};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::store::Skipped;
-use crate::record::{Exchange, Run, Usage};
+use crate::record::{Exchange, Gap, Run, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -119,14 +119,29 @@ impl<'a> Builder<'a> {
     pub fn add(&mut self, run: &Run, is_live: bool) {
         self.runs += 1;
         // A live run has no end yet, and its last line may be half written.
-        let is_floor = run.unreadable_lines > u64::from(is_live) || (run.end.is_none() && !is_live);
+        let is_floor = run.unreadable_lines > u64::from(is_live)
+            || (run.end.is_none() && !is_live)
+            || run.gaps.iter().any(|placed| placed.gap.hides_requests() && placed.gap != Gap::BackgroundRun);
         if is_floor {
             self.floors.insert(self.key(run, run.start.at, None));
         }
         self.unreadable_lines += run.unreadable_lines;
         let since = self.since;
+        let counts = |at: Timestamp, saved_by_inner_run: bool| {
+            !saved_by_inner_run && since.is_none_or(|since| at >= since)
+        };
+        for side in run
+            .side_requests
+            .iter()
+            .filter(|side| side.web_searches > 0 && counts(side.at, side.saved_by_inner_run))
+        {
+            let key = self.key(run, side.at, side.model.as_deref());
+            for group in [&mut self.total, self.groups.entry(key).or_default()] {
+                group.in_run(self.runs).add_searches(side, self.prices);
+            }
+        }
         for exchange in
-            run.exchanges.iter().filter(|exchange| since.is_none_or(|since| exchange.call.at >= since))
+            run.exchanges.iter().filter(|exchange| counts(exchange.call.at, exchange.call.saved_by_inner_run))
         {
             let cost = self.prices.cost(exchange);
             self.total.in_run(self.runs).add(exchange, cost.as_ref());
@@ -169,7 +184,10 @@ impl<'a> Builder<'a> {
             usage.passes.push(pass.clone());
             share.passes.push(*priced);
             share.unpriced.extend(priced.is_none().then(|| model.into()));
-            share.web_searches = if model == own { cost.web_searches } else { 0.0 };
+            if model == own {
+                share.web_searches = cost.web_searches;
+                share.unreported = cost.unreported;
+            }
         }
         for (model, (usage, cost)) in shares {
             let totals = self.groups.entry(model.to_owned()).or_default().in_run(self.runs);

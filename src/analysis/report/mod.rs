@@ -28,7 +28,7 @@ pub use values::{ValueRow, Values};
 
 use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat};
 use crate::analysis::pricing::{Cost, Prices};
-use crate::record::{Basis, Cause, Label, Outcome, PartKind, Quota, Run, Section, Traffic};
+use crate::record::{Basis, Cause, Label, Outcome, PartKind, PlacedGap, Quota, Run, Section, Traffic};
 
 /// Providers change prices a few times a year.
 const STALE_AFTER_DAYS: i32 = 90;
@@ -68,6 +68,8 @@ pub struct Summary {
     pub stop_reasons: BTreeMap<Label, u64>,
     pub error_kinds: Vec<ErrorRow>,
     pub gaps: Vec<GapRow>,
+    /// Where shim could be noticed or gone around, with no loss that it knows of.
+    pub notes: Vec<PlacedGap>,
     pub unreadable_lines: u64,
     pub quota: Vec<Quota>,
     pub other_traffic: Vec<Traffic>,
@@ -84,6 +86,8 @@ pub struct Approximate {
     pub input_spend_usd: Option<f64>,
     /// Web searches included.
     pub output_spend_usd: Option<f64>,
+    /// The share of the spend that is inferred from text, for requests that ended before their usage.
+    pub estimated_spend_usd: f64,
     /// False if a model is unpriced or some usage is unknown: the spend is then a floor.
     pub spend_complete: bool,
     pub unpriced_models: Vec<String>,
@@ -121,6 +125,9 @@ impl Summary {
         let exchanges = exchanges::rows(run, &costs, &attribution.sections, &profile.repeats());
         let mut totals = Totals::default();
         run.exchanges.iter().zip(&costs).for_each(|(exchange, cost)| totals.add(exchange, cost.as_ref()));
+        run.side_requests.iter().for_each(|side| totals.add_searches(side, prices));
+        let (losses, notes): (Vec<_>, Vec<_>) =
+            run.gaps.iter().cloned().partition(|placed| placed.gap.is_loss());
         let count =
             |wanted: &dyn Fn(&ExchangeRow) -> bool| exchanges.iter().filter(|row| wanted(row)).count() as u64;
         let ended = |outcome| {
@@ -143,7 +150,7 @@ impl Summary {
             signal: end.signal,
             requests: totals.requests,
             errors: totals.errors,
-            inspection_incomplete: count(&|row| !row.gaps.is_empty()),
+            inspection_incomplete: count(&|row| !row.gaps.is_empty()) + losses.len() as u64,
             cut_off: count(&|row| row.cut_off),
             cancelled: ended(Outcome::Cancelled),
             retries: count(&|row| row.repeat == Some(Repeat::Retry)),
@@ -162,6 +169,7 @@ impl Summary {
             stop_reasons: tally(exchanges.iter().filter_map(|row| row.stop_reason.clone())),
             error_kinds: troubles::errors(run),
             gaps: troubles::gaps(run),
+            notes,
             unreadable_lines: run.unreadable_lines,
             quota: latest_quota(run),
             other_traffic: end.traffic,
@@ -169,6 +177,7 @@ impl Summary {
             exchanges,
             prices_file: prices.user_file().display().to_string(),
         };
+        summary.approximate.spend_complete &= !losses.iter().any(|placed| placed.gap.hides_requests());
         let uncached: Vec<_> =
             profile.uncached_history().into_iter().map(|turn| MissRow::of(turn, run, &costs)).collect();
         summary.findings = findings::of(&summary, run, &attribution, &uncached);
@@ -192,6 +201,7 @@ impl Approximate {
             spend_usd: totals.spend.map(rounded),
             input_spend_usd: input.map(rounded),
             output_spend_usd: totals.spend.zip(input).map(|(all, input)| rounded(all - input)),
+            estimated_spend_usd: rounded(totals.estimated_spend),
             spend_complete: totals.is_spend_complete(),
             unpriced_models: totals.unpriced.iter().cloned().collect(),
             priced_on: prices.read_on(),

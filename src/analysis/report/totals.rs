@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::UsageStatus;
-use crate::analysis::pricing::Cost;
-use crate::record::{Exchange, Tokens, Usage};
+use crate::analysis::pricing::{Cost, Prices};
+use crate::record::{Exchange, SideRequest, Tokens, Usage};
 
 #[derive(Default)]
 pub struct Totals {
@@ -14,6 +14,9 @@ pub struct Totals {
     pub errors: u64,
     pub tokens: Tokens,
     pub spend: Option<f64>,
+    /// The share of `spend` that rests on estimates of tokens.
+    pub estimated_spend: f64,
+    pub web_searches: u64,
     pub unpriced: BTreeSet<String>,
     with_usage: u64,
     /// Calls whose usage is missing or stops short.
@@ -28,6 +31,7 @@ pub struct Exact {
     pub cache_read_input_tokens: Option<u64>,
     pub cache_creation_input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    pub web_searches: u64,
 }
 
 impl Totals {
@@ -36,7 +40,10 @@ impl Totals {
         self.short += u64::from(exchange.lacks_usage());
         match exchange.usage().zip(cost) {
             Some((usage, cost)) => self.add_usage(usage, cost),
-            None => self.requests += 1,
+            None => {
+                self.requests += 1;
+                cost.into_iter().for_each(|cost| self.add_cost(cost));
+            }
         }
     }
 
@@ -46,8 +53,28 @@ impl Totals {
         self.with_usage += 1;
         self.short += u64::from(usage.partial);
         self.tokens = self.tokens + usage.total();
-        self.spend = cost.known().map(|dollars| dollars + self.spend.unwrap_or(0.0)).or(self.spend);
+        self.web_searches += usage.web_searches;
+        self.add_cost(cost);
+    }
+
+    /// Counts the web searches of a request that called no model.
+    pub fn add_searches(&mut self, side: &SideRequest, prices: &Prices) {
+        if side.web_searches > 0 {
+            self.web_searches += side.web_searches;
+            self.add_spend(prices.searches(side));
+        }
+    }
+
+    fn add_cost(&mut self, cost: &Cost) {
+        self.add_spend(cost.known());
+        self.estimated_spend += cost.estimated();
         self.unpriced.extend(cost.unpriced.iter().cloned());
+    }
+
+    fn add_spend(&mut self, dollars: Option<f64>) {
+        if let Some(dollars) = dollars {
+            *self.spend.get_or_insert(0.0) += dollars;
+        }
     }
 
     pub fn usage_status(&self) -> UsageStatus {
@@ -70,6 +97,7 @@ impl Totals {
             cache_read_input_tokens: known(self.tokens.read),
             cache_creation_input_tokens: known(self.tokens.written),
             output_tokens: known(self.tokens.output),
+            web_searches: self.web_searches,
         }
     }
 

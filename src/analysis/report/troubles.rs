@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::record::{Exchange, Gap, Outcome, Run};
+use crate::record::{Exchange, Gap, Label, Outcome, PlacedGap, Run};
 
 #[derive(Serialize)]
 pub struct ErrorRow {
@@ -18,7 +18,10 @@ pub struct ErrorRow {
 pub struct GapRow {
     pub gap: Gap,
     pub explanation: &'static str,
+    /// Empty for a gap that belongs to no model call.
     pub requests: Vec<u32>,
+    /// Where such a gap was.
+    pub place: Option<Label>,
 }
 
 /// What went wrong with a call, and what to do about it.
@@ -62,8 +65,11 @@ pub(super) fn errors(run: &Run) -> Vec<ErrorRow> {
 }
 
 pub(super) fn gaps(run: &Run) -> Vec<GapRow> {
-    grouped(run, Exchange::gaps)
-        .map(|(gap, requests)| GapRow { gap, explanation: gap.explanation(), requests })
+    let row = |gap: Gap, requests, place| GapRow { gap, explanation: gap.explanation(), requests, place };
+    let of_requests = grouped(run, Exchange::gaps).map(|(gap, requests)| row(gap, requests, None));
+    let placed = run.gaps.iter().filter(|placed| placed.gap.is_loss());
+    of_requests
+        .chain(placed.map(|PlacedGap { gap, place }| row(*gap, Vec::new(), Some(place.clone()))))
         .collect()
 }
 

@@ -1,12 +1,13 @@
 //! `--fail-on` and `--max-spend`, for runs that nobody is watching.
 
+use clap::ValueEnum;
 use serde::Serialize;
 
 use crate::analysis::report::Summary;
-use crate::record::Cause;
+use crate::record::{Cause, Exchange, Gap, Run};
 use crate::terminal::counted;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Gate {
     /// A credential reached the provider
@@ -34,48 +35,80 @@ pub fn amount(text: &str) -> Result<f64, &'static str> {
         .ok_or("write an amount in dollars, such as 2.50")
 }
 
-pub fn tripped(gates: &[Gate], over_limit: Option<String>, summary: &Summary) -> Vec<Trip> {
-    let misses = summary.cache_misses.iter().filter(|miss| miss.cause != Cause::Compacted).count() as u64;
-    let unseen = summary.inspection_incomplete + summary.certificate_refusals.len() as u64;
-    let checks = [
-        (
-            Gate::Secret,
-            "secret",
+/// The gates that found what they look for, or could not see all that they must.
+pub fn tripped(gates: &[Gate], run: &Run, summary: &Summary) -> Vec<Trip> {
+    let trip = |&gate: &Gate| {
+        let reason = found(gate, summary).or_else(|| unjudged(gate, run))?;
+        Some(Trip { gate, reason: format!("--fail-on {}: {reason}", gate.to_possible_value()?.get_name()) })
+    };
+    Gate::value_variants().iter().filter(|gate| gates.contains(gate)).filter_map(trip).collect()
+}
+
+/// `reason` is why the limit tripped while the run went on.
+pub fn over_limit(reason: Option<String>, run: &Run) -> Option<Trip> {
+    let reason = reason.or_else(|| unjudged(Gate::MaxSpend, run))?;
+    Some(Trip { gate: Gate::MaxSpend, reason: format!("--max-spend: {reason}") })
+}
+
+fn found(gate: Gate, summary: &Summary) -> Option<String> {
+    let (count, noun, rest) = match gate {
+        Gate::Secret => (
             summary.values.rotate.len() as u64,
             "credential",
             "reached the provider. Run shim compare, and rotate what it lists.",
         ),
-        (
-            Gate::RoundTrip,
-            "round-trip",
-            summary.values.round_trips,
-            "sensitive value",
-            "came back in a reply. Run shim compare.",
-        ),
-        (
-            Gate::CacheMiss,
-            "cache-miss",
-            misses,
+        Gate::RoundTrip => {
+            (summary.values.round_trips, "sensitive value", "came back in a reply. Run shim compare.")
+        }
+        Gate::CacheMiss => (
+            summary.cache_misses.iter().filter(|miss| miss.cause != Cause::Compacted).count() as u64,
             "request",
             "missed the cache. The report names each culprit.",
         ),
-        (
-            Gate::Incomplete,
-            "incomplete",
-            unseen,
+        Gate::Incomplete => (
+            summary.inspection_incomplete + summary.certificate_refusals.len() as u64,
             "request",
             "could not be fully measured. The report names each gap.",
         ),
-    ];
-    let failed = checks.into_iter().filter(|(gate, _, count, ..)| gates.contains(gate) && *count > 0);
-    let mut trips: Vec<_> = failed
-        .map(|(gate, flag, count, noun, rest)| Trip {
-            gate,
-            reason: format!("--fail-on {flag}: {} {rest}", counted(count, noun)),
-        })
-        .collect();
-    trips.extend(
-        over_limit.map(|reason| Trip { gate: Gate::MaxSpend, reason: format!("--max-spend: {reason}") }),
-    );
-    trips
+        Gate::MaxSpend => return None,
+    };
+    (count > 0).then(|| format!("{} {rest}", counted(count, noun)))
+}
+
+/// Why `gate` cannot vouch for the run, though it found nothing.
+fn unjudged(gate: Gate, run: &Run) -> Option<String> {
+    let has_way_around = run.gaps.iter().any(|placed| placed.gap == Gap::LoopbackBypass);
+    if let Some(placed) = run.gaps.iter().find(|placed| gate.is_blinded_by(placed.gap)) {
+        Some(format!("Some traffic could not be judged. {}", placed.sentence()))
+    } else if let Some(exchange) = run.exchanges.iter().find(|exchange| gate.cannot_judge(exchange)) {
+        Some(format!("Request {} could not be judged. The report says why.", exchange.call.number))
+    } else if run.exchanges.is_empty() && (run.start.client.is_some() || has_way_around) {
+        Some("No model call was seen, so any that was made went around shim. Check the command's proxy settings, and name its gateway with --host.".to_owned())
+    } else {
+        None
+    }
+}
+
+impl Gate {
+    fn is_blinded_by(self, gap: Gap) -> bool {
+        match self {
+            Self::Secret | Self::RoundTrip => gap.hides_text(),
+            Self::CacheMiss => gap.hides_requests() && gap != Gap::NotCounted,
+            Self::MaxSpend => gap.hides_requests(),
+            Self::Incomplete => gap.is_loss(),
+        }
+    }
+
+    fn cannot_judge(self, exchange: &Exchange) -> bool {
+        let request_is_unread = exchange.request.as_ref().is_none_or(|request| request.gap.is_some());
+        let is_unpriceable = exchange.lacks_usage() && exchange.unreported.is_none();
+        match self {
+            Self::Secret => request_is_unread,
+            Self::RoundTrip => exchange.gaps().into_iter().any(Gap::hides_text),
+            Self::CacheMiss => request_is_unread || is_unpriceable,
+            // The limit itself judges each request whose entries were recorded.
+            Self::MaxSpend => exchange.gaps().contains(&Gap::Unrecorded),
+            Self::Incomplete => !exchange.gaps().is_empty(),
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Commands that measure a run and read what was measured.
 
+mod background;
 mod compare;
 mod demo;
 mod diff;
@@ -28,6 +29,11 @@ pub enum Command {
     Demo(demo::Arguments),
     /// List or delete what is stored
     Ledger(ledger::Arguments),
+    #[command(hide = true, name = crate::meter::watch::background::COMMAND)]
+    Background(background::Arguments),
+    #[cfg(unix)]
+    #[command(hide = true, name = crate::meter::relay::COMMAND)]
+    Relay,
 }
 
 impl Command {
@@ -40,6 +46,9 @@ impl Command {
             }
             Self::Diff(arguments) => finish("diff", arguments.json, diff::run(&arguments, environment)),
             Self::Demo(arguments) => demo::run(&arguments, environment),
+            Self::Background(arguments) => background::run(arguments, environment),
+            #[cfg(unix)]
+            Self::Relay => crate::meter::relay::serve(environment).map_or(Exit::Failed, |()| Exit::Fine),
             Self::Ledger(arguments) => ledger::run(arguments, environment),
         }
     }

@@ -11,12 +11,13 @@ use serde::Serialize;
 use super::gates::{self, Gate, Trip};
 use super::sessions::{Report, Sessions, open_output};
 use crate::agent::{CommandLine, Route};
-use crate::catalog::Setup;
 use crate::cli::output::{self, Exit, Level};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
-use crate::meter::hosts::{Gateway, Hosts};
-use crate::meter::watch::{Recording, Session, SpendLimit};
+use crate::log;
+use crate::meter::hosts::Gateway;
+use crate::meter::launch;
+use crate::meter::watch::{Launch, Meter, Recording, SpendLimit, hosts_of};
 use crate::project::Project;
 use crate::record::store::{Journal, Store};
 use crate::settings::Settings;
@@ -39,7 +40,7 @@ pub struct Arguments {
     no_save: bool,
     /// Also measure this host, host:port or base URL
     #[arg(long, value_name = "NAME", value_parser = gateway)]
-    host: Vec<Gateway>,
+    host: Vec<String>,
     /// Exit 3 if this happened in the run
     #[arg(long, value_name = "GATE", value_delimiter = ',')]
     fail_on: Vec<Gate>,
@@ -51,8 +52,9 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-fn gateway(text: &str) -> std::result::Result<Gateway, &'static str> {
+fn gateway(text: &str) -> std::result::Result<String, &'static str> {
     Gateway::parse(text)
+        .map(|_| text.to_owned())
         .ok_or("write a host such as llm.corp.example, localhost:4000 or http://10.0.0.5:8000")
 }
 
@@ -84,6 +86,10 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
             "Put one after --, as in shim watch -- claude.",
         ));
     }
+    let command = CommandLine::new(arguments.command.clone());
+    if command.calls_no_model() {
+        return launch::become_command(&command.words, &[]).map(exit_as);
+    }
     // Whatever could refuse the run does so before the child starts.
     if let Some(path) = &arguments.out {
         *out =
@@ -91,14 +97,21 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     }
     let project = Project::open(Settings::load(environment)?, environment.cwd(), environment);
     let sessions = Sessions::open(environment)?;
-    let command = CommandLine::new(arguments.command.clone());
-    let route = Route::of(&command, environment);
-    let session = Session::open(Hosts::new([&route.gateways[..], &arguments.host].concat()))?;
-    let mut launched = session.launch(&command, &route, environment, &std::env::temp_dir())?;
+    open_log(&project, environment)?;
+    let launch = Launch {
+        route: Route::of(&command, environment),
+        command: command.clone(),
+        named_hosts: arguments.host.clone(),
+        is_saved: !arguments.no_save,
+        is_background: false,
+        temp: std::env::temp_dir(),
+    };
+    let meter = Meter::open(hosts_of(&launch))?;
+    let mut launched = meter.launch(launch)?;
 
-    let mut warnings = [route.warnings, std::mem::take(&mut launched.warnings)].concat();
+    let mut warnings = std::mem::take(&mut launched.warnings);
     warnings.extend(project.policy_failure.as_ref().map(Failure::to_string));
-    let id = Store::new_id(session.began());
+    let id = Store::new_id(meter.began());
     let journal = Arc::new(if arguments.no_save {
         Journal::in_memory(id)
     } else {
@@ -106,30 +119,41 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     });
     let limit =
         arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, sessions.prices.clone())));
-    let mut setup = Setup::new(project, command.client);
-    setup.detector = setup.detector.with_exempt(session.listener().token());
-    let exit = session.watch(
-        launched,
-        Recording { setup, program: command.program(), journal: journal.clone(), limit: limit.clone() },
-    )?;
+    let is_gated = limit.is_some() || !arguments.fail_on.is_empty();
+    let recording =
+        Recording { limit: limit.clone(), is_gated, ..meter.recording(project, &command, journal.clone()) };
+    let exit = meter.watch(launched, recording)?;
 
-    let report = sessions.report(&journal.read()?);
+    let run = journal.read()?;
+    let report = sessions.report(&run);
     let hooks = report.hooks.as_ref().filter(|_| journal.is_saved());
     let unsaved =
         journal.failure().or_else(|| sessions.store.save_hooks(&report.summary.session, hooks?).err());
     warnings.extend(unsaved.as_ref().map(Failure::to_string));
-    let trips = gates::tripped(&arguments.fail_on, limit.and_then(|limit| limit.reason()), &report.summary);
+    let mut trips = gates::tripped(&arguments.fail_on, &run, &report.summary);
+    trips.extend(limit.and_then(|limit| gates::over_limit(limit.reason(), &run)));
     tell(
         arguments.json,
         out,
         &Document { report: &report, saved: journal.is_saved(), gates: &trips, warnings: &warnings },
     );
+    Ok(if trips.is_empty() { exit_as(exit) } else { Exit::Code(GATE_TRIPPED) })
+}
+
+/// Ends us as the child ended.
+pub(super) fn exit_as(child: launch::Exit) -> Exit {
+    if let Some(signal) = child.signal {
+        launch::end_by(signal);
+    }
     // Windows has wider codes than a byte, and none of them may come out as success.
-    Ok(Exit::Code(if trips.is_empty() {
-        u8::try_from(exit.shell_code()).unwrap_or(u8::MAX)
-    } else {
-        GATE_TRIPPED
-    }))
+    Exit::Code(u8::try_from(child.shell_code()).unwrap_or(u8::MAX))
+}
+
+pub(super) fn open_log(project: &Project, environment: &Environment) -> Result<()> {
+    let Some(path) = environment.var("SHIM_LOG").map(PathBuf::from) else { return Ok(()) };
+    let scrubber = project.scrubber();
+    log::open(&path, Box::new(move |line| scrubber.scrub(line)))
+        .map_err(|cause| Failure::file("OUTPUT_FAILED", "write SHIM_LOG's file", &path, &cause))
 }
 
 fn tell(json: bool, out: &mut Option<File>, document: &Document<'_>) {

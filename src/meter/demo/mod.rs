@@ -18,7 +18,7 @@ use crate::catalog::Setup;
 use crate::failure::{Failure, Result};
 use crate::meter::hosts::Hosts;
 use crate::meter::proxy::{Chain, Upstream, client_config};
-use crate::meter::watch::{Recording, Session};
+use crate::meter::watch::{Meter, Recording};
 use crate::project::Project;
 use crate::record::Run;
 use crate::record::store::Journal;
@@ -36,14 +36,19 @@ pub fn run() -> Result<Run> {
     let (provider_address, provider_ca) = provider::start().map_err(|cause| failed(&cause))?;
     let chain =
         Chain::new(&format!("http://{provider_address}"), "", "").expect("an address makes a proxy's URL");
-    let session = Session::open(Hosts::default())?;
+    let meter = Meter::open(Hosts::default())?;
     let (address, token, ca) =
-        (session.listener().address(), session.listener().token().to_owned(), session.certificate());
+        (meter.listener().address(), meter.listener().token().to_owned(), meter.certificate());
     let setup = Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), None);
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
-    let recording =
-        Recording { setup, program: "Made-up agent".to_owned(), journal: journal.clone(), limit: None };
-    let exit = session.serve_script(Upstream { chain, roots: vec![provider_ca] }, recording, move || {
+    let recording = Recording {
+        setup,
+        program: "Made-up agent".to_owned(),
+        journal: journal.clone(),
+        limit: None,
+        is_gated: false,
+    };
+    let exit = meter.serve_script(Upstream { chain, roots: vec![provider_ca] }, recording, move || {
         converse(address, &token, ca)
     })?;
     if exit.code != Some(0) {

@@ -4,9 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::meter::wire::MAX_MESSAGE;
+use crate::meter::wire::body::Body;
+use crate::meter::wire::encoding::Encoding;
 use crate::record::Gap;
 
+/// The largest request that the providers take, media and all.
+pub(super) const MAX_REQUEST: usize = 32 << 20;
 /// Eight full slots, or 128 requests of 500 KB, waiting to be inspected.
 pub(super) const REQUEST_BUDGET: usize = 64 << 20;
 /// Streams are read as they come, so this holds only their text and unfinished events.
@@ -53,36 +56,57 @@ impl Drop for Lease {
     }
 }
 
-/// A copy of at most [`MAX_MESSAGE`] bytes. It is a copy since a cloned `Bytes` pins hyper's whole buffer.
+/// A copy of some bytes, charged to a budget. A cloned `Bytes` would pin hyper's whole buffer.
 pub(super) struct Slot {
-    bytes: Vec<u8>,
+    content: Content,
     lease: Lease,
-    expected: usize,
+}
+
+enum Content {
+    /// At most 8 MB, once its media is taken out.
+    Plain(Body),
+    /// Its media cannot be seen until the request worker decompresses it.
+    Compressed(Vec<u8>),
 }
 
 impl Slot {
-    /// `expected` spares the buffer from growing by steps. Only bytes that arrive are charged.
-    pub fn new(budget: &Arc<Budget>, expected: usize) -> Self {
-        Self { bytes: Vec::new(), lease: budget.lease(), expected }
+    /// Only bytes that arrive are charged, whatever is `expected`.
+    pub fn new(budget: &Arc<Budget>, encoding: Encoding, expected: usize) -> Self {
+        let content = match encoding {
+            Encoding::Identity => Content::Plain(Body::expecting(expected)),
+            _ => Content::Compressed(Vec::new()),
+        };
+        Self { content, lease: budget.lease() }
     }
 
     pub fn holding(budget: &Arc<Budget>, bytes: &[u8]) -> Result<Self, Gap> {
-        let mut slot = Self::new(budget, bytes.len());
-        slot.push(bytes).map(|()| slot)
+        let mut slot = Self::new(budget, Encoding::Identity, bytes.len());
+        slot.push(bytes).and_then(|()| slot.finish()).map(|()| slot)
     }
 
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), Gap> {
-        let length = self.bytes.len() + bytes.len();
-        if length.max(self.expected) > MAX_MESSAGE {
-            return Err(Gap::RequestTooLarge);
+        match &mut self.content {
+            Content::Plain(body) => body.push(bytes).map_err(|_| Gap::RequestTooLarge)?,
+            Content::Compressed(kept) if kept.len() + bytes.len() > MAX_REQUEST => {
+                return Err(Gap::RequestTooLarge);
+            }
+            Content::Compressed(kept) => kept.extend_from_slice(bytes),
         }
-        self.lease.resize(length)?;
-        self.bytes.reserve(self.expected.saturating_sub(self.bytes.len()));
-        self.bytes.extend_from_slice(bytes);
-        Ok(())
+        self.lease.resize(self.bytes().len())
+    }
+
+    /// Must follow the last [`Self::push`].
+    pub fn finish(&mut self) -> Result<(), Gap> {
+        if let Content::Plain(body) = &mut self.content {
+            body.finish().map_err(|_| Gap::RequestTooLarge)?;
+        }
+        self.lease.resize(self.bytes().len())
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        match &self.content {
+            Content::Plain(body) => body.bytes(),
+            Content::Compressed(kept) => kept,
+        }
     }
 }

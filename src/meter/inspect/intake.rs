@@ -2,23 +2,28 @@
 //! copies bytes; it never parses a body or waits.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
-use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, SEC_WEBSOCKET_EXTENSIONS, UPGRADE};
+use hyper::header::{
+    CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, SEC_WEBSOCKET_EXTENSIONS, TRANSFER_ENCODING, UPGRADE,
+};
 use hyper::http::{request, response};
 use hyper::{HeaderMap, Method};
 use jiff::Timestamp;
 
 use super::budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET, Slot};
 use super::replies::{Event, Head, ReplyEvent, Side};
-use super::requests::{Job, Queue};
+use super::requests::{CallBody, Job, Queue, Subject};
+use super::side::SideBody;
 use super::traffic::{Tally, Trust};
 use crate::agent::identity::{self, header};
-use crate::dialect::{Dialect, Endpoint, quota};
-use crate::meter::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal, Tap};
+use crate::dialect::{Dialect, Endpoint, SideEndpoint, quota};
+use crate::meter::tap::{
+    Answer, Duplex, Ending, Exchange, Fault, Flow, Obstacle, Refusal, SavedByInnerRun, Tap,
+};
 use crate::meter::wire::encoding::Encoding;
 use crate::record::{Call, Gap};
 
@@ -30,20 +35,27 @@ pub(super) struct Intake {
     lines: AtomicU32,
     events: Sender<Event>,
     tally: Arc<Tally>,
-    halt: Arc<AtomicBool>,
+}
+
+/// The model call that a request is, or for a WebSocket the calls that it will carry.
+pub fn model_call(head: &request::Parts) -> Option<Endpoint> {
+    let endpoint = Endpoint::of(head.uri.path(), head.headers.contains_key("anthropic-version"))?;
+    (head.method == Method::POST || is_websocket(head)).then_some(endpoint)
+}
+
+fn is_websocket(head: &request::Parts) -> bool {
+    header(&head.headers, UPGRADE).is_some_and(|to| to.eq_ignore_ascii_case("websocket"))
 }
 
 impl Intake {
-    pub fn new(jobs: Sender<Job>, events: Sender<Event>, tally: Arc<Tally>, halt: Arc<AtomicBool>) -> Self {
-        let requests = Queue { jobs, budget: Budget::new(REQUEST_BUDGET) };
+    pub fn new(jobs: Sender<Job>, events: Sender<Event>, tally: Arc<Tally>, calls: Arc<AtomicU32>) -> Self {
         Self {
-            requests,
+            requests: Queue { jobs, budget: Budget::new(REQUEST_BUDGET) },
             reply_budget: Budget::new(REPLY_BUDGET),
-            calls: Arc::default(),
+            calls,
             lines: AtomicU32::new(0),
             events,
             tally,
-            halt,
         }
     }
 
@@ -55,55 +67,63 @@ impl Intake {
         }
     }
 
-    fn upload(&self, number: Option<u32>, endpoint: Endpoint, headers: &HeaderMap) -> Box<Upload> {
+    fn upload(&self, subject: Subject, headers: &HeaderMap) -> Box<Upload> {
         let expected = header(headers, CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
-        let body = Ok(Slot::new(&self.requests.budget, expected));
-        let job = Job {
-            model: endpoint.model,
-            encoding: encoding(headers),
-            ..Job::new(number, endpoint.dialect, body)
-        };
+        let encoding = encoding(headers);
+        let body = Ok(Slot::new(&self.requests.budget, encoding, expected));
+        let job = Job { subject, encoding, bytes: 0, body };
         Box::new(Upload { job: Some(job), jobs: self.requests.jobs.clone(), complete: false })
+    }
+
+    /// A request that calls no model. Its text reaches the provider all the same.
+    fn side_request(&self, host: &str, head: &request::Parts) -> Exchange {
+        let Exchange { body, answer } = self.unmeasured(host);
+        let (endpoint, place) = (SideEndpoint::of(head.uri.path()), format!("{host}{}", head.uri.path()));
+        if is_websocket(head) {
+            return Exchange {
+                body,
+                answer: Box::new(UnreadSocket { line: self.line(), place, counter: answer }),
+            };
+        }
+        let has_body = head.headers.contains_key(TRANSFER_ENCODING)
+            || header(&head.headers, CONTENT_LENGTH).is_some_and(|length| length != "0");
+        if !has_body || endpoint == SideEndpoint::SignIn {
+            return Exchange { body, answer };
+        }
+        if endpoint == SideEndpoint::Billed {
+            self.line().send(ReplyEvent::Unseen(Gap::NotCounted, place.clone()));
+        }
+        let saved_by_inner_run = head.extensions.get::<SavedByInnerRun>().is_some();
+        let side = SideBody { endpoint, at: Timestamp::now(), place, saved_by_inner_run };
+        Exchange { body: Box::new(Both(body, self.upload(Subject::Side(side), &head.headers))), answer }
     }
 }
 
 impl Tap for Intake {
-    fn request(&self, host: &str, head: &request::Parts) -> Option<Exchange> {
+    fn request(&self, host: &str, head: &request::Parts) -> Exchange {
         self.tally.note_trust(host, Trust::Given);
-        let is_socket = header(&head.headers, UPGRADE).is_some_and(|to| to.eq_ignore_ascii_case("websocket"));
-        let endpoint = Endpoint::of(head.uri.path(), head.headers.contains_key("anthropic-version"));
-        let Some(endpoint) = endpoint.filter(|_| is_socket || head.method == Method::POST) else {
-            return Some(self.unmeasured(host));
+        let Some(Endpoint { dialect, model, purpose }) = model_call(head) else {
+            return self.side_request(host, head);
         };
-        if endpoint.only_counts {
-            // No model call, but its text reaches the provider all the same.
-            let Exchange { body, answer } = self.unmeasured(host);
-            return Some(Exchange {
-                body: Box::new(Both(body, self.upload(None, endpoint, &head.headers))),
-                answer,
-            });
-        }
-        if self.halt.load(Relaxed) {
-            return None;
-        }
         let mut call = Call {
             at: Timestamp::now(),
-            model: endpoint.model.as_deref().map(Into::into),
+            model: model.as_deref().map(Into::into),
+            saved_by_inner_run: head.extensions.get::<SavedByInnerRun>().is_some(),
             ..identity::of(host, head)
         };
-        call.purpose = endpoint.purpose.or(call.purpose);
-        let (line, dialect) = (self.line(), endpoint.dialect);
-        if is_socket {
+        call.purpose = purpose.or(call.purpose);
+        let line = self.line();
+        if is_websocket(head) {
             let Exchange { body, answer } = self.unmeasured(host);
-            return Some(Exchange {
-                body,
-                answer: Box::new(Handshake { line, call, dialect, otherwise: answer }),
-            });
+            return Exchange { body, answer: Box::new(Handshake { line, call, dialect, otherwise: answer }) };
         }
         call.number = self.calls.fetch_add(1, Relaxed) + 1;
-        let body = self.upload(Some(call.number), endpoint, &head.headers);
+        let subject = Subject::Call(CallBody { number: call.number, dialect, model, queued: Vec::new() });
         line.send(ReplyEvent::Began(Box::new(call), dialect));
-        Some(Exchange { body, answer: Box::new(Download::new(line, Side::Server)) })
+        Exchange {
+            body: self.upload(subject, &head.headers),
+            answer: Box::new(Download::new(line, Side::Server)),
+        }
     }
 
     fn unmeasured(&self, host: &str) -> Exchange {
@@ -116,6 +136,17 @@ impl Tap for Intake {
 
     fn certificate_refused(&self, host: &str, refusal: Refusal) {
         self.tally.note_trust(host, Trust::Refused(refusal));
+    }
+
+    fn obstacle(&self, place: &str, obstacle: Obstacle) {
+        let gap = match obstacle {
+            Obstacle::OtherProtocol => Gap::OtherProtocol,
+            Obstacle::ClientCertificate => Gap::ClientCertificate,
+            Obstacle::DistrustsUs => Gap::CertificateRefused,
+            Obstacle::UntrustedServer => Gap::UntrustedServer,
+            Obstacle::ClosedPort => Gap::ClosedPort,
+        };
+        self.line().send(ReplyEvent::Unseen(gap, place.to_owned()));
     }
 }
 
@@ -162,9 +193,13 @@ impl Flow for Upload {
 impl Drop for Upload {
     fn drop(&mut self) {
         let Some(mut job) = self.job.take() else { return };
-        if !self.complete && job.body.is_ok() {
-            job.body = Err((job.bytes > 0).then_some(Gap::RequestCut));
-        }
+        job.body = job.body.and_then(|mut slot| {
+            if self.complete {
+                slot.finish().map(|()| slot).map_err(Some)
+            } else {
+                Err((job.bytes > 0).then_some(Gap::RequestCut))
+            }
+        });
         let _ = self.jobs.send(job);
     }
 }
@@ -272,5 +307,27 @@ impl Answer for Handshake {
 
     fn fail(self: Box<Self>, fault: Fault) {
         self.otherwise.fail(fault);
+    }
+}
+
+/// A request for a WebSocket of no API that we read. It is a gap only if it is accepted.
+struct UnreadSocket {
+    line: Line,
+    place: String,
+    counter: Box<dyn Answer>,
+}
+
+impl Answer for UnreadSocket {
+    fn reply(self: Box<Self>, head: &response::Parts) -> Box<dyn Flow> {
+        self.counter.reply(head)
+    }
+
+    fn upgrade(self: Box<Self>, head: &response::Parts) -> Duplex {
+        self.line.send(ReplyEvent::Unseen(Gap::UnknownShape, self.place));
+        self.counter.upgrade(head)
+    }
+
+    fn fail(self: Box<Self>, fault: Fault) {
+        self.counter.fail(fault);
     }
 }

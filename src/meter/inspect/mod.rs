@@ -6,21 +6,25 @@
 
 mod budget;
 mod decoder;
+mod gaps;
 mod intake;
 mod replies;
 mod requests;
+mod side;
 mod socket;
 mod traffic;
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Once};
 use std::thread;
 use std::time::Duration;
 
+pub use gaps::Gaps;
 use intake::Intake;
+pub use intake::model_call;
 use traffic::Tally;
 
 use crate::catalog::Catalog;
@@ -30,6 +34,7 @@ use crate::record::{Gap, Label, Traffic};
 const THREAD_NAME: &str = "shim-inspect";
 
 pub struct Inspector {
+    pub gaps: Arc<Gaps>,
     tally: Arc<Tally>,
     catalog: Arc<Catalog>,
     /// Nothing is sent on it. It closes when the last worker ends.
@@ -38,14 +43,14 @@ pub struct Inspector {
 
 impl Inspector {
     /// The workers run until the tap, and all that it gave out, has been dropped.
-    /// Once `halt` is set, the tap turns new model calls away.
-    pub fn start(catalog: Arc<Catalog>, halt: Arc<AtomicBool>) -> io::Result<(Self, Arc<dyn Tap>)> {
-        silence_panics();
+    /// `calls` is kept at the number of model calls that have begun.
+    pub fn start(catalog: Arc<Catalog>, calls: Arc<AtomicU32>) -> io::Result<(Self, Arc<dyn Tap>)> {
         let (alive, workers) = mpsc::channel::<()>();
         let (jobs, job_queue) = mpsc::channel();
         let (events, event_queue) = mpsc::channel();
         let tally = Arc::new(Tally::default());
-        let intake = Intake::new(jobs, events, tally.clone(), halt);
+        let intake = Intake::new(jobs, events, tally.clone(), calls);
+        let gaps = Gaps::new(catalog.clone());
         let spawn = |work: Box<dyn FnOnce() + Send>| {
             let alive = alive.clone();
             thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
@@ -53,11 +58,13 @@ impl Inspector {
                 drop(alive);
             })
         };
-        let (for_requests, budget) = (catalog.clone(), intake.requests.budget.clone());
-        spawn(Box::new(move || requests::work(for_requests, budget, job_queue)))?;
+        let (for_requests, request_gaps, budget) =
+            (catalog.clone(), gaps.clone(), intake.requests.budget.clone());
+        spawn(Box::new(move || requests::work(for_requests, &request_gaps, budget, job_queue)))?;
         let context = replies::ReplyContext::new(catalog.clone(), &intake);
-        spawn(Box::new(move || replies::work(&context, event_queue)))?;
-        Ok((Self { tally, catalog, workers }, Arc::new(intake)))
+        let reply_gaps = gaps.clone();
+        spawn(Box::new(move || replies::work(&context, &reply_gaps, event_queue)))?;
+        Ok((Self { gaps, tally, catalog, workers }, Arc::new(intake)))
     }
 
     /// Waits for the workers to record what they still hold. False if they have not by `patience`.
@@ -74,19 +81,6 @@ impl Inspector {
 /// Runs `work`, and turns a panic in it into a gap.
 fn guarded<T>(work: impl FnOnce() -> Result<T, Gap>) -> Result<T, Gap> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Gap::Panic))
-}
-
-/// A panic's message can quote the text that was being read, and the terminal is the child's.
-fn silence_panics() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if thread::current().name() != Some(THREAD_NAME) {
-                usual(panic);
-            }
-        }));
-    });
 }
 
 #[cfg(test)]

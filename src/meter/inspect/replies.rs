@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::budget::{Budget, Slot};
 use super::decoder::ReplyDecoder;
+use super::gaps::Gaps;
 use super::guarded;
 use super::intake::Intake;
 use super::requests::Queue;
@@ -39,6 +40,8 @@ pub(super) enum ReplyEvent {
     Failed(Fault),
     Bytes(Side, Slot),
     Lost(Gap),
+    /// Traffic at this place, which is as the wire gave it, that is no call of ours.
+    Unseen(Gap, String),
     /// `None` if it was dropped: the other end went away.
     Ended(Side, Option<Ending>),
 }
@@ -90,6 +93,7 @@ impl ReplyContext {
                 at: call.at,
                 basis: call.basis,
                 purpose: call.purpose,
+                saved_by_inner_run: call.saved_by_inner_run,
             }));
             Ok(())
         });
@@ -98,7 +102,7 @@ impl ReplyContext {
 }
 
 /// Handles each event in turn, until there are no more senders.
-pub(super) fn work(context: &ReplyContext, events: Receiver<Event>) {
+pub(super) fn work(context: &ReplyContext, gaps: &Gaps, events: Receiver<Event>) {
     let mut calls: HashMap<u32, ReplyDecoder> = HashMap::default();
     let mut sockets: HashMap<u32, Socket> = HashMap::default();
     for Event { line, at, what } in events {
@@ -127,6 +131,7 @@ pub(super) fn work(context: &ReplyContext, events: Receiver<Event>) {
                     sockets.remove(&line);
                 }
             }
+            (ReplyEvent::Unseen(gap, place), ..) => gaps.record(gap, &place),
             _ => {}
         }
     }

@@ -1,13 +1,14 @@
 //! The request worker: a body in, the request's entry out. A history that was seen before costs
 //! one pass to parse and one to hash.
 
-use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 
-use super::budget::{Budget, Slot};
+use super::budget::{Budget, MAX_REQUEST, Slot};
+use super::gaps::Gaps;
 use super::guarded;
+use super::side::SideBody;
 use crate::catalog::memo::Memo;
 use crate::catalog::spans::Recent;
 use crate::catalog::splitter::{ItemBlocks, Splitter, fields};
@@ -15,8 +16,9 @@ use crate::catalog::tokenizer::{self, Effort};
 use crate::catalog::{BlockRef, Catalog};
 use crate::dialect::{Dialect, Item, Prompt};
 use crate::json::{self, Document, Value};
+use crate::meter::wire;
+use crate::meter::wire::body::Body;
 use crate::meter::wire::encoding::Encoding;
-use crate::meter::wire::{self, MAX_MESSAGE};
 use crate::record::{BlockId, Chain, Entry, Gap, Request};
 
 #[derive(Clone)]
@@ -26,28 +28,29 @@ pub(super) struct Queue {
 }
 
 pub(super) struct Job {
-    /// `None` for a request that only counts tokens.
-    pub number: Option<u32>,
-    pub dialect: Dialect,
-    /// The model that the path names.
-    pub model: Option<String>,
+    pub subject: Subject,
     pub encoding: Encoding,
     pub bytes: u64,
     /// `Err(None)` if the body never left: there is nothing to inspect, and no gap.
     pub body: Result<Slot, Option<Gap>>,
+}
+
+pub(super) enum Subject {
+    Call(CallBody),
+    Side(SideBody),
+}
+
+pub(super) struct CallBody {
+    pub number: u32,
+    pub dialect: Dialect,
+    /// The model that the path names.
+    pub model: Option<String>,
     /// Messages sent earlier on a socket, whose input the server puts before this one's.
     pub queued: Vec<Slot>,
 }
 
-impl Job {
-    pub fn new(number: Option<u32>, dialect: Dialect, body: Result<Slot, Option<Gap>>) -> Self {
-        let bytes = body.as_ref().map_or(0, |slot| slot.bytes().len() as u64);
-        Self { number, dialect, model: None, encoding: Encoding::Identity, bytes, body, queued: Vec::new() }
-    }
-}
-
 pub(super) struct Worker {
-    catalog: Arc<Catalog>,
+    pub catalog: Arc<Catalog>,
     budget: Arc<Budget>,
     /// By a hash of the item's bytes as they are on the wire.
     items: Memo<u128, Rc<ItemBlocks>>,
@@ -55,41 +58,48 @@ pub(super) struct Worker {
 }
 
 /// Inspects each job in turn, until there are no more senders.
-pub(super) fn work(catalog: Arc<Catalog>, budget: Arc<Budget>, jobs: Receiver<Job>) {
+pub(super) fn work(catalog: Arc<Catalog>, gaps: &Gaps, budget: Arc<Budget>, jobs: Receiver<Job>) {
     let mut worker = Worker { catalog, budget, items: Memo::default(), recent: Recent::default() };
     for job in jobs {
-        let mut request = Request { number: job.number.unwrap_or(0), bytes: job.bytes, ..Request::default() };
-        request.gap = match &job.body {
-            Ok(slot) => guarded(|| worker.inspect(&job, slot, &mut request)).err(),
+        match &job.subject {
+            Subject::Call(call) => {
+                let mut request = Request { number: call.number, bytes: job.bytes, ..Request::default() };
+                request.gap = job.read(|body| worker.inspect(call, body, &mut request));
+                worker.catalog.record(Entry::Request(request));
+            }
+            Subject::Side(side) => {
+                if let Some(gap) = job.read(|body| side.inspect(body, &mut worker)) {
+                    gaps.record(gap, &side.place);
+                }
+            }
+        }
+    }
+}
+
+impl Job {
+    /// Gives `inspect` the decoded body. The result is what kept it from being inspected whole.
+    fn read(&self, inspect: impl FnOnce(&[u8]) -> Result<(), Gap>) -> Option<Gap> {
+        match &self.body {
+            Ok(slot) if self.encoding == Encoding::Identity => guarded(|| inspect(slot.bytes())).err(),
+            Ok(slot) => guarded(|| inspect(decompressed(self.encoding, slot.bytes())?.bytes())).err(),
             Err(gap) => *gap,
-        };
-        match job.number {
-            Some(_) => worker.catalog.record(Entry::Request(request)),
-            None if request.aside.is_empty() => {}
-            None => worker.catalog.record(Entry::Counted(request.aside)),
         }
     }
 }
 
 impl Worker {
-    fn inspect(&mut self, job: &Job, slot: &Slot, request: &mut Request) -> Result<(), Gap> {
-        let body = decoded(job.encoding, slot.bytes())?;
-        let document = parse(&body)?;
+    fn inspect(&mut self, call: &CallBody, body: &[u8], request: &mut Request) -> Result<(), Gap> {
+        let document = parse(body)?;
         request.model = document.root().get("model").text().map(|model| self.catalog.label(&model));
         let mut prompt =
-            job.dialect.prompt(document.root(), job.model.as_deref()).ok_or(Gap::UnknownShape)?;
-        let queued: Vec<_> = job.queued.iter().map(|slot| parse(slot.bytes())).collect::<Result<_, _>>()?;
+            call.dialect.prompt(document.root(), call.model.as_deref()).ok_or(Gap::UnknownShape)?;
+        let queued: Vec<_> = call.queued.iter().map(|slot| parse(slot.bytes())).collect::<Result<_, _>>()?;
         let earlier = queued
             .iter()
-            .filter_map(|document| job.dialect.prompt(document.root(), None))
+            .filter_map(|document| call.dialect.prompt(document.root(), None))
             .flat_map(|prompt| prompt.items);
         prompt.items.splice(prompt.top..prompt.top, earlier);
         tokenizer::load();
-        if job.number.is_none() {
-            prompt.aside.append(&mut prompt.items);
-            request.aside = self.with_values(&prompt.aside);
-            return Ok(());
-        }
         self.describe(prompt, request)
     }
 
@@ -123,7 +133,7 @@ impl Worker {
         if blocks.iter().any(|block| block.overflowed) { Err(Gap::TooManyValues) } else { Ok(()) }
     }
 
-    fn with_values(&mut self, items: &[Item<'_>]) -> Vec<BlockId> {
+    pub fn with_values(&mut self, items: &[Item<'_>]) -> Vec<BlockId> {
         let blocks = items.iter().flat_map(|item| self.cut(item, false).blocks.clone());
         blocks.filter(|block| block.has_values).map(|block| block.id).collect()
     }
@@ -158,13 +168,13 @@ impl Worker {
     }
 }
 
-fn decoded(encoding: Encoding, bytes: &[u8]) -> Result<Cow<'_, [u8]>, Gap> {
-    if encoding == Encoding::Identity {
-        return Ok(Cow::Borrowed(bytes));
-    }
-    let mut plain = Vec::new();
-    encoding.decode(bytes, MAX_MESSAGE, &mut |chunk| plain.extend_from_slice(chunk)).map_err(gap_of)?;
-    Ok(Cow::Owned(plain))
+fn decompressed(encoding: Encoding, bytes: &[u8]) -> Result<Body, Gap> {
+    let (mut body, mut pushed) = (Body::default(), Ok(()));
+    encoding
+        .decode(bytes, MAX_REQUEST, &mut |chunk| pushed = pushed.and_then(|()| body.push(chunk)))
+        .map_err(gap_of)?;
+    pushed.and_then(|()| body.finish()).map_err(gap_of)?;
+    Ok(body)
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Document<'_>, Gap> {

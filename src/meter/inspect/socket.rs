@@ -9,7 +9,7 @@ use super::budget::{Lease, Slot};
 use super::decoder::ReplyDecoder;
 use super::guarded;
 use super::replies::{Head, ReplyContext, Side};
-use super::requests::{Job, gap_of, parse};
+use super::requests::{CallBody, Job, Subject, gap_of, parse};
 use crate::dialect::Dialect;
 use crate::dialect::socket::{Signal, route};
 use crate::meter::tap::Ending;
@@ -110,7 +110,10 @@ impl Calls {
         let copy = || Slot::holding(&context.requests.budget, bytes);
         match parse(bytes).map(|document| route(document.root())) {
             Ok((Signal::Create, lane)) => self.begin(Some(lane), copy().map_err(Some), at, context),
-            Ok((Signal::Steer, _)) => self.steering.extend(copy()),
+            Ok((Signal::Steer, _)) => match copy() {
+                Ok(slot) => self.steering.push(slot),
+                Err(gap) => self.begin(None, Err(Some(gap)), at, context),
+            },
             Ok(_) => {}
             Err(gap) => self.begin(None, Err(Some(gap)), at, context),
         }
@@ -159,9 +162,12 @@ impl Calls {
             context.begin(Call { number, at: began, ..self.template.clone() }, Dialect::Responses, at);
         decoder.answered(head(200, std::mem::take(&mut self.quota)));
         self.open.push(Open { lane, decoder });
+        let queued = std::mem::take(&mut self.steering);
         let _ = context.requests.jobs.send(Job {
-            queued: std::mem::take(&mut self.steering),
-            ..Job::new(Some(number), Dialect::Responses, body)
+            subject: Subject::Call(CallBody { number, dialect: Dialect::Responses, model: None, queued }),
+            encoding: Encoding::Identity,
+            bytes: body.as_ref().map_or(0, |slot| slot.bytes().len() as u64),
+            body,
         });
     }
 }

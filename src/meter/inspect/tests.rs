@@ -29,7 +29,7 @@ impl Bench {
 
     fn call(&self, messages: &serde_json::Value) {
         let head = Request::post("/v1/messages").body(()).unwrap().into_parts().0;
-        let mut exchange = self.tap.request("api.anthropic.com", &head).unwrap();
+        let mut exchange = self.tap.request("api.anthropic.com", &head);
         exchange.body.data(json!({"model": "m", "messages": messages}).to_string().as_bytes());
         exchange.body.end(Ending::Complete);
         let mut reply = exchange.answer.reply(&Response::new(()).into_parts().0);

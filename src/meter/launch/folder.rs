@@ -15,6 +15,7 @@ pub struct RunFolder {
     /// Before the folder, since Windows removes no open file.
     held: Vec<File>,
     path: PathBuf,
+    is_kept: bool,
 }
 
 impl RunFolder {
@@ -22,7 +23,11 @@ impl RunFolder {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let mut folder = Self { held: Vec::new(), path: builder.prefix(PREFIX).tempdir_in(parent)?.keep() };
+        let mut folder = Self {
+            held: Vec::new(),
+            path: builder.prefix(PREFIX).tempdir_in(parent)?.keep(),
+            is_kept: false,
+        };
         let mut lock = files::private().write(true).create_new(true).open(folder.path.join(LOCK))?;
         // Where locks do not work the byte stays unwritten, and nobody sweeps the folder.
         if lock.lock().is_ok() {
@@ -32,8 +37,23 @@ impl RunFolder {
         Ok(folder)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Another handle to the lock, which holds for as long as any handle is open.
+    pub fn lock(&self) -> io::Result<File> {
+        self.held[0].try_clone()
+    }
+
+    /// Leaves the folder to whoever was given its lock.
+    pub fn keep(mut self) {
+        self.is_kept = true;
+    }
+
     pub fn write(&self, name: &str, text: &str) -> io::Result<PathBuf> {
         let path = self.path.join(name);
+        path.parent().map(files::create_private_dir).transpose()?;
         files::private().write(true).create_new(true).open(&path)?.write_all(text.as_bytes())?;
         Ok(path)
     }
@@ -70,6 +90,8 @@ impl RunFolder {
 impl Drop for RunFolder {
     fn drop(&mut self) {
         self.held.clear();
-        let _ = fs::remove_dir_all(&self.path);
+        if !self.is_kept {
+            let _ = fs::remove_dir_all(&self.path);
+        }
     }
 }

@@ -2,25 +2,31 @@
 //! It inherits our terminal and stays in our process group, so the terminal signals it directly.
 
 mod folder;
+mod lent;
 #[cfg_attr(unix, path = "signals/unix.rs")]
 #[cfg_attr(windows, path = "signals/windows.rs")]
 mod signals;
-pub mod variables;
+#[cfg(unix)]
+pub mod successor;
+pub mod survivors;
 
 use std::ffi::OsString;
 use std::io;
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use tokio::process::Command;
-
 pub use folder::RunFolder;
+pub use lent::LentFile;
 use signals::Signals;
+pub use signals::end_by;
 
 use crate::failure::{Failure, Result};
 
 /// How long a child that a gate has told to stop may take over it.
 const GRACE: Duration = Duration::from_secs(5);
+
+/// Changes to a child's environment. An empty value removes its variable.
+pub type Variables = Vec<(&'static str, String)>;
 
 /// How the child ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -30,6 +36,10 @@ pub struct Exit {
 }
 
 impl Exit {
+    fn of(status: ExitStatus) -> Self {
+        Self { code: status.code(), signal: signals::that_ended(status) }
+    }
+
     /// As a shell would give it.
     pub fn shell_code(self) -> i32 {
         self.code.or(self.signal.map(|signal| 128 + signal)).unwrap_or(1)
@@ -42,42 +52,24 @@ pub struct Child {
 }
 
 impl Child {
-    /// An empty value removes its variable.
-    pub fn spawn(words: &[OsString], variables: &[(&str, String)]) -> Result<Self> {
-        let (program, arguments) = words.split_first().expect("the command was checked to have a program");
-        let failed = |cause: io::Error| {
-            let program = program.display();
-            match cause.kind() {
-                io::ErrorKind::NotFound => Failure::new(
-                    "EXECUTABLE_NOT_FOUND",
-                    format!("{program} was not found."),
-                    "Install it, or give its full path.",
-                ),
-                _ => Failure::new(
-                    "CLIENT_START_FAILED",
-                    format!("{program} could not be started: {cause}."),
-                    "Check that it is a program that you may run.",
-                ),
-            }
-        };
-        // Windows finds only `.exe` by itself, and npm installs `claude.cmd`.
-        let resolved = if cfg!(windows) { which::which(program).ok() } else { None };
-        let mut command = Command::new(resolved.map_or_else(|| program.clone(), Into::into));
-        command.args(arguments);
-        for (name, value) in variables {
-            if value.is_empty() {
-                command.env_remove(name)
-            } else {
-                command.env(name, value)
-            };
-        }
+    pub fn spawn(words: &[OsString], variables: &Variables) -> Result<Self> {
+        let failed = |cause| not_started(words, &cause);
         // First, so that no signal finds us unready.
         let signals = Signals::listen().map_err(failed)?;
-        Ok(Self { process: command.spawn().map_err(failed)?, signals })
+        let process = tokio::process::Command::from(command(words, variables)).spawn().map_err(failed)?;
+        // Each of the child's connections takes two of our descriptors. Its own limit stays as it was.
+        #[cfg(unix)]
+        raise_limit_on_files();
+        Ok(Self { process, signals })
+    }
+
+    /// `None` once it has ended.
+    pub fn id(&self) -> Option<u32> {
+        self.process.id()
     }
 
     /// Waits for the child, however long it takes. Only `stop` makes us end it.
-    pub async fn wait(mut self, stop: impl Future<Output = ()>) -> Exit {
+    pub async fn wait(&mut self, stop: impl Future<Output = ()>) -> Exit {
         let id = self.process.id();
         let give_up = async {
             stop.await;
@@ -93,8 +85,55 @@ impl Child {
                 self.process.wait().await
             }
         };
-        status
-            .map(|status: ExitStatus| Exit { code: status.code(), signal: signals::that_ended(status) })
-            .unwrap_or_default()
+        status.map(Exit::of).unwrap_or_default()
     }
+}
+
+/// Runs a command with no proxy. On Unix it takes our place, and this returns only if it could not start.
+pub fn become_command(words: &[OsString], variables: &[(String, String)]) -> Result<Exit> {
+    #[cfg(unix)]
+    let status = Err(std::os::unix::process::CommandExt::exec(&mut command(words, variables)));
+    #[cfg(not(unix))]
+    let status = command(words, variables).status();
+    status.map(Exit::of).map_err(|cause| not_started(words, &cause))
+}
+
+fn command(words: &[OsString], variables: &[(impl AsRef<str>, String)]) -> Command {
+    // Windows finds only `.exe` by itself, and npm installs `claude.cmd`.
+    let resolved = if cfg!(windows) { which::which(&words[0]).ok() } else { None };
+    let mut command = Command::new(resolved.map_or_else(|| words[0].clone(), Into::into));
+    command.args(&words[1..]);
+    for (name, value) in variables {
+        if value.is_empty() {
+            command.env_remove(name.as_ref());
+        } else {
+            command.env(name.as_ref(), value);
+        }
+    }
+    command
+}
+
+fn not_started(words: &[OsString], cause: &io::Error) -> Failure {
+    let program = words[0].display();
+    match cause.kind() {
+        io::ErrorKind::NotFound => Failure::new(
+            "EXECUTABLE_NOT_FOUND",
+            format!("{program} was not found."),
+            "Install it, or give its full path.",
+        ),
+        _ => Failure::new(
+            "CLIENT_START_FAILED",
+            format!("{program} could not be started: {cause}."),
+            "Check that it is a program that you may run.",
+        ),
+    }
+}
+
+#[cfg(unix)]
+fn raise_limit_on_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    /// macOS has no hard limit, and refuses a soft one above this.
+    const OPEN_MAX: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: current.max(maximum.or(Some(OPEN_MAX))), maximum });
 }

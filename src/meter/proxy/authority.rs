@@ -3,9 +3,11 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use parking_lot::Mutex;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, CidrSubnet, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, GeneralSubtree, IsCa, KeyPair, KeyUsagePurpose, NameConstraints,
@@ -22,6 +24,7 @@ const MAX_LEAVES: usize = 256;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub struct Authority {
+    name: String,
     issuer: CertifiedIssuer<'static, KeyPair>,
     leaves: Mutex<HashMap<String, Arc<ServerConfig>>>,
 }
@@ -30,11 +33,13 @@ impl Authority {
     /// `scope` lists the domains and addresses that it may sign for.
     pub fn new(scope: &[&str]) -> Result<Self> {
         // Verifiers look an issuer up by name, so a run inside a run needs a name of its own.
-        let mut params = params(&format!("shim run {:08x}", fastrand::u32(..)), Vec::new())?;
+        let name = format!("shim run {:08x}", fastrand::u32(..));
+        let mut params = params(&name, Vec::new())?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         params.name_constraints = Some(constraints(scope));
         Ok(Self {
+            name,
             issuer: CertifiedIssuer::self_signed(params, KeyPair::generate()?)?,
             leaves: Mutex::default(),
         })
@@ -44,9 +49,19 @@ impl Authority {
         self.issuer.der().clone()
     }
 
+    /// The name under which OpenSSL looks for our certificate in a folder: a hash of the subject's DER,
+    /// which is a set that holds the common name in lower case.
+    pub fn openssl_file_name(&self) -> String {
+        let length = self.name.len() as u8;
+        let header = [0x31, length + 9, 0x30, length + 7, 0x06, 0x03, 0x55, 0x04, 0x03, 0x0c, length];
+        let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[&header, self.name.as_bytes()].concat());
+        let digits: String = hash.as_ref()[..4].iter().rev().map(|byte| format!("{byte:02x}")).collect();
+        digits + ".0"
+    }
+
     /// Accepts TLS as `host`, offering HTTP/1.1.
     pub fn server(&self, host: &str) -> Result<Arc<ServerConfig>> {
-        let mut leaves = self.leaves.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut leaves = self.leaves.lock();
         if let Some(config) = leaves.get(host) {
             return Ok(config.clone());
         }
@@ -62,7 +77,7 @@ impl Authority {
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![leaf.into()], key.into())?;
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        config.alpn_protocols = vec![super::trust::HTTP_1.to_vec()];
         if leaves.len() == MAX_LEAVES {
             leaves.clear();
         }

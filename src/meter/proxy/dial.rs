@@ -2,22 +2,30 @@
 
 use std::error::Error;
 use std::fmt;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, StatusCode, Uri};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV4, SocksV5};
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
+use rustls::client::ResolvesClientCert;
 use rustls::pki_types::ServerName;
+use rustls::sign::CertifiedKey;
+use rustls::{AlertDescription, ClientConfig, SignatureScheme};
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio_rustls::TlsConnector;
 use tower_service::Service;
 
-use super::{Upstream, trust};
-use crate::meter::hosts::{bare, is_loopback};
-use crate::meter::tap::Fault;
+use super::socket::{Reset, Socket};
+use super::{Chain, Upstream, trust};
+use crate::meter::hosts::bare;
+use crate::meter::tap::{Fault, Obstacle};
 
 /// rustls asks a socket for 4 KB at a time. This makes that one system call in sixteen.
 pub(super) const READ_BUFFER: usize = 64 << 10;
@@ -58,36 +66,42 @@ impl fmt::Display for Target {
     }
 }
 
-/// The proxies that the user had set before shim took their place.
-pub struct Chain(Matcher);
-
-impl Chain {
-    /// An empty string is no proxy. `None` if either is not a proxy's URL.
-    pub fn new(https: &str, http: &str, no_proxy: &str) -> Option<Self> {
-        // `*.corp.example` and `host:443` are common, and hyper-util reads neither.
-        fn plain(entry: &str) -> &str {
-            let entry = entry.strip_prefix("*.").unwrap_or(entry);
-            entry
-                .split_once(':')
-                .filter(|(_, port)| port.parse::<u16>().is_ok())
-                .map_or(entry, |(host, _)| host)
-        }
-        let no_proxy = no_proxy.split([',', ' ']).map(plain).collect::<Vec<_>>().join(",");
-        Matcher::builder().https(https.trim()).http(http.trim()).no(no_proxy).build_strict().ok().map(Self)
-    }
-}
-
 pub(super) struct DialError {
     pub fault: Fault,
     /// The cause and the fix, for the client's 502.
     pub message: String,
+    /// Set if the client might succeed where we failed.
+    pub obstacle: Option<Obstacle>,
 }
 
 impl DialError {
     fn unreachable(target: &Target, cause: &(dyn Error + 'static)) -> Self {
         let root = std::iter::successors(Some(cause), |error| (*error).source()).last().unwrap_or(cause);
         let message = format!("could not connect to {target}: {root}. Check the network and HTTPS_PROXY");
-        Self { fault: Fault::Unreachable, message }
+        Self { fault: Fault::Unreachable, message, obstacle: None }
+    }
+
+    fn of_handshake(target: &Target, cause: &io::Error, wants_certificate: bool) -> Self {
+        let obstacle = match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(reason)) => {
+                let message = format!(
+                    "the certificate of {target} is not trusted ({reason}). If your network has its own CA, name its file in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE"
+                );
+                return Self { fault: Fault::Untrusted, message, obstacle: None };
+            }
+            _ if wants_certificate => Some(Obstacle::ClientCertificate),
+            // The server shares no protocol, or no version or cipher of TLS, with us.
+            Some(
+                rustls::Error::PeerIncompatible(_)
+                | rustls::Error::AlertReceived(
+                    AlertDescription::NoApplicationProtocol
+                    | AlertDescription::ProtocolVersion
+                    | AlertDescription::HandshakeFailure,
+                ),
+            ) => Some(Obstacle::OtherProtocol),
+            _ => None,
+        };
+        Self { obstacle, ..Self::unreachable(target, cause) }
     }
 }
 
@@ -105,79 +119,99 @@ pub(super) enum Form {
     Absolute(Option<HeaderValue>),
 }
 
-pub(super) struct Dialer {
-    chain: Matcher,
-    tcp: HttpConnector,
-    tls: TlsConnector,
+/// A TLS connection, and what the server showed of itself in the handshake.
+pub(super) struct Secured {
+    pub link: Link,
+    pub protocol: Option<Vec<u8>>,
+    pub wants_certificate: bool,
 }
 
-impl Dialer {
+/// What every connection to the outside is made with.
+pub(super) struct Network {
+    chain: Chain,
+    tcp: HttpConnector,
+    tls: Arc<ClientConfig>,
+}
+
+impl Network {
     pub fn new(upstream: Upstream) -> Self {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(Duration::from_mins(1)));
-        Self { chain: upstream.chain.0, tcp, tls: trust::client_config(upstream.roots).into() }
+        Self { chain: upstream.chain, tcp, tls: trust::client_config(upstream.roots) }
+    }
+}
+
+/// Connects to one target, for one client's connection.
+pub(super) struct Dialer<'a> {
+    pub network: &'a Network,
+    pub target: &'a Target,
+    pub reset: &'a Reset,
+    /// Whether we will record what passes.
+    pub is_measured: bool,
+}
+
+impl Dialer<'_> {
+    /// Raw bytes.
+    pub async fn tunnel(&self) -> Result<Box<dyn Io>, DialError> {
+        in_time(self.target, self.reach()).await
     }
 
-    /// Raw bytes to `target`.
-    pub async fn tunnel(&self, target: &Target) -> Result<Box<dyn Io>, DialError> {
-        in_time(target, self.reach(target)).await
-    }
-
-    /// HTTP to `target`, over verified TLS if the client used TLS.
-    pub async fn link(&self, target: &Target) -> Result<Link, DialError> {
-        in_time(target, async {
-            if target.tls {
-                return Ok(Link {
-                    io: self.secure(target, self.reach(target).await?).await?,
-                    form: Form::Origin,
-                });
-            }
-            match self.proxy_for(target)?.filter(|proxy| !is_socks(proxy)) {
+    /// HTTP/1.1, over verified TLS if the client used TLS.
+    pub async fn link(&self) -> Result<Link, DialError> {
+        if self.target.tls {
+            return Ok(self.secured(&[trust::HTTP_1]).await?.link);
+        }
+        in_time(self.target, async {
+            match self.proxy()?.filter(|proxy| !is_socks(proxy)) {
                 Some(proxy) => Ok(Link {
                     io: self.reach_proxy(&proxy).await?,
-                    form: Form::Absolute(proxy.basic_auth().cloned()),
+                    form: Form::Absolute(self.network.chain.credentials(&proxy, self.is_measured)),
                 }),
-                None => Ok(Link { io: self.reach(target).await?, form: Form::Origin }),
+                None => Ok(Link { io: self.reach().await?, form: Form::Origin }),
             }
         })
         .await
     }
 
-    /// Loopback is never chained: to another machine's proxy it would mean another machine.
-    fn proxy_for(&self, target: &Target) -> Result<Option<Intercept>, DialError> {
-        Ok(self.chain.intercept(&target.uri()?).filter(|_| !is_loopback(&target.host)))
+    /// Verified TLS, in whose handshake we offer `protocols`.
+    pub async fn secured(&self, protocols: &[&[u8]]) -> Result<Secured, DialError> {
+        in_time(self.target, async { self.handshake(self.target, self.reach().await?, protocols).await })
+            .await
     }
 
-    async fn reach(&self, target: &Target) -> Result<Box<dyn Io>, DialError> {
-        match self.proxy_for(target)? {
-            None => self.direct(target).await,
-            Some(proxy) if is_socks(&proxy) => self.socks(&proxy, target).await,
-            Some(proxy) => connect_through(self.reach_proxy(&proxy).await?, &proxy, target).await,
+    fn proxy(&self) -> Result<Option<Intercept>, DialError> {
+        Ok(self.network.chain.proxy_for(&self.target.uri()?))
+    }
+
+    async fn reach(&self) -> Result<Box<dyn Io>, DialError> {
+        match self.proxy()? {
+            None => self.direct(self.target).await,
+            Some(proxy) if is_socks(&proxy) => self.socks(&proxy).await,
+            Some(proxy) => {
+                let credentials = self.network.chain.credentials(&proxy, self.is_measured);
+                connect_through(self.reach_proxy(&proxy).await?, credentials, self.target).await
+            }
         }
     }
 
     async fn direct(&self, target: &Target) -> Result<Box<dyn Io>, DialError> {
-        let socket = self
-            .tcp
-            .clone()
-            .call(target.uri()?)
-            .await
-            .map_err(|cause| DialError::unreachable(target, &cause))?;
-        Ok(Box::new(socket.into_inner()))
+        let connected = self.network.tcp.clone().call(target.uri()?).await;
+        let stream = connected.map_err(|cause| DialError::unreachable(target, &cause))?;
+        Ok(Box::new(Socket::new(stream.into_inner(), self.reset.renewed())))
     }
 
     async fn reach_proxy(&self, proxy: &Intercept) -> Result<Box<dyn Io>, DialError> {
         let hop = Target::of(proxy.uri()).expect("a proxy's URL was checked to have a host");
         let io = self.direct(&hop).await?;
-        if hop.tls { self.secure(&hop, io).await } else { Ok(io) }
+        if hop.tls { Ok(self.handshake(&hop, io, &[trust::HTTP_1]).await?.link.io) } else { Ok(io) }
     }
 
-    async fn socks(&self, proxy: &Intercept, target: &Target) -> Result<Box<dyn Io>, DialError> {
-        let (hop, tcp, uri) = (proxy.uri().clone(), self.tcp.clone(), target.uri()?);
+    async fn socks(&self, proxy: &Intercept) -> Result<Box<dyn Io>, DialError> {
+        let (hop, tcp, uri) = (proxy.uri().clone(), self.network.tcp.clone(), self.target.uri()?);
         let resolves_here = matches!(hop.scheme_str(), Some("socks4" | "socks5"));
-        let socket = if matches!(hop.scheme_str(), Some("socks4" | "socks4a")) {
+        let connected = if matches!(hop.scheme_str(), Some("socks4" | "socks4a")) {
             SocksV4::new(hop, tcp).local_dns(resolves_here).call(uri).await
         } else {
             let mut socks = SocksV5::new(hop, tcp).local_dns(resolves_here);
@@ -186,24 +220,52 @@ impl Dialer {
             }
             socks.call(uri).await
         };
-        Ok(Box::new(socket.map_err(|cause| DialError::unreachable(target, &cause))?.into_inner()))
+        let stream = connected.map_err(|cause| DialError::unreachable(self.target, &cause))?;
+        Ok(Box::new(Socket::new(stream.into_inner(), self.reset.renewed())))
     }
 
-    async fn secure(&self, target: &Target, io: Box<dyn Io>) -> Result<Box<dyn Io>, DialError> {
+    async fn handshake(
+        &self,
+        target: &Target,
+        io: Box<dyn Io>,
+        protocols: &[&[u8]],
+    ) -> Result<Secured, DialError> {
         let name = ServerName::try_from(target.host.clone())
             .map_err(|cause| DialError::unreachable(target, &cause))?;
-        match self.tls.connect(name, BufReader::with_capacity(READ_BUFFER, io)).await {
-            Ok(stream) => Ok(Box::new(stream)),
-            Err(cause) => Err(match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
-                Some(rustls::Error::InvalidCertificate(reason)) => DialError {
-                    fault: Fault::Untrusted,
-                    message: format!(
-                        "the certificate of {target} is not trusted ({reason}). If your network has its own CA, name its file in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE"
-                    ),
-                },
-                _ => DialError::unreachable(target, &cause),
+        let request = Arc::new(CertificateRequest::default());
+        let mut config = ClientConfig::clone(&self.network.tls);
+        config.alpn_protocols = protocols.iter().map(|name| name.to_vec()).collect();
+        config.client_auth_cert_resolver = request.clone();
+        let connector = TlsConnector::from(Arc::new(config));
+        match connector.connect(name, BufReader::with_capacity(READ_BUFFER, io)).await {
+            Ok(stream) => Ok(Secured {
+                protocol: stream.get_ref().1.alpn_protocol().map(<[u8]>::to_vec),
+                wants_certificate: request.was_made(),
+                link: Link { io: Box::new(stream), form: Form::Origin },
             }),
+            Err(cause) => Err(DialError::of_handshake(target, &cause, request.was_made())),
         }
+    }
+}
+
+/// Notes that a server asked for a client's certificate, and gives it none.
+#[derive(Debug, Default)]
+struct CertificateRequest(AtomicBool);
+
+impl CertificateRequest {
+    fn was_made(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
+impl ResolvesClientCert for CertificateRequest {
+    fn resolve(&self, _issuers: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        self.0.store(true, Relaxed);
+        None
+    }
+
+    fn has_certs(&self) -> bool {
+        false
     }
 }
 
@@ -222,11 +284,11 @@ async fn in_time<T>(
 
 async fn connect_through(
     io: Box<dyn Io>,
-    proxy: &Intercept,
+    credentials: Option<HeaderValue>,
     target: &Target,
 ) -> Result<Box<dyn Io>, DialError> {
     let mut request = Request::connect(target.to_string()).header(HOST, target.to_string());
-    if let Some(credentials) = proxy.basic_auth() {
+    if let Some(credentials) = credentials {
         request = request.header(PROXY_AUTHORIZATION, credentials);
     }
     let request = request.body(String::new()).map_err(|cause| DialError::unreachable(target, &cause))?;
@@ -244,7 +306,7 @@ async fn connect_through(
             "that it allows this host"
         };
         let message = format!("your proxy answered {status} when asked for {target}. Check {check}");
-        return Err(DialError { fault: Fault::ProxyRefused, message });
+        return Err(DialError { fault: Fault::ProxyRefused, message, obstacle: None });
     }
     Ok(Box::new(TokioIo::new(hyper::upgrade::on(answer).await.map_err(broke)?)))
 }

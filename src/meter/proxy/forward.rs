@@ -6,96 +6,187 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderValue, PROXY_AUTHORIZATION};
-use hyper::{Request, Response, StatusCode, Uri};
+use hyper::{Request, Response, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 
 use super::Proxy;
-use super::dial::{DialError, Form, Target};
-use super::pool::Connection;
+use super::dial::{DialError, Dialer, Form, Link, Target};
+use super::downstream::{BufferedIo, Downstream};
+use super::socket::Reset;
 use super::tapped::{self, TappedBody};
-use crate::meter::tap::{Exchange, Fault};
+use super::upstream::{Connection, HalfClose};
+use crate::log;
+use crate::meter::hosts::is_loopback;
+use crate::meter::tap::{Exchange, Fault, Obstacle};
 
 pub(super) type Body = http_body_util::combinators::UnsyncBoxBody<Bytes, hyper::Error>;
 /// An error drops the client's connection, which is how an upstream's abort reaches it.
-pub(super) type Outcome = Result<Response<Body>, Box<dyn std::error::Error + Send + Sync>>;
+pub(super) type Forwarded = Result<Response<Body>, Box<dyn std::error::Error + Send + Sync>>;
 
 enum SendError {
     Dial(DialError),
     Dropped(hyper::Error),
 }
 
-impl Proxy {
-    /// A client that hangs up drops this future, and with it the upstream request.
-    pub(super) async fn forward(self: Arc<Self>, target: Target, mut request: Request<Incoming>) -> Outcome {
+/// Forwards the requests of one client's connection.
+pub(super) struct Forwarder {
+    pub proxy: Arc<Proxy>,
+    pub reset: Reset,
+    downstream: Downstream,
+    half_close: Arc<HalfClose>,
+    /// What came of dialling before the first request.
+    dialled: Mutex<Option<Result<Link, DialError>>>,
+    upstream: Mutex<Option<Connection>>,
+}
+
+impl Forwarder {
+    pub fn new(
+        proxy: Arc<Proxy>,
+        client: impl BufferedIo,
+        reset: Reset,
+        dialled: Option<Result<Link, DialError>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            proxy,
+            reset,
+            downstream: Downstream::new(client),
+            half_close: Arc::default(),
+            dialled: Mutex::new(dialled),
+            upstream: Mutex::default(),
+        })
+    }
+
+    /// Gives `handle` each request of the connection, until it closes.
+    pub async fn serve<F: Future<Output = Forwarded> + Send>(
+        self: Arc<Self>,
+        handle: impl Fn(Arc<Self>, Request<Incoming>) -> F,
+    ) {
+        self.downstream.clone().serve(&self.half_close, |request| handle(self.clone(), request)).await;
+    }
+
+    /// A client whose connection fails drops this future, and with it the upstream request.
+    pub async fn forward(self: Arc<Self>, target: Target, mut request: Request<Incoming>) -> Forwarded {
+        let Proxy { tap, gate, .. } = &*self.proxy;
+        self.half_close.request_begins();
         let client_upgrade = hyper::upgrade::on(&mut request);
         let (head, body) = request.into_parts();
-        let is_measured = self.hosts.measures(&target.host, target.port);
-        let exchange = if is_measured {
-            self.tap.request(&target.host, &head)
-        } else {
-            Some(self.tap.unmeasured(&target.host))
-        };
-        let Some(Exchange { body: flow, answer }) = exchange else {
+        let is_measured = self.proxy.hosts.measures(&target.host, target.port);
+        if let (true, Some(gate)) = (is_measured, gate)
+            && let Err(stop) = gate.admit(&head).await
+        {
+            log::line(format_args!("a gate refused a request to {target}"));
             tapped::discard(body);
-            return Ok(refusal(StatusCode::PAYMENT_REQUIRED, "the limit set by --max-spend has been passed"));
+            return Ok(refusal(stop.status, &stop.message));
+        }
+        let Exchange { body: flow, answer } =
+            if is_measured { tap.request(&target.host, &head) } else { tap.unmeasured(&target.host) };
+        let mut request = Request::from_parts(head, TappedBody::upload(body, flow, self.half_close.clone()));
+        self.pass_on_interim_replies(&mut request);
+        let mut response = match self.send(&target, is_measured, request).await {
+            Ok(response) => response,
+            Err(SendError::Dial(error)) if is_measured => {
+                log::line(format_args!("{}", error.message));
+                answer.fail(error.fault);
+                return Ok(refusal(StatusCode::BAD_GATEWAY, &error.message));
+            }
+            // A dead port must not look like a server that answers, to a script that waits for one.
+            Err(SendError::Dial(error)) => {
+                self.proxy.note_closed_port(&target, &error);
+                self.reset.set();
+                return Err(error.message.into());
+            }
+            Err(SendError::Dropped(error)) => {
+                // A user error is the client's own upload breaking off.
+                if !error.is_user() && !self.half_close.client_has_closed() {
+                    answer.fail(Fault::Dropped);
+                }
+                return Err(error.into());
+            }
         };
-        let mut response =
-            match self.send(target, Request::from_parts(head, TappedBody::upload(body, flow))).await {
-                Ok(response) => response,
-                // A dead port must not look like a server that answers, to a script that waits for one.
-                Err(SendError::Dial(error)) if !is_measured => return Err(error.message.into()),
-                Err(SendError::Dial(error)) => {
-                    answer.fail(error.fault);
-
-                    return Ok(refusal(StatusCode::BAD_GATEWAY, &error.message));
-                }
-                Err(SendError::Dropped(error)) => {
-                    // A user error is the client's own upload breaking off.
-                    if !error.is_user() {
-                        answer.fail(Fault::Dropped);
-                    }
-                    return Err(error.into());
-                }
-            };
         let server_upgrade = hyper::upgrade::on(&mut response);
         let (head, body) = response.into_parts();
         if head.status != StatusCode::SWITCHING_PROTOCOLS {
-            let flow = answer.reply(&head);
-            return Ok(Response::from_parts(head, Body::new(TappedBody::download(body, flow))));
+            let body = TappedBody::download(body, answer.reply(&head), self.half_close.clone());
+            return Ok(Response::from_parts(head, Body::new(body)));
         }
         let duplex = answer.upgrade(&head);
         let server = TokioIo::new(server_upgrade.await?);
-        tokio::spawn(tapped::tunnel(client_upgrade, server, duplex));
+        tokio::spawn(async move {
+            if let Ok(client) = client_upgrade.await {
+                tapped::tunnel(TokioIo::new(client), server, duplex).await;
+            }
+        });
         Ok(Response::from_parts(head, Body::default()))
     }
 
-    /// A request is tried again only if a pooled connection closed before taking any of it.
+    /// hyper answers `Expect` with a 100 of its own, and HTTP/1.0 has no interim replies.
+    fn pass_on_interim_replies(&self, request: &mut Request<TappedBody>) {
+        if request.version() == Version::HTTP_11 {
+            let send = self.downstream.interim_sender();
+            hyper::ext::on_informational(request, move |reply| {
+                if reply.status() != StatusCode::CONTINUE {
+                    send(reply.status(), reply.headers());
+                }
+            });
+        }
+    }
+
+    /// A request is tried again only if a connection that was waiting closed before taking any of it.
     async fn send(
         &self,
-        target: Target,
+        target: &Target,
+        is_measured: bool,
         mut request: Request<TappedBody>,
     ) -> Result<Response<Incoming>, SendError> {
         loop {
-            let pooled = self.pool.take(&target);
-            let was_pooled = pooled.is_some();
-            let mut connection = match pooled {
+            let waiting = self.waiting_connection(target).await?;
+            let was_waiting = waiting.is_some();
+            let mut connection = match waiting {
                 Some(connection) => connection,
                 None => {
-                    let link = self.dialer.link(&target).await.map_err(SendError::Dial)?;
-                    Connection::over(link).await.map_err(SendError::Dropped)?
+                    let dialer =
+                        Dialer { network: &self.proxy.network, target, reset: &self.reset, is_measured };
+                    self.connect(dialer.link().await, target).await?
                 }
             };
-            address(&mut request, &target, &connection.form);
+            address(&mut request, target, &connection.form);
             match connection.sender.try_send_request(request).await {
                 Ok(response) => {
-                    self.pool.give_back(target, connection);
+                    *self.upstream.lock() = Some(connection);
                     return Ok(response);
                 }
-                Err(mut error) => match error.take_message().filter(|_| was_pooled) {
-                    Some(unsent) => request = unsent,
-                    None => return Err(SendError::Dropped(error.into_error())),
+                Err(mut error) => match error.take_message() {
+                    Some(unsent) if was_waiting => request = unsent,
+                    _ => return Err(SendError::Dropped(error.into_error())),
                 },
             }
+        }
+    }
+
+    /// The connection that served the last request or was dialled for the first, if it is still open.
+    async fn waiting_connection(&self, target: &Target) -> Result<Option<Connection>, SendError> {
+        let (dialled, last) = (self.dialled.lock().take(), self.upstream.lock().take());
+        let mut connection = match (dialled, last) {
+            (Some(dialled), _) => self.connect(dialled, target).await?,
+            (None, Some(last)) if last.target == *target => last,
+            _ => return Ok(None),
+        };
+        Ok(connection.sender.ready().await.is_ok().then_some(connection))
+    }
+
+    async fn connect(&self, link: Result<Link, DialError>, target: &Target) -> Result<Connection, SendError> {
+        let link = link.map_err(SendError::Dial)?;
+        Connection::over(link, target.clone(), self.half_close.clone()).await.map_err(SendError::Dropped)
+    }
+}
+
+impl Proxy {
+    /// Loopback comes here only if a gateway is on it. Without shim the connection would have been refused.
+    pub(super) fn note_closed_port(&self, target: &Target, error: &DialError) {
+        log::line(format_args!("{}", error.message));
+        if is_loopback(&target.host) {
+            self.tap.obstacle(&target.to_string(), Obstacle::ClosedPort);
         }
     }
 }

@@ -2,16 +2,16 @@
 
 use std::io;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
-use hyper::upgrade::OnUpgrade;
-use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::dial::{Io, READ_BUFFER};
+use super::upstream::{HalfClose, UpstreamIo};
 use crate::meter::tap::{Duplex, Ending, Flow};
 
 pub(super) struct TappedBody {
@@ -20,8 +20,15 @@ pub(super) struct TappedBody {
     flow: Option<Box<dyn Flow>>,
     /// hyper drops what it has not flushed when a body fails, so an error waits one turn.
     error: Option<hyper::Error>,
-    /// What becomes of the rest if the other side will not take it.
-    if_unread: fn(Incoming),
+    direction: Direction,
+    half_close: Arc<HalfClose>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Upload,
+    /// Dropping the body closes the upstream connection, which stops the billing.
+    Download,
 }
 
 /// Reads a request that goes nowhere. Closing on a client that is still writing would reset the
@@ -34,22 +41,24 @@ pub(super) fn discard(mut body: Incoming) {
 
 impl Drop for TappedBody {
     fn drop(&mut self) {
-        self.body.take().map(self.if_unread);
+        if let (Some(body), Direction::Upload) = (self.body.take(), self.direction) {
+            self.half_close.request_was_sent();
+            discard(body);
+        }
     }
 }
 
 impl TappedBody {
-    pub fn upload(body: Incoming, flow: Box<dyn Flow>) -> Self {
-        Self::new(body, flow, discard)
+    pub fn upload(body: Incoming, flow: Box<dyn Flow>, half_close: Arc<HalfClose>) -> Self {
+        Self::new(body, flow, Direction::Upload, half_close)
     }
 
-    /// Dropping it closes the upstream connection, which stops the billing.
-    pub fn download(body: Incoming, flow: Box<dyn Flow>) -> Self {
-        Self::new(body, flow, drop)
+    pub fn download(body: Incoming, flow: Box<dyn Flow>, half_close: Arc<HalfClose>) -> Self {
+        Self::new(body, flow, Direction::Download, half_close)
     }
 
-    fn new(body: Incoming, flow: Box<dyn Flow>, if_unread: fn(Incoming)) -> Self {
-        let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, if_unread };
+    fn new(body: Incoming, flow: Box<dyn Flow>, direction: Direction, half_close: Arc<HalfClose>) -> Self {
+        let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, direction, half_close };
         tapped.end_if_done();
         tapped
     }
@@ -89,6 +98,10 @@ impl Body for TappedBody {
                 Poll::Ready(Some(Ok(frame)))
             }
             Some(Err(error)) => {
+                // A server that breaks off once the client has hung up was cancelled, not cut.
+                if self.direction == Direction::Download && self.half_close.client_has_closed() {
+                    self.flow = None;
+                }
                 self.end(Ending::Cut);
                 self.error = Some(error);
                 context.waker().wake_by_ref();
@@ -111,11 +124,11 @@ impl Body for TappedBody {
 }
 
 /// Relays raw bytes both ways until both sides have closed, or one has failed.
-pub(super) async fn tunnel(client: OnUpgrade, server: impl Io, duplex: Duplex) {
-    let Ok(client) = client.await else { return };
-    let mut client = TappedReads { io: TokioIo::new(client), flow: Some(duplex.sent) };
+pub(super) async fn tunnel(client: impl Io, server: impl Io, duplex: Duplex) {
+    let server = UpstreamIo::new(Box::new(server), Arc::default());
+    let mut client = TappedReads { io: client, flow: Some(duplex.sent) };
     let mut server = TappedReads { io: server, flow: Some(duplex.received) };
-    // Dropping both ends tells each peer of a failure.
+    // Dropping both ends tells each peer of a failure, by a reset if that is what it was.
     let _ =
         tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, READ_BUFFER, READ_BUFFER).await;
 }

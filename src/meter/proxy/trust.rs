@@ -15,6 +15,10 @@ use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, RootCertStore, SignatureScheme,
 };
 
+/// The names of the two versions of HTTP in a TLS handshake.
+pub(super) const HTTP_1: &[u8] = b"http/1.1";
+pub(super) const HTTP_2: &[u8] = b"h2";
+
 pub type Certificates = Vec<CertificateDer<'static>>;
 
 /// The certificates of a PEM file. A private key beside them is left behind.
@@ -53,7 +57,7 @@ pub fn client_config(roots: Certificates) -> Arc<ClientConfig> {
         Err(_) => builder.with_root_certificates(RootCertStore::empty()),
     };
     let mut config = builder.with_no_client_auth();
-    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    config.alpn_protocols = vec![HTTP_1.to_vec()];
     Arc::new(config)
 }
 

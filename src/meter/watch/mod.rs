@@ -1,11 +1,12 @@
 //! Wires one run together: the proxy, the inspector, the journal and the child.
 
+pub mod background;
 mod limit;
 mod roots;
+mod start;
+pub mod variables;
 
-use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,32 +15,35 @@ use rustls::pki_types::CertificateDer;
 use tokio::runtime::Runtime;
 
 pub use limit::SpendLimit;
-use roots::Roots;
+pub use start::{Launch, Launched, hosts_of};
 
-use crate::agent::{Adjustment, CommandLine, Route};
+use crate::agent::CommandLine;
 use crate::catalog::{Catalog, Setup};
-use crate::environment::Environment;
 use crate::failure::{Failure, Result};
+use crate::log;
 use crate::meter::hosts::Hosts;
-use crate::meter::inspect::Inspector;
-use crate::meter::launch::variables::Wiring;
-use crate::meter::launch::{Child, Exit, RunFolder};
-use crate::meter::proxy::{Authority, Chain, Listener, Proxy, Upstream, to_pem};
+use crate::meter::inspect::{Gaps, Inspector};
+use crate::meter::launch::{Exit, survivors};
+use crate::meter::proxy::{Authority, Gate, Listener, Metering, Proxy, Upstream};
+use crate::project::Project;
 use crate::record::store::Journal;
-use crate::record::{End, Entry, Start};
+use crate::record::{End, Entry, Gap, Start};
 
 /// Inspection normally trails the last reply by less than this, and the wait goes unremarked.
 const QUIET_WAIT: Duration = Duration::from_millis(400);
 /// After this the report is made without what is still queued, and names the gap.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// An agent's helpers, such as MCP servers, end a moment after it.
+const HELPERS_WAIT: Duration = Duration::from_millis(150);
 
 /// A proxy that has a port and a CA, and does not serve yet.
-pub struct Session {
+pub struct Meter {
     listener: Listener,
     hosts: Hosts,
     authority: Authority,
     runtime: Runtime,
-    began: (Timestamp, Instant),
+    began_at: Timestamp,
+    began: Instant,
 }
 
 /// What a run is recorded with.
@@ -48,33 +52,31 @@ pub struct Recording {
     pub program: String,
     pub journal: Arc<Journal>,
     pub limit: Option<Arc<SpendLimit>>,
+    /// Whether any gate will judge the run.
+    pub is_gated: bool,
 }
 
-/// A child that has been started, and what it needs until it ends.
-pub struct Launched {
-    child: Child,
-    folder: RunFolder,
-    upstream: Upstream,
-    /// Each ends with what to do.
-    pub warnings: Vec<String>,
+/// A run whose proxy has stopped, and whose record lacks only its end.
+struct Stopped {
+    listener: Listener,
+    inspector: Inspector,
+    catalog: Arc<Catalog>,
+    exit: Exit,
+    seconds: f64,
 }
 
-impl Session {
+impl Meter {
     pub fn open(hosts: Hosts) -> Result<Self> {
+        log::hide_panic_messages();
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(proxy_failed)?;
         let authority = Authority::new(&hosts.scope()).map_err(proxy_failed)?;
-        Ok(Self {
-            listener: Listener::open().map_err(proxy_failed)?,
-            hosts,
-            authority,
-            runtime,
-            began: (Timestamp::now(), Instant::now()),
-        })
+        let listener = Listener::open().map_err(proxy_failed)?;
+        Ok(Self { listener, hosts, authority, runtime, began_at: Timestamp::now(), began: Instant::now() })
     }
 
     pub fn began(&self) -> Timestamp {
-        self.began.0
+        self.began_at
     }
 
     pub fn listener(&self) -> &Listener {
@@ -85,68 +87,67 @@ impl Session {
         self.authority.certificate()
     }
 
-    /// Starts the child. All that can wait is left until it is running: its first connection
-    /// waits in the listener's queue.
-    pub fn launch(
-        &self,
-        command: &CommandLine,
-        route: &Route,
-        environment: &Environment,
-        temp: &Path,
-    ) -> Result<Launched> {
-        let [https, http, no_proxy] = route.proxies();
-        let chain = Chain::new(https, http, no_proxy).ok_or_else(|| {
-            let fix = "Write it as http://user:password@host:port, with special characters percent-encoded, or unset it.";
-            Failure::new("PROXY_INVALID", "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not the URL of a proxy.", fix)
-        })?;
-        let Roots { base, extra, warnings } = Roots::read(&route.environment);
-        let unwritable = |cause: io::Error| {
-            let error = format!("Could not write this run's certificate in {}: {cause}.", temp.display());
-            Failure::new("PROXY_FAILED", error, "Set TMPDIR to a folder that you can write in.")
-        };
-        let mut folder = RunFolder::create(temp).map_err(unwritable)?;
-        let ours = to_pem([&self.certificate()].into_iter().chain(&extra));
-        let extra_roots = &folder.write("extra-roots.pem", &ours).map_err(unwritable)?;
-        let all_roots = &folder.write("all-roots.pem", &(ours + &to_pem(&base))).map_err(unwritable)?;
-        let wiring = Wiring {
-            client: command.client,
-            proxy_url: &self.listener.url(),
-            hosts: &self.hosts,
-            no_proxy,
-            extra_roots,
-            all_roots,
-        };
-        let variables = wiring.variables();
-        let command = &command.yielding_to(&variables);
-        let words: Vec<OsString> = match command.adjustment(environment, &variables) {
-            Adjustment::None => command.words.clone(),
-            Adjustment::Flag(index, flag) => {
-                [&command.words[..index], &[flag.into()], &command.words[index..]].concat()
-            }
-            Adjustment::Settings { json, before, after } => {
-                [before, vec![folder.write_secret("settings.json", &json).map_err(unwritable)?.into()], after]
-                    .concat()
-            }
-        };
-        let _in_runtime = self.runtime.enter();
-        let child = Child::spawn(&words, &variables)?;
-        let roots = [base, extra, roots::beyond_files(command.client, &route.environment)].concat();
-        Ok(Launched { child, folder, upstream: Upstream { chain, roots }, warnings })
+    /// A recording with no gate.
+    pub fn recording(&self, project: Project, command: &CommandLine, journal: Arc<Journal>) -> Recording {
+        let mut setup = Setup::new(project, command.client);
+        // An agent that prints its variables sends our token, which is worth nothing after the run.
+        setup.detector = setup.detector.with_exempt(self.listener.token());
+        Recording { setup, program: command.program(), journal, limit: None, is_gated: false }
     }
 
-    /// Serves the child until it ends.
-    pub fn watch(self, launched: Launched, recording: Recording) -> Result<Exit> {
-        let Launched { child, folder, upstream, .. } = launched;
-        let limit = recording.limit.clone();
-        let passed = async move {
-            match limit {
-                Some(limit) => limit.passed().await,
-                None => std::future::pending().await,
+    /// Has the run begin with the child's first connection, for a child that may wait long for work.
+    pub fn begin_with_traffic(&mut self, launched: &mut Launched) {
+        self.wait_for_traffic(launched);
+        (self.began_at, self.began) = (Timestamp::now(), Instant::now());
+    }
+
+    fn wait_for_traffic(&mut self, launched: &mut Launched) {
+        self.runtime.block_on(async {
+            tokio::select! {
+                _ = launched.child.wait(std::future::pending()) => {}
+                _ = self.listener.wait_for_client() => {}
             }
-        };
-        let exit = self.serve(upstream, recording, child.wait(passed));
-        folder.sweep();
-        exit
+        });
+    }
+
+    /// Serves the child until it ends, and leaves nothing behind that is broken without us.
+    pub fn watch(mut self, mut launched: Launched, recording: Recording) -> Result<Exit> {
+        let (upstream, inner_user) = (launched.upstream(), launched.inner_user.clone());
+        let handovers = Arc::new(launched.handovers(self.began_at));
+        if launched.lent.is_some() {
+            self.wait_for_traffic(&mut launched);
+        }
+        if let Some(Err(cause)) = launched.lent.as_ref().map(|lent| lent.give_back()) {
+            log::line(format_args!("could not give the settings file back: {cause}"));
+        }
+        let (limit, is_gated) = (recording.limit.clone(), recording.is_gated);
+        let observer = handovers.clone();
+        let observe = move |entry: &Entry| observer.observe(entry);
+        let stopped = self.serve(upstream, inner_user, recording, observe, async |gaps| {
+            launched.bypassed.iter().for_each(|gateway| gaps.record(Gap::LoopbackBypass, gateway));
+            let tripped = async {
+                match &limit {
+                    Some(limit) => limit.tripped().await,
+                    None => std::future::pending().await,
+                }
+            };
+            let look_out = async {
+                if is_gated {
+                    handovers.keep_recording(gaps).await;
+                }
+                std::future::pending().await
+            };
+            tokio::select! {
+                exit = launched.child.wait(tripped) => exit,
+                never = look_out => never,
+            }
+        })?;
+        let gaps = &stopped.inspector.gaps;
+        let was_handed_over = handovers.record(gaps);
+        let survivors = settled_survivors(stopped.listener.token());
+        survivors.iter().for_each(|name| gaps.record(Gap::OutlivesRun, name));
+        launched.leave(&stopped.listener, was_handed_over, !survivors.is_empty());
+        Ok(stopped.end())
     }
 
     /// Serves a client that runs in this process, until it returns.
@@ -156,54 +157,103 @@ impl Session {
         recording: Recording,
         script: impl FnOnce() -> io::Result<()> + Send + 'static,
     ) -> Result<Exit> {
-        self.serve(upstream, recording, async {
-            let succeeded = matches!(tokio::task::spawn_blocking(script).await, Ok(Ok(())));
-            Exit { code: Some(i32::from(!succeeded)), signal: None }
-        })
+        let stopped = self.serve(
+            upstream,
+            None,
+            recording,
+            |_| {},
+            async |_| {
+                let succeeded = matches!(tokio::task::spawn_blocking(script).await, Ok(Ok(())));
+                Exit { code: Some(i32::from(!succeeded)), signal: None }
+            },
+        );
+        Ok(stopped?.end())
     }
 
     fn serve(
         self,
         upstream: Upstream,
+        inner_user: Option<String>,
         recording: Recording,
-        client: impl Future<Output = Exit>,
-    ) -> Result<Exit> {
-        let Recording { setup, program, journal, limit } = recording;
-        let (agent, project) = (setup.client, setup.project.clone());
-        let halt = limit.as_ref().map(|limit| limit.halt()).unwrap_or_default();
+        observe: impl Fn(&Entry) + Send + Sync + 'static,
+        client: impl AsyncFnOnce(&Gaps) -> Exit,
+    ) -> Result<Stopped> {
+        let Recording { setup, program, journal, limit, .. } = recording;
+        let (agent, project) = (setup.client.map(|client| client.id().into()), setup.project.clone());
+        let calls = limit.as_ref().map(|limit| limit.calls.clone()).unwrap_or_default();
+        let gate = limit.clone().map(|limit| limit as Arc<dyn Gate>);
         let sink = move |entry: &Entry| {
             journal.append(entry);
+            log_entry(entry);
+            observe(entry);
             limit.iter().for_each(|limit| limit.observe(entry));
         };
         let catalog = Catalog::new(setup, Box::new(sink));
-        let start = Start {
-            at: self.began.0,
-            client: agent.map(|client| client.id().into()),
-            program: catalog.label(&program),
-            project: catalog.path_label(&project),
-        };
-        catalog.record(Entry::Start(start));
-        let (inspector, tap) = Inspector::start(catalog.clone(), halt).map_err(proxy_failed)?;
+        let (program, project) = (catalog.label(&program), catalog.path_label(&project));
+        catalog.record(Entry::Start(Start { at: self.began_at, client: agent, program, project }));
+        let (inspector, tap) = Inspector::start(catalog.clone(), calls).map_err(proxy_failed)?;
+        let metering = Metering { hosts: self.hosts, authority: self.authority, tap, gate, inner_user };
+        let mut listener = self.listener;
         let exit = self.runtime.block_on(async {
-            Proxy::start(self.listener, self.hosts, self.authority, upstream, tap).map_err(proxy_failed)?;
-            let exit = client.await;
+            Proxy::start(&mut listener, upstream, metering).map_err(proxy_failed)?;
+            let exit = client(&inspector.gaps).await;
             // One more turn, for connections that the client closed as it ended.
             tokio::task::yield_now().await;
             Ok(exit)
         })?;
-        let seconds = self.began.1.elapsed().as_secs_f64();
+        let seconds = self.began.elapsed().as_secs_f64();
         // Ends every connection and so every tap. A lookup that hangs is not waited for.
         self.runtime.shutdown_background();
         drain(&inspector);
-        let (traffic, certificate_refusals) = inspector.other_traffic();
-        catalog.record(Entry::End(End {
-            seconds,
-            exit_code: exit.code,
-            signal: exit.signal,
+        Ok(Stopped { listener, inspector, catalog, exit, seconds })
+    }
+}
+
+impl Stopped {
+    fn end(self) -> Exit {
+        let Exit { code: exit_code, signal } = self.exit;
+        let (traffic, certificate_refusals) = self.inspector.other_traffic();
+        self.catalog.record(Entry::End(End {
+            seconds: self.seconds,
+            exit_code,
+            signal,
             traffic,
             certificate_refusals,
         }));
-        Ok(exit)
+        self.exit
+    }
+}
+
+fn settled_survivors(token: &str) -> Vec<String> {
+    if survivors::holding(token).next().is_none() {
+        return Vec::new();
+    }
+    std::thread::sleep(HELPERS_WAIT);
+    survivors::holding(token).collect()
+}
+
+fn log_entry(entry: &Entry) {
+    match entry {
+        Entry::Call(call) => log::line(format_args!("request {} goes to {}", call.number, call.host)),
+        Entry::Request(request) => {
+            let (number, bytes, gap) = (request.number, request.bytes, request.gap);
+            log::line(format_args!("request {number} sent {bytes} bytes, gap: {gap:?}"));
+        }
+        Entry::Reply(reply) => {
+            let (number, status, has_usage) = (reply.number, reply.status, reply.usage.is_some());
+            log::line(format_args!(
+                "request {number} ended, status: {status:?}, usage: {has_usage}, gap: {:?}",
+                reply.gap
+            ));
+        }
+        Entry::Gap(placed) => {
+            let host = placed.place.split('/').next().unwrap_or_default();
+            log::line(format_args!("gap at {host}: {:?}", placed.gap));
+        }
+        Entry::End(end) => {
+            log::line(format_args!("the command ended, code: {:?}, signal: {:?}", end.exit_code, end.signal))
+        }
+        _ => {}
     }
 }
 

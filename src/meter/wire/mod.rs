@@ -1,13 +1,14 @@
 //! Decoders for what bodies travel in. Each takes bytes, in pieces of any size, and gives events;
 //! none does I/O or knows an API. After an error a decoder must not be fed again.
 
+pub mod body;
 pub mod encoding;
 pub mod eventstream;
 pub mod sse;
 pub mod websocket;
 
-/// The largest request, event or message that is inspected. Providers take 32 MB, but nearly all
-/// of that is images, and a million tokens of text is about 4 MB.
+/// The largest request, event or message that is inspected, not counting its media.
+/// A million tokens of text is about 4 MB.
 pub const MAX_MESSAGE: usize = 8 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,8 @@
 
 use flate2::{Decompress, FlushDecompress, Status};
 
-use super::{Error, Event, MAX_MESSAGE};
+use super::body::Body;
+use super::{Error, Event};
 
 /// A message may refer to the 32 KB before it, so an oversize one is inflated and thrown away.
 /// This bounds that work.
@@ -31,7 +32,8 @@ struct Frame {
 }
 
 struct Message {
-    bytes: Vec<u8>,
+    /// `None` once it is too large.
+    body: Option<Body>,
     length: usize,
     packing: Packing,
 }
@@ -87,7 +89,7 @@ impl Decoder {
 
     /// The bytes held for an unfinished message.
     pub fn held(&self) -> usize {
-        self.message.as_ref().map_or(0, |message| message.bytes.len())
+        self.message.as_ref().and_then(|message| message.body.as_ref()).map_or(0, |body| body.bytes().len())
     }
 
     /// The frame that `header` describes, once all of it is there.
@@ -163,8 +165,9 @@ impl Decoder {
         if self.message.as_ref().is_some_and(|message| message.packing == Packing::Deflated) {
             self.payload(&DEFLATE_TAIL)?;
         }
-        let message = self.message.take().ok_or(Error::Damaged)?;
-        sink(if message.length > MAX_MESSAGE { Event::Skipped } else { Event::Message(&message.bytes) });
+        let mut body = self.message.take().ok_or(Error::Damaged)?.body;
+        body.take_if(|body| body.finish().is_err());
+        sink(body.as_ref().map_or(Event::Skipped, |body| Event::Message(body.bytes())));
         Ok(())
     }
 }
@@ -172,7 +175,7 @@ impl Decoder {
 impl Message {
     fn new(compressed: bool) -> Self {
         Self {
-            bytes: Vec::new(),
+            body: Some(Body::default()),
             length: 0,
             packing: if compressed { Packing::Deflated } else { Packing::Plain },
         }
@@ -180,11 +183,7 @@ impl Message {
 
     fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.length += bytes.len();
-        match self.length {
-            ..=MAX_MESSAGE => self.bytes.extend_from_slice(bytes),
-            length if length <= MAX_SKIPPED => self.bytes = Vec::new(),
-            _ => return Err(Error::TooLarge),
-        }
-        Ok(())
+        self.body.take_if(|body| body.push(bytes).is_err());
+        if self.length > MAX_SKIPPED { Err(Error::TooLarge) } else { Ok(()) }
     }
 }

@@ -25,8 +25,26 @@ struct State {
     live: Option<(File, PathBuf)>,
     /// The bytes of whole lines in the file.
     saved: u64,
+    /// Where the file is to be made once there is a model call.
+    deferred: Option<Store>,
     unsaved: Vec<u8>,
     error: Option<io::Error>,
+}
+
+impl State {
+    fn open(&mut self, store: &Store, id: &str) {
+        let opened = files::create_private_dir(store.folder()).and_then(|()| {
+            // Taken first, so that no reader sees the run without it.
+            let lock_path = store.lock_path(id);
+            let lock = files::private().write(true).create_new(true).open(&lock_path);
+            self.live = lock.ok().inspect(|lock| drop(lock.lock())).map(|lock| (lock, lock_path));
+            files::private().read(true).append(true).create_new(true).open(store.path(id))
+        });
+        match opened {
+            Ok(file) => self.file = Some(file),
+            Err(error) => self.error = Some(error),
+        }
+    }
 }
 
 impl Journal {
@@ -35,25 +53,24 @@ impl Journal {
     }
 
     pub fn create(store: &Store, id: String) -> Self {
-        let path = store.path(&id);
         let mut state = State::default();
-        let opened = files::create_private_dir(store.folder()).and_then(|()| {
-            // Taken first, so that no reader sees the run without it.
-            let lock_path = store.lock_path(&id);
-            let lock = files::private().write(true).create_new(true).open(&lock_path);
-            state.live = lock.ok().inspect(|lock| drop(lock.lock())).map(|lock| (lock, lock_path));
-            files::private().read(true).append(true).create_new(true).open(&path)
-        });
-        match opened {
-            Ok(file) => state.file = Some(file),
-            Err(error) => state.error = Some(error),
-        }
-        Self { id, path, state: Mutex::new(state) }
+        state.open(store, &id);
+        Self { path: store.path(&id), id, state: Mutex::new(state) }
+    }
+
+    /// For a run that may never call a model, and should then leave no file.
+    pub fn from_first_call(store: &Store, id: String) -> Self {
+        let state = State { deferred: Some(store.clone()), ..State::default() };
+        Self { path: store.path(&id), id, state: Mutex::new(state) }
     }
 
     pub fn append(&self, entry: &Entry) {
-        let line = line::write(entry);
+        let mut line = line::write(entry);
         let state = &mut *self.state.lock();
+        if let Some(store) = state.deferred.take_if(|_| matches!(entry, Entry::Call(_))) {
+            state.open(&store, &self.id);
+            line.splice(..0, state.unsaved.drain(..));
+        }
         if let (Some(file), None) = (&mut state.file, &state.error) {
             state.error = file.write_all(&line).err();
         }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::failure::{Failure, Result};
 use crate::record::Run;
 
-const FORMAT: u32 = 1;
+/// Version 2 added entries and gaps, and changed nothing that version 1 has.
+const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Line<E> {
@@ -26,7 +27,10 @@ pub(super) fn write(entry: &impl Serialize) -> Vec<u8> {
 }
 
 pub(super) fn read<E: DeserializeOwned>(line: &str) -> Option<E> {
-    serde_json::from_str::<Line<E>>(line).ok().filter(|line| line.v == FORMAT).map(|line| line.entry)
+    serde_json::from_str::<Line<E>>(line)
+        .ok()
+        .filter(|line| (1..=FORMAT).contains(&line.v))
+        .map(|line| line.entry)
 }
 
 /// A line that cannot be read is skipped and counted.

@@ -19,6 +19,7 @@ use crate::record::Run;
 
 const EXTENSION: &str = "jsonl";
 
+#[derive(Clone)]
 pub struct Store {
     folder: PathBuf,
 }

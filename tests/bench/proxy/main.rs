@@ -10,10 +10,11 @@ mod figures;
 mod traffic;
 mod work;
 
-const BENCHMARKS: [(&str, fn()); 6] = [
+const BENCHMARKS: [(&str, fn()); 7] = [
     ("latency", traffic::latency),
     ("turns", traffic::turns),
     ("tenfold", traffic::tenfold),
+    ("screenshots", traffic::screenshots),
     ("start", commands::start),
     ("hook", commands::hook),
     ("scan", commands::scan),

@@ -1,8 +1,12 @@
 //! What each proxy adds to traffic: delay, CPU and memory.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+
 use crate::contestant::{Contestant, MESSAGES, Used};
 use crate::figures::{Target, median, milliseconds, print_ratio};
 use crate::support::mock::{Connection, Mock, Reply};
+use crate::support::pictures;
 use crate::work::{Source, TURNS, answer, conversation};
 
 const ALL: [Contestant; 4] =
@@ -99,4 +103,25 @@ pub fn tenfold() {
         [1, 10].map(|conversations| play(Contestant::Shim, conversations));
     print_ratio("CPU, ten / one", ten.cpu_seconds / one.cpu_seconds, Target::AtMost(ten_sent / one_sent));
     print_ratio("peak memory for ten, MB", ten.peak_megabytes, Target::AtMost(MEMORY_TARGET_MEGABYTES));
+}
+
+pub fn screenshots() {
+    const SCREENSHOTS: u64 = 60;
+    println!("\nA conversation that gains a screenshot of 388 KB on each of {SCREENSHOTS} turns");
+    let mock = provider();
+    let mut running = Contestant::Shim.start(&mock);
+    let (mut content, mut largest) = (Vec::new(), 0);
+    for seed in 0..SCREENSHOTS {
+        let data = BASE64_STANDARD.encode(pictures::png(seed, 400, 323));
+        content.push(json!({ "type": "image", "source": { "type": "base64", "data": data } }));
+        let body =
+            json!({ "model": "claude-opus-5-5", "messages": [{ "role": "user", "content": content }] })
+                .to_string();
+        exchange(running.connection(), body.as_bytes());
+        largest = body.len();
+    }
+    let used = running.stop();
+    println!("  last request {:.0} MB   CPU {:.2} s", largest as f64 / 1e6, used.cpu_seconds);
+    assert_eq!(used.inspected, Some(SCREENSHOTS), "shim skipped turns");
+    print_ratio("shim's peak memory, MB", used.peak_megabytes, Target::AtMost(MEMORY_TARGET_MEGABYTES));
 }

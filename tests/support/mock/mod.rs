@@ -28,6 +28,7 @@ use std::time::Duration;
 
 pub use agent::{Agent, installed, mcp_server};
 pub use api::event_stream_frame;
+pub use authority::cryptography;
 pub use client::{Client, Connection, Response};
 pub use encoding::Encoding;
 pub use http::{Head, PATIENCE, Request};
@@ -98,7 +99,9 @@ impl Builder {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let port = listener.local_addr().unwrap().port();
         let server = Arc::new(Server::new(self));
-        let folder = tempfile::tempdir().unwrap();
+        // Not in /tmp, which some tests hide.
+        let folder =
+            tempfile::tempdir_in(if cfg!(unix) { "/var/tmp".into() } else { std::env::temp_dir() }).unwrap();
         std::fs::write(folder.path().join("mock-ca.pem"), server.authority.pem()).unwrap();
         let accepting = server.clone();
         std::thread::spawn(move || accepting.accept(listener));

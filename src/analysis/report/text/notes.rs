@@ -1,7 +1,8 @@
 //! What a reader must know before trusting a report. Each sentence ends with what to do.
 
 use crate::analysis::report::{Summary, UsageStatus};
-use crate::terminal::counted;
+use crate::record::PlacedGap;
+use crate::terminal::{counted, dollars};
 
 /// How many requests a warning names by number.
 const NAMED: usize = 4;
@@ -13,7 +14,7 @@ pub fn warnings(summary: &Summary) -> Vec<String> {
         warnings.push(format!(
             "A client refused shim's certificate for {hosts}, so those calls failed. Have it trust the file that SSL_CERT_FILE or NODE_EXTRA_CA_CERTS names under watch."
         ));
-    } else if summary.requests == 0 && summary.seconds.is_some() {
+    } else if summary.requests == 0 && summary.gaps.is_empty() && summary.seconds.is_some() {
         warnings.push(nothing_measured(summary).to_owned());
     }
     warnings.extend(
@@ -22,8 +23,10 @@ pub fn warnings(summary: &Summary) -> Vec<String> {
             .iter()
             .map(|row| format!("{} failed: {}. {}", requests(&row.requests), row.error, row.fix)),
     );
-    warnings
-        .extend(summary.gaps.iter().map(|row| format!("{} {}", requests(&row.requests), row.explanation)));
+    warnings.extend(summary.gaps.iter().map(|row| match &row.place {
+        Some(place) => PlacedGap { gap: row.gap, place: place.clone() }.sentence(),
+        None => format!("{} {}", requests(&row.requests), row.explanation),
+    }));
     let partial: Vec<_> = summary
         .exchanges
         .iter()
@@ -32,11 +35,17 @@ pub fn warnings(summary: &Summary) -> Vec<String> {
         .collect();
     if !partial.is_empty() {
         warnings.push(format!(
-            "{} ended before the final usage. Treat the output and the spend as a floor.",
+            "{} ended before the final usage. Treat the output as a floor.",
             requests(&partial)
         ));
     }
     let approximate = &summary.approximate;
+    if approximate.estimated_spend_usd > 0.0 {
+        warnings.push(format!(
+            "The spend includes ~{} for requests that ended early, estimated from their text. Check it against your bill.",
+            dollars(approximate.estimated_spend_usd)
+        ));
+    }
     if !approximate.unpriced_models.is_empty() {
         let models = approximate.unpriced_models.join(", ");
         warnings.push(format!(

@@ -32,6 +32,8 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
         if summary.by_agent.iter().any(|agent| agent.purpose != Some(Purpose::Main)) {
             spenders(&mut page, summary, "By agent", &summary.by_agent);
         }
+    }
+    if summary.requests > 0 || !summary.values.rows.is_empty() {
         values(&mut page, summary);
     }
     if !hooks.is_empty() {
@@ -40,6 +42,7 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
     }
     traffic(&mut page, summary);
     page.gap();
+    summary.notes.iter().for_each(|note| page.note(&note.sentence()));
     notes::warnings(summary).iter().for_each(|warning| page.warn(warning));
     page.finish().trim_end().to_owned() + "\n"
 }

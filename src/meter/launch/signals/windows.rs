@@ -29,3 +29,6 @@ pub fn ask_to_stop(_child: Option<u32>) -> bool {
 pub fn that_ended(_: ExitStatus) -> Option<i32> {
     None
 }
+
+/// No process ends by a signal there.
+pub fn end_by(_signal: i32) {}
