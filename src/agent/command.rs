@@ -5,13 +5,6 @@ use std::path::Path;
 
 use super::Client;
 
-const CLIENTS: [(Client, &str); 5] = [
-    (Client::Claude, "@anthropic-ai/claude-code"),
-    (Client::Codex, "@openai/codex"),
-    (Client::Gemini, "@google/gemini-cli"),
-    (Client::Copilot, "@github/copilot"),
-    (Client::OpenCode, "opencode-ai"),
-];
 /// Words that may stand before a client's name.
 const LAUNCHERS: [&str; 16] = [
     "npx",
@@ -126,7 +119,8 @@ fn stem(word: &str) -> String {
 
 fn named(word: &str) -> Option<Client> {
     let path = word.replace('\\', "/");
-    let is_client = |(client, package): &&(Client, &str)| {
+    let is_client = |client: &Client| {
+        let Some(package) = client.agent().package else { return false };
         let is_program = Path::new(word).extension().is_none_or(|end| end == "exe" || end == "cmd")
             && stem(word) == client.id();
         let is_package =
@@ -135,7 +129,7 @@ fn named(word: &str) -> Option<Client> {
             || path.contains(&format!("/{}/versions/", client.id()));
         is_program || is_package || is_installed
     };
-    CLIENTS.iter().find(is_client).map(|(client, _)| *client)
+    Client::ALL.iter().copied().find(is_client)
 }
 
 #[cfg(test)]
