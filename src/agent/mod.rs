@@ -11,6 +11,7 @@ pub mod hook;
 pub mod identity;
 pub mod markers;
 mod opencode;
+mod pi;
 mod route;
 pub mod service;
 pub mod tools;
@@ -77,6 +78,7 @@ clients! {
     OpenCode => opencode,
     Cursor => cursor,
     VsCode => vscode,
+    Pi => pi,
 }
 
 impl Client {

@@ -1,0 +1,53 @@
+//! pi, as of 0.73.1. shim watches it, and has no hooks for it.
+
+mod route;
+
+use super::Agent;
+use super::identity::Headers;
+use super::markers::{Context, Phrases, Stretch, Until};
+use super::tools::Tools;
+use crate::record::PartKind;
+
+pub static AGENT: Agent = Agent {
+    id: "pi",
+    title: "pi",
+    package: Some("@mariozechner/pi-coding-agent"),
+    home: |environment| environment.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
+    routing: route::ROUTING,
+    tools: Tools {
+        shell: "bash",
+        write: "write edit",
+        read: "read",
+        search: "grep",
+        web: "",
+        other: "",
+        mcp_server: |_| None,
+    },
+    phrases: Phrases {
+        wrappers: &[],
+        summary: Some("The conversation history before this point was compacted"),
+        marker,
+    },
+    // Only its requests to OpenAI's APIs have this header.
+    headers: Headers { conversation: Some("session_id"), describe: |_, _| {} },
+    hooks: None,
+    transcripts: None,
+};
+
+/// In the system prompt, each instruction file follows this line under a heading that is its path.
+const INSTRUCTIONS: &str = "Project-specific instructions and guidelines:";
+
+fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
+    if line == INSTRUCTIONS && !context.in_stretch {
+        return Some(Stretch::heading(PartKind::System, INSTRUCTIONS));
+    }
+    if line == "The following skills provide specialized instructions for specific tasks." {
+        return Some(Stretch::of(PartKind::Skills, Until::After("</available_skills>")));
+    }
+    let path = line.strip_prefix("## ")?;
+    // An instruction file has headings of its own, so only the names that pi loads count.
+    let is_loaded =
+        ["/agents.md", "/claude.md"].iter().any(|end| path.replace('\\', "/").to_lowercase().ends_with(end));
+    (context.heading == Some(INSTRUCTIONS) && is_loaded)
+        .then(|| Stretch::instructions(path, Until::Before("Current date: ")))
+}
