@@ -57,3 +57,18 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
 }
+
+/// False if the file was last written before `since`, and so can hold nothing from then on.
+pub fn is_written_since(file: &fs::Metadata, since: Option<jiff::Timestamp>) -> bool {
+    let written = file.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
+    since.zip(written).is_none_or(|(since, written)| written >= since)
+}
+
+/// The path at which a walk met `error`.
+pub fn path_of(error: &ignore::Error) -> Option<&Path> {
+    match error {
+        ignore::Error::WithPath { path, .. } | ignore::Error::Loop { child: path, .. } => Some(path),
+        ignore::Error::WithDepth { err, .. } => path_of(err),
+        _ => None,
+    }
+}

@@ -46,15 +46,18 @@ pub fn clipped(text: &str, columns: usize) -> String {
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    let mut text = String::new();
-    for (index, digit) in digits.chars().enumerate() {
-        if index > 0 && (digits.len() - index).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
+    indicatif::HumanCount(number).to_string()
+}
+
+/// `a, b and 3 more`: the first `shown` of `items`, and a count of the rest.
+pub fn some_of(
+    items: impl IntoIterator<Item: ToString, IntoIter: ExactSizeIterator>,
+    shown: usize,
+) -> String {
+    let items = items.into_iter();
+    let rest = items.len().saturating_sub(shown);
+    let list = items.take(shown).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if rest == 0 { list } else { format!("{list} and {rest} more") }
 }
 
 /// `$1,234.50`, with more places where cents would hide the amount: `$0.0042`.
@@ -104,21 +107,10 @@ pub fn counted(number: u64, noun: &str) -> String {
 
 /// `text` made printable and broken at spaces, for a line that already holds `indent` columns.
 pub fn wrapped(text: &str, indent: usize) -> String {
-    let mut out = String::new();
-    let mut column = indent;
-    for word in printable(text).split(' ') {
-        if !out.is_empty() && column + 1 + word.width() > WIDTH {
-            out.push('\n');
-            out.push_str(&" ".repeat(indent));
-            column = indent;
-        } else if !out.is_empty() {
-            out.push(' ');
-            column += 1;
-        }
-        out.push_str(word);
-        column += word.width();
-    }
-    out
+    let options = textwrap::Options::new(WIDTH.saturating_sub(indent))
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).join(&format!("\n{:indent$}", ""))
 }
 
 /// `path` as a person would type it.

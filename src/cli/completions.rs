@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 
-use super::output::{self, Exit};
+use super::output::{self, Exit, Format};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  echo 'source <(shim completions bash)' >> ~/.bashrc")]
@@ -16,7 +16,7 @@ pub fn run(arguments: &Arguments) -> Exit {
     clap_complete::generate(arguments.shell, &mut super::Arguments::command(), "shim", &mut script);
     output::finish(
         "completions",
-        false,
+        Format::Text,
         output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Fine),
     )
 }

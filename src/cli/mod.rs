@@ -46,7 +46,7 @@ pub fn main() -> ExitCode {
     match Arguments::parse_from(words).command {
         Command::Meter(command) => command.run(&environment),
         Command::Audit(arguments) => {
-            output::finish("audit", arguments.json, audit::run(&arguments, &environment))
+            output::finish("audit", arguments.format, audit::run(&arguments, &environment))
         }
         Command::Text(command) => command.run(&environment),
         Command::Guard(command) => command.run(&environment),

@@ -5,9 +5,13 @@ use jiff::{Span, Timestamp, ZonedDateTime};
 
 use crate::failure::{Failure, Result};
 
+pub fn from_now(text: Option<&str>) -> Result<Option<Timestamp>> {
+    text.map(|text| parse(text, &ZonedDateTime::now())).transpose()
+}
+
 /// A date means its local start. A number of days or weeks means whole local days, today among
 /// them, so that the first row of a table by day is not a part of one.
-pub fn parse(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
+fn parse(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
     let text = text.trim();
     let start_of =
         |date: Date| date.to_zoned_datetime(now.time_zone().clone()).map(|start| start.timestamp());

@@ -1,7 +1,7 @@
 //! Findings that a person has excused: by rule, by path, or by a keyed hash of the value.
 
-use std::fmt::Write as _;
-use std::io::{self, Write as _};
+use std::fmt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use aws_lc_rs::hmac;
@@ -43,8 +43,8 @@ impl Conditions {
     }
 }
 
-impl std::fmt::Display for Conditions {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Conditions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [
             self.rule.as_ref().map(|rule| format!("rule {rule}")),
             self.path.as_ref().map(|path| format!("path {path}")),
@@ -227,8 +227,5 @@ pub fn random_secret() -> String {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,7 +1,6 @@
 //! The types of single keys and tables in a settings file.
 
-use serde::de::{self, Deserializer};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::detect::{Custom, MAX_CUSTOM_PATTERNS, Severity};
 
@@ -134,20 +133,20 @@ impl<'de> Deserialize<'de> for Diet {
 }
 
 /// The `[[custom]]` tables: not too many, and each with a name of its own.
-#[derive(Default)]
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Vec<Custom>")]
 pub struct CustomList(pub Vec<Custom>);
 
-impl<'de> Deserialize<'de> for CustomList {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let list = Vec::<Custom>::deserialize(deserializer)?;
+impl TryFrom<Vec<Custom>> for CustomList {
+    type Error = String;
+
+    fn try_from(list: Vec<Custom>) -> Result<Self, String> {
         if list.len() > MAX_CUSTOM_PATTERNS {
-            return Err(de::Error::custom(format!(
-                "there can be at most {MAX_CUSTOM_PATTERNS} custom patterns"
-            )));
+            return Err(format!("there can be at most {MAX_CUSTOM_PATTERNS} custom patterns"));
         }
         for (index, custom) in list.iter().enumerate() {
             if list[..index].iter().any(|earlier| earlier.name() == custom.name()) {
-                return Err(de::Error::custom(format!("two custom patterns are named {}", custom.name())));
+                return Err(format!("two custom patterns are named {}", custom.name()));
             }
         }
         Ok(Self(list))

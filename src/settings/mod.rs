@@ -20,7 +20,7 @@ use crate::detect::{Custom, Detector, Entities, Entity, Finding, Reveal, canonic
 use crate::environment::Environment;
 use crate::failure::Result;
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize)]
 pub struct Settings {
     pub enabled_entities: Entities,
     /// Keep hook records after their conversation ends.
@@ -30,12 +30,15 @@ pub struct Settings {
     pub reveal: Reveal,
     /// `[entities]`: what to look for in one tool or event, in place of `enabled_entities`.
     pub entities: BTreeMap<String, Entities>,
+    #[serde(skip)]
     pub custom: Arc<[Custom]>,
     /// The user's `[mode]`. Look a mode up with [`Settings::mode_for`], which also heeds the project.
     pub mode: Modes,
+    #[serde(skip)]
     pub allowlist: Allowlist,
     pub action_guard: ActionGuard,
     pub fail_on: FailOn,
+    #[serde(skip)]
     policy_mode: Vec<Modes>,
 }
 
@@ -70,7 +73,7 @@ impl Settings {
         Ok(self)
     }
 
-    fn from_file(file: SettingsFile, allowlist: Allowlist) -> Self {
+    pub fn from_file(file: SettingsFile, allowlist: Allowlist) -> Self {
         Self {
             enabled_entities: file.enabled_entities.unwrap_or_default(),
             ledger: file.ledger,

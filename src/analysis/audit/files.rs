@@ -10,6 +10,7 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 use crate::agent::Client;
 use crate::agent::transcript::Transcripts;
 use crate::environment::Environment;
+use crate::files;
 
 /// The largest request that Anthropic's API takes. A line is held a few times while it is read.
 pub(super) const MAX_LINE: usize = 32 << 20;
@@ -18,7 +19,7 @@ pub(super) struct Transcript {
     pub client: Client,
     pub format: &'static Transcripts,
     pub path: PathBuf,
-    size: u64,
+    pub size: u64,
 }
 
 #[derive(Default)]
@@ -55,29 +56,20 @@ impl Found {
                 Ok((metadata, path))
                     if format.endings.iter().any(|end| path.to_string_lossy().ends_with(end)) =>
                 {
-                    let written = metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
                     if !metadata.is_file() {
                         self.unreadable.push((path, "not a regular file".to_owned()));
-                    } else if since.zip(written).is_none_or(|(since, written)| written >= since) {
+                    } else if files::is_written_since(&metadata, since) {
                         self.transcripts.push(Transcript { client, format, path, size: metadata.len() });
                     }
                 }
                 Ok(_) => {}
                 Err(error) => {
                     let cause = error.io_error().map(|cause| cause.kind().to_string());
-                    let path = path_of(&error).unwrap_or(root).to_owned();
+                    let path = files::path_of(&error).unwrap_or(root).to_owned();
                     self.unreadable.push((path, cause.unwrap_or_else(|| "a loop of links".to_owned())));
                 }
             }
         }
-    }
-}
-
-fn path_of(error: &ignore::Error) -> Option<&Path> {
-    match error {
-        ignore::Error::WithPath { path, .. } | ignore::Error::Loop { child: path, .. } => Some(path),
-        ignore::Error::WithDepth { err, .. } => path_of(err),
-        _ => None,
     }
 }
 
@@ -90,8 +82,8 @@ pub(super) struct Line<'a> {
 
 impl Transcript {
     /// Visits each line that is not blank.
-    pub fn each_line(&self, progress: &dyn Fn(u64), visit: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
-        let file = Metered { file: File::open(&self.path)?, progress };
+    pub fn each_line(&self, visit: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
+        let file = File::open(&self.path)?;
         let is_compressed = self.path.extension().is_some_and(|ending| ending == "zst");
         let plain: Box<dyn Read> = if is_compressed {
             Box::new(Frames { source: BufReader::new(file), decoder: FrameDecoder::new() })
@@ -111,17 +103,6 @@ impl Transcript {
             }
         }
         Ok(())
-    }
-}
-
-struct Metered<'a> {
-    file: File,
-    progress: &'a dyn Fn(u64),
-}
-
-impl Read for Metered<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).inspect(|&count| (self.progress)(count as u64))
     }
 }
 

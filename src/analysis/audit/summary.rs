@@ -40,7 +40,7 @@ pub struct AuditReport {
     rotate: Vec<String>,
     pub(super) scanned: Scanned,
     pub(super) gaps: Vec<Gap>,
-    pub warnings: BTreeSet<String>,
+    pub(super) warnings: BTreeSet<String>,
 }
 
 #[derive(Serialize)]

@@ -6,8 +6,8 @@ use anstyle::Style;
 
 use super::summary::AuditReport;
 use crate::analysis::report::text::Align::{Left, Right};
-use crate::analysis::report::text::{Page, RED, about, count};
-use crate::terminal::{counted, grouped};
+use crate::analysis::report::text::{Page, about, count};
+use crate::terminal::{counted, grouped, some_of};
 
 /// Of projects and of gaps. The rest are left to `--json`.
 const MAX_ROWS: usize = 10;
@@ -27,7 +27,11 @@ pub fn text(report: &AuditReport) -> String {
     }
     report.warnings.iter().for_each(|warning| page.warn(warning));
     gaps(&mut page, report);
-    rotate(&mut page, report);
+    page.rotate(&report.values, |row| {
+        let (sources, projects) =
+            (some_of(&row.sources, MAX_NAMES), some_of(&row.extent.projects, MAX_NAMES));
+        format!("{sources}, in {projects}, last on {}", row.extent.last)
+    });
     page.finish()
 }
 
@@ -41,7 +45,7 @@ fn spend(page: &mut Page, report: &AuditReport) {
     if !report.approximate.unpriced_models.is_empty() {
         page.warn(&format!(
             "Spend is incomplete: no price is known for {}. Add it to prices.toml beside your settings.",
-            some_of(report.approximate.unpriced_models.iter())
+            some_of(&report.approximate.unpriced_models, MAX_NAMES)
         ));
     }
 }
@@ -58,7 +62,7 @@ fn reached(page: &mut Page, report: &AuditReport) {
             let mut doors: Vec<_> = reached.doors.iter().collect();
             doors.sort_by_key(|(_, values)| Reverse(**values));
             let doors = doors.iter().map(|(door, values)| format!("{door} {}", grouped(**values)));
-            let doors = some_of(doors);
+            let doors = some_of(doors, MAX_NAMES);
             vec![entity.to_string(), grouped(reached.distinct), grouped(reached.sessions), doors]
         });
         page.table(
@@ -96,9 +100,7 @@ fn projects_table(page: &mut Page, report: &AuditReport) {
         ("spend", Right),
     ];
     page.table(&columns, rows);
-    if projects.len() > MAX_ROWS {
-        page.note(&format!("and {} more, which --json lists", grouped((projects.len() - MAX_ROWS) as u64)));
-    }
+    page.rest(projects.len(), MAX_ROWS);
 }
 
 fn gaps(page: &mut Page, report: &AuditReport) {
@@ -117,26 +119,5 @@ fn gaps(page: &mut Page, report: &AuditReport) {
             if gap.count > 1 { format!(" (like {} more)", grouped(gap.count - 1)) } else { String::new() };
         page.paragraph(Style::new(), "  ", &format!("{}{line}{more} {}", gap.file, gap.reason));
     }
-    if report.gaps.len() > MAX_ROWS {
-        page.note("and more, which --json lists");
-    }
-}
-
-fn rotate(page: &mut Page, report: &AuditReport) {
-    let mut rows = report.values.iter().filter(|row| row.should_be_rotated()).peekable();
-    if rows.peek().is_some() {
-        page.gap();
-        page.paragraph(RED, "Rotate these credentials", ": they reached a provider.");
-    }
-    for row in rows {
-        let (sources, projects) = (some_of(row.sources.iter()), some_of(row.extent.projects.iter()));
-        let sentence = format!("{}, from {sources}, in {projects}, last on {}", row.what(), row.extent.last);
-        page.paragraph(Style::new(), &format!("  {}  ", row.id), &sentence);
-    }
-}
-
-fn some_of(names: impl ExactSizeIterator<Item: ToString>) -> String {
-    let rest = names.len().saturating_sub(MAX_NAMES);
-    let shown = names.take(MAX_NAMES).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
-    if rest == 0 { shown } else { format!("{shown} and {rest} more") }
+    page.rest(report.gaps.len(), MAX_ROWS);
 }

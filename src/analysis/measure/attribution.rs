@@ -159,11 +159,9 @@ impl Shrink {
         let Some(excess) = total.checked_sub(input).filter(|&excess| excess > 0) else {
             return Self { thinking: 1.0, cleared: 0, others: 1.0 };
         };
-        let size_of = |kind| {
-            let blocks =
-                profile.contexts[index].blocks.iter().filter(|&&id| profile.run.block(id).kind == kind);
-            blocks.map(|&id| u64::from(profile.sizes.for_exchange(index)[id as usize])).sum::<u64>()
-        };
+        let sizes = profile.sizes.for_exchange(index);
+        let size_of =
+            |kind| profile.blocks_of(index, &[kind]).map(|id| u64::from(sizes[id as usize])).sum::<u64>();
         let thinking = size_of(PartKind::Thinking);
         let dropped = thinking.min(excess);
         let was_edited =

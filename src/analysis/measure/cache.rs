@@ -4,6 +4,7 @@ use super::Profile;
 use super::culprit::{Culprit, Difference, changed_setting, difference};
 use super::lineage::has_shrunk;
 use crate::record::{BlockId, Caching, Cause, Exchange, PartKind, Purpose, Request, Tokens};
+use crate::terminal::duration;
 
 /// With breakpoints a healthy request loses nothing, so this only keeps trifles out.
 const LEAST_EXPLICIT_LOSS: u64 = 64;
@@ -92,10 +93,7 @@ pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
 /// A side request that is shown the conversation under a setup of its own is a cold start.
 fn is_another_job(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> bool {
     let setup = |side: &Counted<'_>| {
-        let blocks = profile.contexts[side.index].blocks.iter().copied();
-        blocks
-            .filter(|&id| matches!(profile.run.block(id).kind, PartKind::Tool | PartKind::System))
-            .collect::<Vec<_>>()
+        Vec::from_iter(profile.blocks_of(side.index, &[PartKind::Tool, PartKind::System]))
     };
     let (old, new) = (setup(before), setup(now));
     let is_other_model = before.exchange.requested_model() != now.exchange.requested_model();
@@ -146,7 +144,7 @@ fn explain(
     if is_explicit && outruns_look_back(profile, before, now) {
         (Cause::ProviderMiss, Culprit::PastLookBack)
     } else if !is_explicit && !ever_hit {
-        (Cause::NeverCached, Culprit::NeverHits(None))
+        (Cause::NeverCached, Culprit::NeverHits)
     } else {
         (Cause::ProviderMiss, Culprit::Unexplained)
     }
@@ -158,7 +156,7 @@ fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> V
     if before.request.caching.breakpoints.is_some() && before.cached() == 0 {
         let why =
             if before.has_no_breakpoint() { "no cache_control was set" } else { "nothing is written to it" };
-        found.push((Cause::NeverCached, Culprit::NeverHits(Some(why))));
+        found.push((Cause::NeverCached, Culprit::NeverHitsBecause(why)));
     }
     if now.exchange.purpose() == Purpose::Compaction {
         found.push((Cause::Compacted, Culprit::RequestToCompact));
@@ -166,27 +164,21 @@ fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> V
     if let (Some(old), Some(new)) = (before.exchange.requested_model(), now.exchange.requested_model())
         && old != new
     {
-        found.push((Cause::ModelChanged, Culprit::Model { from: old.clone(), to: new.clone() }));
+        found.push((Cause::ModelChanged, Culprit::Change(format!("{old} to {new}"))));
     }
-    let has_summary = |side: &Counted<'_>| {
-        profile.contexts[side.index]
-            .blocks
-            .iter()
-            .copied()
-            .rfind(|&id| profile.run.block(id).kind == PartKind::Summary)
-    };
+    let last_summary = |side: &Counted<'_>| profile.blocks_of(side.index, &[PartKind::Summary]).last();
     let Difference { tools, system, messages } = difference(profile, before.index, now.index);
     let (old, new) = (&*profile.contexts[before.index].blocks, &*profile.contexts[now.index].blocks);
     let was_compacted = before.exchange.purpose() == Purpose::Compaction
         || has_shrunk(profile.run, old, new)
-        || has_summary(now).is_some_and(|summary| Some(summary) != has_summary(before));
+        || last_summary(now).is_some_and(|summary| Some(summary) != last_summary(before));
     if messages.is_some() && was_compacted {
         found.push((Cause::Compacted, Culprit::Compacted));
     }
     let idle = (now.exchange.began_ms() - before.exchange.began_ms()) as f64 / 1e3;
     let lifetime = f64::from(before.request.caching.seconds);
     if idle > lifetime && lifetime > 0.0 {
-        found.push((Cause::Expired, Culprit::Idle { seconds: idle }));
+        found.push((Cause::Expired, Culprit::Idle(duration(idle))));
     }
     found.extend(tools.map(|what| (Cause::ToolsChanged, Culprit::Change(what))));
     found.extend(system.map(|what| (Cause::SystemChanged, Culprit::Change(what))));
@@ -211,14 +203,9 @@ fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> V
 }
 
 fn outruns_look_back(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> bool {
-    let breakpoints = |side: &Counted<'_>| {
-        side.request
-            .caching
-            .breakpoints
-            .iter()
-            .flatten()
-            .map(|&at| at as usize + profile.contexts[side.index].shift)
-            .collect::<Vec<_>>()
+    let breakpoints = |side: &Counted<'_>| -> Vec<_> {
+        let shift = profile.contexts[side.index].shift;
+        side.request.caching.breakpoints.iter().flatten().map(|&at| at as usize + shift).collect()
     };
     let entry = breakpoints(before).into_iter().max().unwrap_or(0);
     let next = breakpoints(now).into_iter().filter(|&at| at >= entry).min().unwrap_or(entry);

@@ -1,57 +1,41 @@
 //! What changed between a request and the one that it continues. It names things and quotes no text.
 
-use std::fmt;
-
 use foldhash::HashSet;
 
 use super::Profile;
-use crate::record::{BlockId, Label, PartKind, Request, Section};
-use crate::terminal::duration;
+use crate::record::{BlockId, PartKind, Request, Section};
+use crate::terminal::some_of;
 
 /// What exactly made a request miss the cache. In JSON it is its sentence.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, strum::Display)]
 pub enum Culprit {
-    /// Names the tool, block or setting that changed, and says how.
+    /// Names the model, tool, block or setting that changed, and says how.
+    #[strum(transparent)]
     Change(String),
-    Model {
-        from: Label,
-        to: Label,
-    },
-    Idle {
-        seconds: f64,
-    },
-    /// With the reason, if it is known.
-    NeverHits(Option<&'static str>),
+    #[strum(to_string = "idle for {0}")]
+    Idle(String),
+    #[strum(to_string = "the cache never hits")]
+    NeverHits,
+    #[strum(to_string = "the cache never hits: {0}")]
+    NeverHitsBecause(&'static str),
+    #[strum(to_string = "no breakpoint follows the history")]
     UncachedHistory,
+    #[strum(to_string = "cache_control was removed")]
     BreakpointsRemoved,
+    #[strum(to_string = "more than 20 blocks since the last breakpoint")]
     PastLookBack,
+    #[strum(to_string = "the request to compact did not reuse the cache")]
     RequestToCompact,
+    #[strum(to_string = "the history was compacted")]
     Compacted,
+    #[strum(to_string = "the provider dropped earlier thinking")]
     ThinkingDropped,
+    #[strum(to_string = "the provider cleared part of the history")]
     HistoryCleared,
+    #[strum(to_string = "the provider's own diagnosis")]
     StatedByProvider,
+    #[strum(to_string = "identical prefix inside its lifetime")]
     Unexplained,
-}
-
-impl fmt::Display for Culprit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Change(what) => what,
-            Self::Model { from, to } => return write!(f, "{from} to {to}"),
-            Self::Idle { seconds } => return write!(f, "idle for {}", duration(*seconds)),
-            Self::NeverHits(Some(why)) => return write!(f, "the cache never hits: {why}"),
-            Self::NeverHits(None) => "the cache never hits",
-            Self::UncachedHistory => "no breakpoint follows the history",
-            Self::BreakpointsRemoved => "cache_control was removed",
-            Self::PastLookBack => "more than 20 blocks since the last breakpoint",
-            Self::RequestToCompact => "the request to compact did not reuse the cache",
-            Self::Compacted => "the history was compacted",
-            Self::ThinkingDropped => "the provider dropped earlier thinking",
-            Self::HistoryCleared => "the provider cleared part of the history",
-            Self::StatedByProvider => "the provider's own diagnosis",
-            Self::Unexplained => "identical prefix inside its lifetime",
-        })
-    }
 }
 
 impl serde::Serialize for Culprit {
@@ -122,13 +106,8 @@ fn changed_tools(profile: &Profile<'_>, old: &[BlockId], new: &[BlockId]) -> Str
         (joined.collect(), "joined the tools"),
         (edited.collect(), "changed"),
     ];
-    let told = changes.iter().filter_map(|(tools, verb)| {
-        let first = tools.first()?.1.unwrap_or("a tool");
-        Some(if tools.len() == 1 {
-            format!("{first} {verb}")
-        } else {
-            format!("{first} and {} more {verb}", tools.len() - 1)
-        })
+    let told = changes.into_iter().filter(|(tools, _)| !tools.is_empty()).map(|(tools, verb)| {
+        format!("{} {verb}", some_of(tools.iter().map(|(_, name)| name.unwrap_or("a tool")), 1))
     });
     told.reduce(|all, next| format!("{all}; {next}")).unwrap_or_else(|| "tool order".to_owned())
 }

@@ -22,7 +22,7 @@ use context::Context;
 use parts::Parts;
 use sizes::Sizes;
 
-use crate::record::{Rates, Run};
+use crate::record::{BlockId, PartKind, Rates, Run};
 
 /// As [`Profile::journeys`], without the work of sizing blocks.
 pub fn journeys(run: &Run) -> Vec<Journey> {
@@ -51,6 +51,11 @@ impl<'a> Profile<'a> {
     /// `rates` gives the rates of a pass of an exchange, by their indices.
     pub fn attribution(&self, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
         attribution::of(self, rates)
+    }
+
+    /// The blocks of these kinds in an exchange's context.
+    fn blocks_of(&self, exchange: usize, kinds: &[PartKind]) -> impl Iterator<Item = BlockId> {
+        self.contexts[exchange].blocks.iter().copied().filter(|&id| kinds.contains(&self.run.block(id).kind))
     }
 
     pub fn misses(&self) -> Vec<Miss> {

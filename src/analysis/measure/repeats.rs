@@ -19,10 +19,10 @@ pub(super) fn of(run: &Run, contexts: &[Context<'_>]) -> Vec<Option<Repeat>> {
     let mut last_sent = HashMap::default();
     let repeat = |index: usize| {
         let (exchange, blocks) = (&run.exchanges[index], &*contexts[index].blocks);
-        let request = exchange
-            .request
-            .as_ref()
-            .filter(|_| !blocks.is_empty() && exchange.purpose() != Purpose::Prewarm)?;
+        if blocks.is_empty() || exchange.purpose() == Purpose::Prewarm {
+            return None;
+        }
+        let request = exchange.request.as_ref()?;
         let content =
             (blocks, exchange.requested_model(), &request.settings, request.chain.map(|chain| chain.after));
         let earlier = &run.exchanges[last_sent.insert(content, index)?];

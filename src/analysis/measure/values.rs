@@ -12,11 +12,13 @@ use crate::record::{Block, Call, PartKind, Run, Section, ValueId};
 /// Of a journey that is joined from several. It is enough to find where a value lives.
 const MAX_JOINED_SOURCES: usize = 8;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Channel {
     Text,
     Thinking,
+    #[strum(to_string = "tool call")]
     ToolCall,
 }
 

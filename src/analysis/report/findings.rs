@@ -66,9 +66,12 @@ pub(super) fn of(
     findings
 }
 
+fn went_out(tokens: u64, requests: u64) -> String {
+    format!("Its ~{} tokens went out with {}.", grouped(tokens), counted(requests, "request"))
+}
+
 fn about_part(rule_id: Rule, share: &PartShare, title: String, step: &str) -> Finding {
-    let evidence =
-        format!("Its ~{} tokens went out with {}.", grouped(share.size), counted(share.requests, "request"));
+    let evidence = went_out(share.size, share.requests);
     Finding {
         rule_id,
         title,
@@ -90,12 +93,8 @@ fn unused_servers<'a>(run: &'a Run, attribution: &'a Attribution) -> impl Iterat
         share.part.kind == PartKind::McpServer && share.tokens > 0 && !called.contains(&share.part.name)
     });
     unused.map(|share| {
-        about_part(
-            Rule::UnusedMcpServer,
-            share,
-            format!("The {} MCP server was never called.", share.part.name),
-            "Turn it off for this project.",
-        )
+        let title = format!("The {} MCP server was never called.", share.part.name);
+        about_part(Rule::UnusedMcpServer, share, title, "Turn it off for this project.")
     })
 }
 
@@ -104,14 +103,8 @@ fn long_instructions(attribution: &Attribution) -> impl Iterator<Item = Finding>
         .parts
         .iter()
         .filter(|share| share.part.kind == PartKind::Instructions && share.size >= LONG_INSTRUCTIONS_TOKENS);
-    long.map(|share| {
-        about_part(
-            Rule::LongInstructions,
-            share,
-            format!("{} is long.", share.part.name),
-            "Move what is seldom needed to files that are read on demand.",
-        )
-    })
+    let step = "Move what is seldom needed to files that are read on demand.";
+    long.map(|share| about_part(Rule::LongInstructions, share, format!("{} is long.", share.part.name), step))
 }
 
 fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
@@ -154,7 +147,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
         };
         let culprit = match &worst.culprit {
             // The title already says that it never hits.
-            Culprit::NeverHits(Some(why)) => why.to_string(),
+            Culprit::NeverHitsBecause(why) => why.to_string(),
             other => other.to_string(),
         };
         let times = if misses.len() == 1 { "once".to_owned() } else { counted(misses.len() as u64, "time") };
@@ -203,6 +196,12 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
     by_part.into_iter().filter_map(|(part, blocks)| {
         let PartShare { part, dollars, size: most_at_once, .. } = &attribution.parts[part];
         let largest = *blocks.iter().max_by_key(|block| block.size)?;
+        let (name, size) = (&part.name, grouped(largest.size));
+        // A result's parts share a call, and a client may answer a second read with a short note.
+        let is_same_read =
+            |block: &&BlockShare| block.range == largest.range && block.size >= largest.size / 2;
+        let whole_reads: Vec<_> = blocks.into_iter().filter(is_same_read).collect();
+        let are_in_one_context = *most_at_once > largest.size + largest.size / 2;
         let finding = |rule_id, title, evidence, step: &str, waste: &[&BlockShare]| Finding {
             rule_id,
             title,
@@ -211,41 +210,20 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
             tokens: waste.iter().map(|block| block.tokens).sum(),
             spend_usd: dollars.and(sum_known(waste.iter().map(|block| Some(block.dollars)))),
         };
-        let (name, size) = (&part.name, grouped(largest.size));
-        // A result's parts share a call, and a client may answer a second read with a short note.
-        let is_same_read =
-            |block: &&BlockShare| block.range == largest.range && block.size >= largest.size / 2;
-        let whole_reads: Vec<_> = blocks.into_iter().filter(is_same_read).collect();
-        let are_in_one_context = *most_at_once > largest.size + largest.size / 2;
-        let stayed = format!(
-            "Its ~{size} tokens went out with {}.",
-            counted(largest.tokens.div_ceil(largest.size), "request")
-        );
-        match part.kind {
-            PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => Some(finding(
-                Rule::RepeatedRead,
-                format!("{name} was read {} times.", whole_reads.len()),
-                format!("Each read added ~{size} tokens to the context."),
-                "Have the agent read only the lines that it needs.",
-                &whole_reads[1..],
-            )),
-            _ if largest.size < HUGE_RESULT_TOKENS => None,
-            PartKind::File => Some(finding(
-                Rule::HugeResult,
-                format!("One read of {name} was huge."),
-                stayed,
-                "Have the agent search it, or read a range.",
-                &[largest],
-            )),
-            PartKind::ToolResult => Some(finding(
-                Rule::HugeResult,
-                format!("One result of {name} was huge."),
-                stayed,
-                "Filter or page that output.",
-                &[largest],
-            )),
-            _ => None,
-        }
+        let (noun, step) = match part.kind {
+            PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => {
+                let title = format!("{name} was read {} times.", whole_reads.len());
+                let evidence = format!("Each read added ~{size} tokens to the context.");
+                let step = "Have the agent read only the lines that it needs.";
+                return Some(finding(Rule::RepeatedRead, title, evidence, step, &whole_reads[1..]));
+            }
+            _ if largest.size < HUGE_RESULT_TOKENS => return None,
+            PartKind::File => ("read", "Have the agent search it, or read a range."),
+            PartKind::ToolResult => ("result", "Filter or page that output."),
+            _ => return None,
+        };
+        let evidence = went_out(largest.size, largest.tokens.div_ceil(largest.size));
+        Some(finding(Rule::HugeResult, format!("One {noun} of {name} was huge."), evidence, step, &[largest]))
     })
 }
 

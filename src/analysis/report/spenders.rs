@@ -66,19 +66,17 @@ pub(super) fn by_agent(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
         let agent = if purpose == Purpose::Subagent { call.agent_id.as_ref() } else { None };
         let index = *indices.entry((purpose, agent)).or_insert_with(|| {
             subagents += u32::from(purpose == Purpose::Subagent);
+            let kind = call.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
             let name = match purpose {
-                Purpose::Main => "main agent".to_owned(),
-                Purpose::Subagent => format!(
-                    "subagent {subagents}{}",
-                    call.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default()
-                ),
-                Purpose::Title => "titles".to_owned(),
-                Purpose::Compaction => "compaction".to_owned(),
-                Purpose::Classifier => "classifiers".to_owned(),
-                Purpose::Prewarm => "cache warm-ups".to_owned(),
-                Purpose::Auxiliary => "other side requests".to_owned(),
+                Purpose::Main => "main agent",
+                Purpose::Subagent => &format!("subagent {subagents}{kind}"),
+                Purpose::Title => "titles",
+                Purpose::Compaction => "compaction",
+                Purpose::Classifier => "classifiers",
+                Purpose::Prewarm => "cache warm-ups",
+                Purpose::Auxiliary => "other side requests",
             };
-            spenders.push(Spender { name, purpose: Some(purpose), ..Spender::default() });
+            spenders.push(Spender { name: name.to_owned(), purpose: Some(purpose), ..Spender::default() });
             spenders.len() - 1
         });
         spenders[index].count(exchange);

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
-use crate::cli::output::{Exit, Level, confirm, document, print, status_line};
+use crate::cli::output::{Exit, Format, Level, Status, confirm, document, print, status_line};
 use crate::detect::{Detector, Numbering, Reveal, redact};
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -28,9 +28,8 @@ pub struct Options {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 pub struct Change<'a> {
@@ -55,7 +54,7 @@ enum ChangeStatus {
 impl Change<'_> {
     pub fn carry_out(self, options: &Options, environment: &Environment) -> Result<Exit> {
         let steps = &self.plan.steps;
-        if !options.json {
+        if options.format == Format::Text {
             print(
                 &steps.iter().map(|step| described(step, options.dry_run, environment)).collect::<String>(),
             )?;
@@ -67,14 +66,18 @@ impl Change<'_> {
             ChangeStatus::Unchanged
         } else if options.dry_run {
             ChangeStatus::Preview
-        } else if confirm("Go ahead?", options.yes, options.json)? {
+        } else if confirm("Go ahead?", options.yes, options.format)? {
             self.plan.apply()?;
             ChangeStatus::Changed
         } else {
             return print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| Exit::Notable);
         };
-        print(&if options.json { self.document(options.target, status)? } else { self.lines(status) })
-            .map(|()| Exit::Fine)
+        print(&if options.format == Format::Json {
+            self.document(options.target, status)?
+        } else {
+            self.lines(status)
+        })
+        .map(|()| Exit::Fine)
     }
 
     fn lines(&self, status: ChangeStatus) -> String {
@@ -117,7 +120,7 @@ impl Change<'_> {
             "warnings": self.place.caution().into_iter().chain(self.warnings.iter().map(String::as_str)).collect::<Vec<_>>(),
             "next_step": self.next_step,
         });
-        Ok(document(self.command, "ok", &body))
+        Ok(document(self.command, Status::Ok, &body))
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::agent::HookedAgent;
 use crate::agent::hook::sample;
 use crate::analysis::report::text::hook_lines;
-use crate::cli::output::{Exit, document, finish, print};
+use crate::cli::output::{Exit, Format, Status, document, finish, print};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::guard::hook;
@@ -13,12 +13,12 @@ use crate::record::store::Store;
 use crate::settings::Settings;
 use crate::terminal::wrapped;
 
-pub fn run(client: HookedAgent, json: bool, environment: &Environment) -> Exit {
-    finish("demo", json, show(client, json, environment))
+pub fn run(client: HookedAgent, format: Format, environment: &Environment) -> Exit {
+    finish("demo", format, show(client, format, environment))
 }
 
 /// It runs under the built-in settings, in a folder of its own that goes afterwards.
-fn show(client: HookedAgent, json: bool, environment: &Environment) -> Result<Exit> {
+fn show(client: HookedAgent, format: Format, environment: &Environment) -> Result<Exit> {
     let scratch = tempfile::tempdir()
         .map_err(|cause| Failure::file("DEMO_FAILED", "create", &std::env::temp_dir(), &cause))?;
     let variables = [("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())];
@@ -45,11 +45,14 @@ fn show(client: HookedAgent, json: bool, environment: &Environment) -> Result<Ex
         exchanges.push(json!({ "event": event, "answer": answer.last() }));
     }
     let summary = Store::new(&environment.state_dir()).newest_hooks(None)?;
-    if json {
+    if format == Format::Json {
         let tallies = summary.iter().flat_map(|summary| summary.actions.values());
         let counts: std::collections::BTreeMap<_, _> = tallies.flat_map(|tally| &tally.entities).collect();
-        shown =
-            document("demo", "ok", &json!({ "client": client.id(), "counts": counts, "events": exchanges }));
+        shown = document(
+            "demo",
+            Status::Ok,
+            &json!({ "client": client.id(), "counts": counts, "events": exchanges }),
+        );
     } else if let Some(summary) = summary {
         shown.push_str(&format!("\nThe summary\n{}\n", hook_lines(&summary).join("\n")));
     }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::agent::HookedAgent;
-use crate::cli::output::{Exit, document, print, status_line};
+use crate::cli::output::{Exit, Format, Status, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::doctor::{self, Check};
@@ -18,16 +18,15 @@ pub struct Arguments {
     /// Append the missing lines to .gitignore
     #[arg(long, conflicts_with = "client")]
     fix: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 impl Arguments {
     pub fn run(self, environment: &Environment) -> Result<Exit> {
         match self.client {
-            Some(client) => of_agent(client, self.json, environment),
-            None => of_repository(self.fix, self.json, environment),
+            Some(client) => of_agent(client, self.format, environment),
+            None => of_repository(self.fix, self.format, environment),
         }
     }
 }
@@ -36,16 +35,16 @@ fn lines(checks: &[Check]) -> String {
     checks.iter().map(|check| status_line(check.level, &check.detail)).collect()
 }
 
-fn of_agent(agent: HookedAgent, json: bool, environment: &Environment) -> Result<Exit> {
+fn of_agent(agent: HookedAgent, format: Format, environment: &Environment) -> Result<Exit> {
     let doctor = doctor::client::Doctor::examine(agent, Settings::load(environment), environment);
     let failed = doctor.has_failed();
     let channels = doctor.coverage().channels();
-    print(&if json {
+    print(&if format == Format::Json {
         let coverage = channels.iter().map(
             |(channel, cover)| json!({ "door": channel, "cover": cover, "closed": cover.is_closed() && !failed }),
         );
         let body = json!({ "client": agent.id(), "checks": doctor.checks, "coverage": coverage.collect::<Vec<_>>(), "run_against_client": agent.hooks.is_tested });
-        document("doctor", if failed { "fail" } else { "ok" }, &body)
+        document("doctor", if failed { Status::Fail } else { Status::Ok }, &body)
     } else {
         let when = if failed { "Once that is mended, a" } else { "A" };
         let rows: String =
@@ -65,11 +64,11 @@ fn of_agent(agent: HookedAgent, json: bool, environment: &Environment) -> Result
     Ok(if failed { Exit::Failed } else { Exit::Fine })
 }
 
-fn of_repository(fix: bool, json: bool, environment: &Environment) -> Result<Exit> {
+fn of_repository(fix: bool, format: Format, environment: &Environment) -> Result<Exit> {
     let files = doctor::project::examine(environment.cwd(), fix)?;
     let clean = files.tracked.is_empty() && files.unignored.is_empty();
-    print(&if json {
-        document("doctor", if clean { "ok" } else { "findings" }, &files)
+    print(&if format == Format::Json {
+        document("doctor", if clean { Status::Ok } else { Status::Findings }, &files)
     } else {
         lines(&files.checks)
     })?;

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use crate::agent::HookedAgent;
-use crate::cli::output::{Exit, finish, written};
+use crate::cli::output::{Exit, Format, finish, written};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::settings::Settings;
@@ -20,7 +20,7 @@ pub struct Arguments {
 pub fn run(client: HookedAgent, environment: &Environment) -> Exit {
     // A panic's message may quote the event. The answer says that there was one.
     std::panic::set_hook(Box::new(|_| {}));
-    finish("hook", false, answer(client, environment))
+    finish("hook", Format::Text, answer(client, environment))
 }
 
 fn answer(client: HookedAgent, environment: &Environment) -> Result<Exit> {

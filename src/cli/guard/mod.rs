@@ -25,10 +25,12 @@ pub enum Command {
 impl Command {
     pub fn run(self, environment: &Environment) -> Exit {
         match self {
-            Self::Install(arguments) => finish("install", arguments.options.json, arguments.run(environment)),
-            Self::Revert(arguments) => finish("revert", arguments.options.json, arguments.run(environment)),
-            Self::Status(arguments) => finish("status", arguments.json, arguments.run(environment)),
-            Self::Doctor(arguments) => finish("doctor", arguments.json, arguments.run(environment)),
+            Self::Install(arguments) => {
+                finish("install", arguments.options.format, arguments.run(environment))
+            }
+            Self::Revert(arguments) => finish("revert", arguments.options.format, arguments.run(environment)),
+            Self::Status(arguments) => finish("status", arguments.format, arguments.run(environment)),
+            Self::Doctor(arguments) => finish("doctor", arguments.format, arguments.run(environment)),
             Self::Hook(arguments) => hook::run(arguments.client, environment),
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::cli::output::{Exit, Level, document, print, status_line};
+use crate::cli::output::{Exit, Format, Level, Status, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::setup::State;
@@ -19,9 +19,8 @@ pub struct Arguments {
     /// Look only in this repository
     #[arg(long)]
     project: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 impl Arguments {
@@ -40,9 +39,9 @@ impl Arguments {
             format!("Run `shim install {}{}`.", self.target.id(), if project { " --project" } else { "" });
         let place = shown(&path, environment);
         print(&match state {
-            _ if self.json => document(
+            _ if self.format == Format::Json => document(
                 "status",
-                "ok",
+                Status::Ok,
                 &json!({ "client": self.target.id(), "state": state, "target": path.to_string_lossy() }),
             ),
             State::Installed => status_line(Level::Pass, &format!("{title} is installed, in {place}.")),

@@ -8,7 +8,7 @@ use super::sessions::Sessions;
 use super::watch;
 use crate::agent::service::Role;
 use crate::agent::{Client, CommandLine, Route};
-use crate::cli::output::{Exit, finish};
+use crate::cli::output::{Exit, Format, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::meter::launch;
@@ -39,7 +39,7 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
         return watch::exit_as(exit);
     }
     let changes = if role == Role::Supervisor { undoing(environment) } else { Vec::new() };
-    finish("watch", false, launch::become_command(&command.words, &changes).map(watch::exit_as))
+    finish("watch", Format::Text, launch::become_command(&command.words, &changes).map(watch::exit_as))
 }
 
 /// An error means that the worker was not started.

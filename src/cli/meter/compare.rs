@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::sessions::{Sessions, nothing_recorded};
+use super::sessions::{NOTHING_RECORDED, Sessions};
 use crate::analysis::report::{Summary, text};
-use crate::cli::output::{self, Exit};
+use crate::cli::output::{Exit, Format, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 
@@ -15,27 +15,19 @@ use crate::failure::Result;
 pub struct Arguments {
     /// An id or either end of one, `last` or `last~N` [default: last]
     session: Option<String>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let sessions = Sessions::open(environment)?;
     let Some(run) = sessions.load(arguments.session.as_deref())? else {
-        return nothing_recorded(
-            "compare",
-            arguments.json,
-            &json!({"session": null, "values": [], "rotate": []}),
-        );
+        let body = json!({"session": null, "values": [], "rotate": []});
+        return arguments.format.print_empty("compare", &body, NOTHING_RECORDED);
     };
     let summary = Summary::of(&run, &sessions.prices);
-    output::print(&if arguments.json {
-        let Summary { session, requests, inspection_incomplete, values, .. } = &summary;
-        let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate});
-        output::document("compare", "ok", &body)
-    } else {
-        text::compare(&summary)
-    })?;
+    let Summary { session, requests, inspection_incomplete, values, .. } = &summary;
+    let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate});
+    arguments.format.print("compare", Status::Ok, &body, || text::compare(&summary))?;
     Ok(Exit::Fine)
 }

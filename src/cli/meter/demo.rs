@@ -9,7 +9,7 @@ use crate::agent::HookedAgent;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, ValueRow, text};
 use crate::cli::guard;
-use crate::cli::output::{self, Exit, Level};
+use crate::cli::output::{self, Exit, Format, Level, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 
@@ -20,9 +20,8 @@ const NOTICE: &str = "This traffic is made up. It went through the real proxy, a
 pub struct Arguments {
     /// Show instead what this client's hook does to a made-up event
     client: Option<HookedAgent>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     /// Also write the report as one web page
     #[arg(long, value_name = "FILE", conflicts_with = "client")]
     html: Option<PathBuf>,
@@ -38,8 +37,8 @@ struct Document<'a> {
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Exit {
     match arguments.client {
-        Some(client) => guard::demo::run(client, arguments.json, environment),
-        None => output::finish("demo", arguments.json, traffic(arguments)),
+        Some(client) => guard::demo::run(client, arguments.format, environment),
+        None => output::finish("demo", arguments.format, traffic(arguments)),
     }
 }
 
@@ -53,6 +52,6 @@ fn traffic(arguments: &Arguments) -> Result<Exit> {
         text += &format!("\n{}", output::status_line(Level::Pass, &format!("Wrote {}.", path.display())));
     }
     let document = Document { notice: NOTICE, report: &report, values: &report.summary.values.rows };
-    output::print(&if arguments.json { output::document("demo", "ok", &document) } else { text })?;
+    arguments.format.print("demo", Status::Ok, &document, || text)?;
     Ok(Exit::Fine)
 }

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use super::sessions::Sessions;
-use crate::cli::output::{self, Exit};
+use crate::cli::output::{self, Exit, Format, Status};
 use crate::failure::Result;
 use crate::record::Run;
 
@@ -13,7 +13,7 @@ const FOOTER_ROWS: usize = 3;
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 /// Follows the named run, or else the newest live one, waiting for one to start. It ends when that run does.
-pub fn run(name: Option<&str>, json: bool, sessions: &Sessions) -> Result<Exit> {
+pub fn run(name: Option<&str>, format: Format, sessions: &Sessions) -> Result<Exit> {
     let store = &sessions.store;
     let id = name.map_or_else(|| wait_for_run(sessions), |name| store.find(name))?;
     let mut shown_length = None;
@@ -25,8 +25,8 @@ pub fn run(name: Option<&str>, json: bool, sessions: &Sessions) -> Result<Exit> 
         if length != shown_length || !is_live {
             let run = store.load(&id)?;
             let is_over = !is_live || run.end.is_some();
-            let view = view(run, is_over, json, sessions);
-            if view != shown_view && !show(&view, json)? || is_over {
+            let view = view(run, is_over, format, sessions);
+            if view != shown_view && !show(&view, format)? || is_over {
                 return Ok(Exit::Fine);
             }
             shown_length = length;
@@ -51,7 +51,7 @@ fn wait_for_run(sessions: &Sessions) -> Result<String> {
     }
 }
 
-fn view(mut run: Run, is_over: bool, json: bool, sessions: &Sessions) -> String {
+fn view(mut run: Run, is_over: bool, format: Format, sessions: &Sessions) -> String {
     let all = run.exchanges.len();
     if !is_over {
         // A call that is under way is no gap, and a line that is being written is no damage.
@@ -59,10 +59,12 @@ fn view(mut run: Run, is_over: bool, json: bool, sessions: &Sessions) -> String 
         run.unreadable_lines = run.unreadable_lines.saturating_sub(1);
     }
     let report = sessions.report(&run);
-    match (json, is_over) {
-        (true, _) => output::document("report", if is_over { "ok" } else { "live" }, &report),
-        (false, true) => format!("{}\nThe run has ended.\n", report.text()),
-        (false, false) => {
+    match (format, is_over) {
+        (Format::Json, _) => {
+            output::document("report", if is_over { Status::Ok } else { Status::Live }, &report)
+        }
+        (_, true) => format!("{}\nThe run has ended.\n", report.text()),
+        (_, false) => {
             // The top of the report matters most, so it must not scroll away.
             let rows = terminal_size::terminal_size_of(std::io::stdout())
                 .map_or(usize::MAX, |(_, height)| usize::from(height.0).saturating_sub(FOOTER_ROWS));
@@ -73,9 +75,9 @@ fn view(mut run: Run, is_over: bool, json: bool, sessions: &Sessions) -> String 
 }
 
 /// False once nobody is reading.
-fn show(view: &str, json: bool) -> Result<bool> {
+fn show(view: &str, format: Format) -> Result<bool> {
     let mut stdout = std::io::stdout();
-    if stdout.is_terminal() && !json {
+    if stdout.is_terminal() && format != Format::Json {
         output::written(stdout.write_all(CLEAR_SCREEN.as_bytes()))?;
     }
     let mut coloured = anstream::stdout();

@@ -1,16 +1,14 @@
 //! `shim ledger show` and `shim ledger purge`.
 
-use indicatif::ProgressIterator;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::history::{progress, warn_of};
 use super::sessions::Sessions;
 use crate::analysis::report::Totals;
 use crate::analysis::report::text::Align::{Left, Right};
 use crate::analysis::report::text::{Page, about};
-use crate::cli::output::{self, Exit, Level, finish};
+use crate::cli::output::{self, Exit, Format, Level, Status, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::hook;
@@ -31,9 +29,8 @@ enum Action {
     /// List the stored runs and hook records
     #[command(after_help = "Example:\n  shim ledger show --json")]
     Show {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        format: Format,
     },
     /// Delete them all, but for runs that are still going on
     #[command(after_help = "Example:\n  shim ledger purge --yes")]
@@ -41,9 +38,8 @@ enum Action {
         /// Do not ask
         #[arg(long)]
         yes: bool,
-        /// Print JSON; needs --yes
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        format: Format,
     },
 }
 
@@ -61,8 +57,8 @@ struct RunRow {
 
 pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
     match arguments.action {
-        Action::Show { json } => finish("ledger show", json, show(json, environment)),
-        Action::Purge { yes, json } => finish("ledger purge", json, purge(yes, json, environment)),
+        Action::Show { format } => finish("ledger show", format, show(format, environment)),
+        Action::Purge { yes, format } => finish("ledger purge", format, purge(yes, format, environment)),
     }
 }
 
@@ -81,18 +77,21 @@ fn listed(run: Run, live: bool, sessions: &Sessions) -> RunRow {
     }
 }
 
-fn show(json: bool, environment: &Environment) -> Result<Exit> {
+fn show(format: Format, environment: &Environment) -> Result<Exit> {
     let sessions = Sessions::open(environment)?;
-    let ids = sessions.store.ids()?;
     let mut runs = Vec::new();
-    let ids = ids.iter().progress_with(progress(ids.len()));
-    let skipped = sessions.store.each_run(ids, |run, live| runs.push(listed(run, live, &sessions)));
+    let skipped = sessions
+        .each_run(&sessions.store.ids()?, format, |run, live| runs.push(listed(run, live, &sessions)));
     let hooks = sessions.store.hook_summaries()?.collect::<Result<Vec<_>>>()?;
-    if json {
-        let body = json!({"folder": sessions.store.folder().to_string_lossy(), "sessions": runs, "hooks": hooks, "skipped": skipped});
-        return output::print(&output::document("ledger show", "ok", &body)).map(|()| Exit::Fine);
-    }
-    warn_of(&skipped);
+    let folder = sessions.store.folder().to_string_lossy();
+    let body = json!({"folder": folder, "sessions": runs, "hooks": hooks, "skipped": skipped});
+    let is_empty = runs.is_empty() && hooks.is_empty() && skipped.is_empty();
+    let text = || if is_empty { "Nothing is stored.\n".to_owned() } else { tables(&runs, &hooks, &folder) };
+    format.print("ledger show", Status::Ok, &body, text)?;
+    Ok(Exit::Fine)
+}
+
+fn tables(runs: &[RunRow], hooks: &[HookSummary], folder: &str) -> String {
     let mut page = Page::default();
     if !runs.is_empty() {
         let row = |run: &RunRow| {
@@ -109,11 +108,7 @@ fn show(json: bool, environment: &Environment) -> Result<Exit> {
             &[("Runs", Left), ("client", Left), ("project", Left), ("requests", Right), ("spend", Right)],
             runs.iter().map(row),
         );
-        page.note(&format!(
-            "{} in {}",
-            size(runs.iter().map(|run| run.bytes).sum()),
-            sessions.store.folder().display()
-        ));
+        page.note(&format!("{} in {folder}", size(runs.iter().map(|run| run.bytes).sum())));
     }
     if !hooks.is_empty() {
         let last = |hooks: &HookSummary| {
@@ -127,19 +122,14 @@ fn show(json: bool, environment: &Environment) -> Result<Exit> {
             hooks.iter().map(row),
         );
     }
-    output::print(&if runs.is_empty() && hooks.is_empty() && skipped.is_empty() {
-        "Nothing is stored.\n".to_owned()
-    } else {
-        page.finish()
-    })?;
-    Ok(Exit::Fine)
+    page.finish()
 }
 
-fn purge(yes: bool, json: bool, environment: &Environment) -> Result<Exit> {
+fn purge(yes: bool, format: Format, environment: &Environment) -> Result<Exit> {
     let store = Store::new(&environment.state_dir());
     let (live, finished): (Vec<_>, Vec<_>) = store.ids()?.into_iter().partition(|id| store.is_live(id));
     let runs = counted(finished.len() as u64, "run");
-    if !output::confirm(&format!("Delete {runs} and all hook records?"), yes, json)? {
+    if !output::confirm(&format!("Delete {runs} and all hook records?"), yes, format)? {
         output::eprint("Nothing was deleted.\n");
         return Ok(Exit::Notable);
     }
@@ -150,17 +140,8 @@ fn purge(yes: bool, json: bool, environment: &Environment) -> Result<Exit> {
     } else {
         format!(" Kept {} still going on.", counted(live.len() as u64, "run"))
     };
-    output::print(&if json {
-        output::document(
-            "ledger purge",
-            "ok",
-            &json!({"removed": finished.len(), "removed_hook_records": hook_records, "kept_live": live}),
-        )
-    } else {
-        output::status_line(
-            Level::Pass,
-            &format!("Deleted {runs} and {}.{kept}", counted(hook_records, "hook record")),
-        )
-    })?;
+    let body = json!({"removed": finished.len(), "removed_hook_records": hook_records, "kept_live": live});
+    let sentence = format!("Deleted {runs} and {}.{kept}", counted(hook_records, "hook record"));
+    format.print("ledger purge", Status::Ok, &body, || output::status_line(Level::Pass, &sentence))?;
     Ok(Exit::Fine)
 }

@@ -40,11 +40,13 @@ impl Command {
     pub fn run(self, environment: &Environment) -> Exit {
         match self {
             Self::Watch(arguments) => watch::run(arguments, environment),
-            Self::Report(arguments) => finish("report", arguments.json, report::run(&arguments, environment)),
-            Self::Compare(arguments) => {
-                finish("compare", arguments.json, compare::run(&arguments, environment))
+            Self::Report(arguments) => {
+                finish("report", arguments.format, report::run(&arguments, environment))
             }
-            Self::Diff(arguments) => finish("diff", arguments.json, diff::run(&arguments, environment)),
+            Self::Compare(arguments) => {
+                finish("compare", arguments.format, compare::run(&arguments, environment))
+            }
+            Self::Diff(arguments) => finish("diff", arguments.format, diff::run(&arguments, environment)),
             Self::Demo(arguments) => demo::run(&arguments, environment),
             Self::Background(arguments) => background::run(arguments, environment),
             #[cfg(unix)]

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::sessions::{Sessions, nothing_recorded};
+use super::sessions::{NOTHING_RECORDED, Sessions};
 use super::{follow, history};
 use crate::agent::Client;
 use crate::analysis::report::history::By;
 use crate::analysis::report::text::hook_lines;
-use crate::cli::output::{self, Exit, Level};
+use crate::cli::output::{self, Exit, Format, Level, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::record::hook::HookSummary;
@@ -18,12 +18,12 @@ use crate::record::hook::HookSummary;
 #[command(
     after_help = "Examples:\n  shim report\n  shim report --html run.html\n  shim report --since 7d --by project --csv"
 )]
+#[command(arg = Format::flag("csv", "Print the totals as CSV").conflicts_with_all(["session", "html", "follow", "json"]))]
 pub struct Arguments {
     /// An id or either end of one, `last` or `last~N` [default: last]
     session: Option<String>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
     /// Write the report as one web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -36,18 +36,15 @@ pub struct Arguments {
     /// Total the runs by this [default: day]
     #[arg(long, conflicts_with_all = ["session", "html", "follow"])]
     pub by: Option<By>,
-    /// Print the totals as CSV
-    #[arg(long, conflicts_with_all = ["session", "html", "follow", "json"])]
-    pub csv: bool,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let sessions = Sessions::open(environment)?;
-    if arguments.since.is_some() || arguments.by.is_some() || arguments.csv {
+    if arguments.since.is_some() || arguments.by.is_some() || arguments.format == Format::Csv {
         return history::run(arguments, &sessions);
     }
     if arguments.follow {
-        return follow::run(arguments.session.as_deref(), arguments.json, &sessions);
+        return follow::run(arguments.session.as_deref(), arguments.format, &sessions);
     }
     let run = sessions.load(arguments.session.as_deref())?;
     // The newest thing on record may be a conversation that had hooks and was not watched.
@@ -55,39 +52,33 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         && arguments.html.is_none()
         && let Some(hooks) = sessions.store.newest_hooks(run.as_ref())?
     {
-        return hooks_alone(&hooks, arguments.json);
+        return hooks_alone(&hooks, arguments.format);
     }
     let Some(report) = run.map(|run| sessions.report(&run)) else {
-        return nothing_recorded(
-            "report",
-            arguments.json,
-            &json!({"session": null, "requests": 0, "exchanges": [], "parts": [], "cache_misses": [], "hooks": null}),
-        );
+        let body = json!({"session": null, "requests": 0, "exchanges": [], "parts": [], "cache_misses": [], "hooks": null});
+        return arguments.format.print_empty("report", &body, NOTHING_RECORDED);
     };
     if let Some(path) = &arguments.html {
         report.write_html(path)?;
     }
-    output::print(&match (arguments.json, &arguments.html) {
-        (true, _) => output::document("report", "ok", &report),
-        (false, Some(path)) => output::status_line(Level::Pass, &format!("Wrote {}.", path.display())),
-        (false, None) => {
-            format!("{}\nSession {}\n", report.text(), crate::terminal::printable(&report.summary.session))
+    arguments.format.print("report", Status::Ok, &report, || match &arguments.html {
+        Some(path) => output::status_line(Level::Pass, &format!("Wrote {}.", path.display())),
+        None => {
+            format!("{}\nRun {}\n", report.text(), crate::terminal::printable(&report.summary.session))
         }
     })?;
     Ok(Exit::Fine)
 }
 
-fn hooks_alone(hooks: &HookSummary, json: bool) -> Result<Exit> {
-    output::print(&if json {
-        let unmeasured =
-            json!({"tokens_by_section": {}, "spend_usd": null, "unpriced_models": [], "priced_on": null});
-        let body = json!({
-            "session": hooks.conversation, "client": hooks.client, "requests": null, "errors": null, "inspection_incomplete": null,
-            "usage_status": "unavailable", "spend_basis": "unknown", "exact": null, "approximate": unmeasured,
-            "exchanges": [], "parts": [], "cache_misses": [], "hooks": hooks,
-        });
-        output::document("report", "ok", &body)
-    } else {
+fn hooks_alone(hooks: &HookSummary, format: Format) -> Result<Exit> {
+    let unmeasured =
+        json!({"tokens_by_section": {}, "spend_usd": null, "unpriced_models": [], "priced_on": null});
+    let body = json!({
+        "session": hooks.conversation, "client": hooks.client, "requests": null, "errors": null, "inspection_incomplete": null,
+        "usage_status": "unavailable", "spend_basis": "unknown", "exact": null, "approximate": unmeasured,
+        "exchanges": [], "parts": [], "cache_misses": [], "hooks": hooks,
+    });
+    format.print("report", Status::Ok, &body, || {
         format!(
             "{}, hooks only\n{}\n\nThis conversation was not watched. For tokens and spend, use shim watch.\n",
             Client::from_id(&hooks.client).map_or("An agent", Client::title),

@@ -6,12 +6,15 @@ use serde::Serialize;
 
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, html, text};
-use crate::cli::output::{self, Exit, Level};
+use crate::cli::output::{self, Format};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::record::Run;
 use crate::record::hook::HookSummary;
-use crate::record::store::Store;
+use crate::record::store::{Skipped, Store};
+
+pub const NOTHING_RECORDED: &str =
+    "No run is on record. Make one with shim watch -- claude, or try shim demo.";
 
 pub struct Sessions {
     pub store: Store,
@@ -65,20 +68,29 @@ impl Sessions {
         id.map(|id| self.store.load(&id)).transpose()
     }
 
+    /// Loads each run in turn, and says whether it is live. One that cannot be loaded, such as one in
+    /// a newer format, is skipped and named, so that it does not hide the others.
+    pub fn each_run(&self, ids: &[String], format: Format, mut visit: impl FnMut(Run, bool)) -> Vec<Skipped> {
+        let advance = output::progress("Reading runs {wide_bar} {pos} of {len}", ids.len() as u64);
+        let mut skipped = Vec::new();
+        for id in ids {
+            // Asked first, so that a run that ends meanwhile is not taken for one that was killed.
+            let is_live = self.store.is_live(id);
+            match self.store.load(id) {
+                Ok(run) => visit(run, is_live),
+                Err(failure) => {
+                    if format != Format::Json {
+                        output::warn(&format!("A run was skipped. {failure}"));
+                    }
+                    skipped.push(Skipped { session: id.clone(), failure });
+                }
+            }
+            advance(1);
+        }
+        skipped
+    }
+
     pub fn report(&self, run: &Run) -> Report {
         Report { summary: Summary::of(run, &self.prices), hooks: self.store.hooks_of(run) }
     }
-}
-
-/// Says that there is nothing to show. `empty` is the document's fields for that case.
-pub fn nothing_recorded(command: &str, json: bool, empty: &serde_json::Value) -> Result<Exit> {
-    if json {
-        output::print(&output::document(command, "empty", empty))?;
-    } else {
-        output::eprint(&output::status_line(
-            Level::Warn,
-            "No session is on record. Make one with shim watch -- claude, or try shim demo.",
-        ));
-    }
-    Ok(Exit::Notable)
 }

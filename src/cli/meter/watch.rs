@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::gates::{self, Gate, Trip};
 use super::sessions::{Report, Sessions, open_output};
 use crate::agent::{CommandLine, Route};
-use crate::cli::output::{self, Exit, Level};
+use crate::cli::output::{self, Exit, Level, Status};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::log;
@@ -70,7 +70,7 @@ struct Document<'a> {
 pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
     let mut out = None;
     watch(&arguments, environment, &mut out).unwrap_or_else(|failure| {
-        let told = arguments.json && deliver(&mut out, &output::document("watch", "error", &failure));
+        let told = arguments.json && deliver(&mut out, &output::document("watch", Status::Error, &failure));
         if !told || out.is_some() {
             output::eprint(&output::status_line(Level::Fail, &failure.to_string()));
         }
@@ -162,7 +162,11 @@ fn tell(json: bool, out: &mut Option<File>, document: &Document<'_>) {
         .chain(document.gates.iter().map(|trip| output::status_line(Level::Fail, &trip.reason)))
         .collect();
     let text = if json {
-        output::document("watch", if document.gates.is_empty() { "ok" } else { "gate_tripped" }, document)
+        output::document(
+            "watch",
+            if document.gates.is_empty() { Status::Ok } else { Status::GateTripped },
+            document,
+        )
     } else {
         let saved = document.saved.then(|| {
             format!("\nSaved as {}. See shim report and shim compare.\n", document.report.summary.session)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::cli::output::{Exit, Level, document, print, status_line};
+use crate::cli::output::{Exit, Format, Level, Status, status_line};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::project::{POLICY_FILE, nearest_policy};
@@ -17,9 +17,8 @@ const TEMPLATE: &str = include_str!("policy.toml");
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  shim init && shim scan .")]
 pub struct Arguments {
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
@@ -34,15 +33,13 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
             .map_err(|cause| Failure::file("SETTINGS_UNWRITABLE", "write", &path, &cause))?,
     };
     let shown = path.strip_prefix(environment.cwd()).unwrap_or(&path).display();
-    print(&match (arguments.json, created) {
-        (true, _) => document("init", "ok", &json!({"path": path.to_string_lossy(), "created": created})),
-        (false, true) => {
-            status_line(Level::Pass, &format!("Wrote {shown}. Commit it, and run `shim scan .`"))
-        }
-        (false, false) => {
-            status_line(Level::Pass, &format!("{shown} is already there, and valid. It was left as it is."))
-        }
-    })?;
+    let sentence = if created {
+        format!("Wrote {shown}. Commit it, and run `shim scan .`")
+    } else {
+        format!("{shown} is already there, and valid. It was left as it is.")
+    };
+    let body = json!({"path": path.to_string_lossy(), "created": created});
+    arguments.format.print("init", Status::Ok, &body, || status_line(Level::Pass, &sentence))?;
     Ok(Exit::Fine)
 }
 

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::cli::output::{Exit, Level, document, eprint, print, status_line};
+use crate::cli::output::{Exit, Format, Level, Status, eprint, status_line};
 use crate::detect::{Detector, Entities, Entity};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::project::variables::{Variable, Variables};
 use crate::settings::Settings;
-use crate::terminal::printable;
+use crate::terminal::{printable, some_of};
 
 const MAX_NAMED_LINES: usize = 8;
 
@@ -21,9 +21,8 @@ pub struct Arguments {
     /// .env or INI files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Serialize)]
@@ -51,8 +50,9 @@ struct Row {
     reference: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 enum State {
     Set,
     Empty,
@@ -63,11 +63,10 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let detector = Settings::load(environment)?.detector();
     let mut listing = Listing { first_error: None, files: Vec::new() };
     for path in &arguments.files {
-        match (read(path, &detector), arguments.json) {
-            (Ok(file), true) => listing.files.push(file),
-            (Ok(file), false) => print(&render(&file))?,
-            (Err(failure), json) => {
-                if !json {
+        match read(path, &detector) {
+            Ok(file) => listing.files.push(file),
+            Err(failure) => {
+                if arguments.format == Format::Text {
                     eprint(&status_line(Level::Fail, &failure.to_string()));
                 }
                 listing.first_error.get_or_insert(failure);
@@ -75,10 +74,8 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         }
     }
     let (status, exit) =
-        if listing.first_error.is_some() { ("error", Exit::Failed) } else { ("ok", Exit::Fine) };
-    if arguments.json {
-        print(&document("keys", status, &listing))?;
-    }
+        if listing.first_error.is_some() { (Status::Error, Exit::Failed) } else { (Status::Ok, Exit::Fine) };
+    arguments.format.print("keys", status, &listing, || listing.files.iter().map(render).collect())?;
     Ok(exit)
 }
 
@@ -116,11 +113,7 @@ fn render(file: &File) -> String {
             section = &row.section;
             let _ = writeln!(text, "  [{}]", printable(section));
         }
-        let state = match row.state {
-            State::Set => "set",
-            State::Empty => "empty",
-            State::Ref => "ref",
-        };
+        let state = row.state;
         let detail = row.reference.as_deref().or(row.entity.map(Entity::name)).unwrap_or_default();
         let _ = writeln!(text, "{}", format!("  {:width$}  {state:5}  {detail}", row.name).trim_end());
     }
@@ -132,12 +125,10 @@ fn render(file: &File) -> String {
 }
 
 fn warning(what: &str, lines: &[usize], fix: &str) -> String {
-    let named: Vec<_> = lines.iter().take(MAX_NAMED_LINES).map(usize::to_string).collect();
-    let place = match lines.len() {
+    let noun = match lines.len() {
         0 => return String::new(),
-        1 => format!("line {}", named[0]),
-        count if count <= MAX_NAMED_LINES => format!("lines {}", named.join(", ")),
-        count => format!("lines {} and {} more", named.join(", "), count - MAX_NAMED_LINES),
+        1 => "line",
+        _ => "lines",
     };
-    status_line(Level::Warn, &format!("{what} on {place}. {fix}"))
+    status_line(Level::Warn, &format!("{what} on {noun} {}. {fix}", some_of(lines, MAX_NAMED_LINES)))
 }

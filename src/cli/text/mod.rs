@@ -26,12 +26,13 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, environment: &Environment) -> Exit {
-        match self {
-            Self::Scan(arguments) => finish("scan", arguments.json, scan::run(&arguments, environment)),
-            Self::Redact(arguments) => finish("redact", arguments.json, redact::run(&arguments, environment)),
-            Self::Keys(arguments) => finish("keys", arguments.json, keys::run(&arguments, environment)),
-            Self::Config(arguments) => finish("config", arguments.json, config::run(&arguments, environment)),
-            Self::Init(arguments) => finish("init", arguments.json, init::run(&arguments, environment)),
-        }
+        let (name, format, result) = match self {
+            Self::Scan(arguments) => ("scan", arguments.format, scan::run(&arguments, environment)),
+            Self::Redact(arguments) => ("redact", arguments.format, redact::run(&arguments, environment)),
+            Self::Keys(arguments) => ("keys", arguments.format, keys::run(&arguments, environment)),
+            Self::Config(arguments) => ("config", arguments.format, config::run(&arguments, environment)),
+            Self::Init(arguments) => ("init", arguments.format, init::run(&arguments, environment)),
+        };
+        finish(name, format, result)
     }
 }

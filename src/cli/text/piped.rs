@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use serde::Serialize;
 
-use crate::cli::output::{Level, document, eprint, status_line};
+use crate::cli::output::{Status, document, eprint, warn};
 use crate::detect::{Detector, Entity};
 use crate::failure::{Failure, Result};
 use crate::guard::scan::stream::{Window, Windows};
@@ -19,7 +19,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn document(&self, command: &str) -> String {
-        document(command, if self.counts.is_empty() { "safe" } else { "findings" }, self)
+        document(command, if self.counts.is_empty() { Status::Safe } else { Status::Findings }, self)
     }
 }
 
@@ -32,7 +32,7 @@ pub fn read(
         eprint("Reading from the terminal: paste the text, then press Ctrl-D.\n");
     }
     for warning in expiry_warnings(settings) {
-        eprint(&status_line(Level::Warn, &warning));
+        warn(&warning);
     }
     let detector = settings.detector();
     let mut windows = Windows::new(io::stdin().lock(), &detector);

@@ -4,23 +4,24 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use super::piped;
-use crate::cli::output::{Exit, print, written};
+use crate::cli::output::{Exit, Format, print, written};
 use crate::detect::{Numbering, redact};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  shim redact < server.log > shareable.log")]
+#[command(
+    after_help = "With --json it prints the counts, and no text.\n\nExample:\n  shim redact < server.log > shareable.log"
+)]
 pub struct Arguments {
-    /// Print the counts as JSON, and no text
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let settings = Settings::load(environment)?;
-    if arguments.json {
+    if arguments.format == Format::Json {
         print(&piped::read(&settings, |_, _| Ok(ControlFlow::Continue(())))?.document("redact"))?;
         return Ok(Exit::Fine);
     }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::{Scanner, Skip};
 use crate::failure::{Failure, Result};
 
-/// The top folder of the repository that holds `folder`.
+/// The top of the working tree. Git is asked, since its variables can name another index or tree.
 pub fn repository_root(folder: &Path) -> Result<PathBuf> {
     let up =
         output(git(folder).args(["rev-parse", "--show-cdup"])).map_err(|failure| match failure.code {
@@ -25,16 +25,8 @@ pub fn repository_root(folder: &Path) -> Result<PathBuf> {
 /// Scans the staged files of the repository at `root`: those under `paths`, or all.
 pub fn scan(scanner: &Scanner, root: &Path, paths: &[PathBuf]) -> Result<()> {
     let mut diff = git(scanner.cwd());
-    diff.args([
-        "-c",
-        "diff.relative=false",
-        "diff",
-        "--cached",
-        "--raw",
-        "-z",
-        "--no-abbrev",
-        "--no-renames",
-    ]);
+    diff.args(["-c", "diff.relative=false", "diff", "--cached"]);
+    diff.args(["--raw", "-z", "--no-abbrev", "--no-renames"]);
     let listing = output(diff.args(["--diff-filter=AMT", "--"]).args(paths))?;
     let mut reader = git(root)
         .args(["cat-file", "--batch"])

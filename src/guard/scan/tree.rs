@@ -56,7 +56,12 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
                     drop(waiting);
                     visit(scanner, &entry);
                 }
-                Err(error) => note_error(scanner, folder, &error),
+                // A line of an ignore file that cannot be parsed ignores nothing, so it leaves no gap.
+                Err(error) => {
+                    if let Some(cause) = error.io_error() {
+                        scanner.unreadable(crate::files::path_of(&error).unwrap_or(folder), cause);
+                    }
+                }
             }
             WalkState::Continue
         })
@@ -101,18 +106,5 @@ fn is_loop(link: &Path) -> bool {
 fn scan_file(scanner: &Scanner, path: &Path) {
     if let Err(cause) = File::open(path).and_then(|file| scanner.scan(path, file)) {
         scanner.unreadable(path, &cause);
-    }
-}
-
-/// A line of an ignore file that cannot be parsed ignores nothing, so only I/O errors leave a gap.
-fn note_error(scanner: &Scanner, path: &Path, error: &ignore::Error) {
-    match error {
-        ignore::Error::WithPath { path, err } => note_error(scanner, path, err),
-        ignore::Error::WithDepth { err, .. } | ignore::Error::WithLineNumber { err, .. } => {
-            note_error(scanner, path, err)
-        }
-        ignore::Error::Partial(errors) => errors.iter().for_each(|error| note_error(scanner, path, error)),
-        ignore::Error::Io(cause) => scanner.unreadable(path, cause),
-        _ => {}
     }
 }

@@ -25,8 +25,7 @@ pub struct Store {
 }
 
 /// A run that a listing had to leave out.
-#[derive(Serialize, thiserror::Error, Debug)]
-#[error("A run was skipped. {failure}")]
+#[derive(Serialize)]
 pub struct Skipped {
     pub session: String,
     #[serde(flatten)]
@@ -92,25 +91,6 @@ impl Store {
         let bytes =
             fs::read(&path).map_err(|cause| Failure::file("RECORDS_UNREADABLE", "read", &path, &cause))?;
         line::read_run(id, &bytes)
-    }
-
-    /// Loads each run in turn, and says whether it is live. One that cannot be loaded, such as one in
-    /// a newer format, is skipped and returned, so that it does not hide the others.
-    pub fn each_run<'a>(
-        &self,
-        ids: impl Iterator<Item = &'a String>,
-        mut visit: impl FnMut(Run, bool),
-    ) -> Vec<Skipped> {
-        let mut skipped = Vec::new();
-        for id in ids {
-            // Asked first, so that a run that ends meanwhile is not taken for one that was killed.
-            let is_live = self.is_live(id);
-            match self.load(id) {
-                Ok(run) => visit(run, is_live),
-                Err(failure) => skipped.push(Skipped { session: id.clone(), failure }),
-            }
-        }
-        skipped
     }
 
     /// Whether a `shim watch` is still writing this run. The system frees its lock if it is killed.

@@ -145,7 +145,7 @@ fn misses(summary: &Summary) -> Markup {
     let rows = summary.cache_misses.iter().map(|miss| {
         vec![
             format!("Request {}", miss.request),
-            cause_name(miss.cause).to_owned(),
+            cause_name(miss.cause),
             miss.culprit.to_string(),
             grouped(miss.tokens),
             summary.about(miss.spend_usd),

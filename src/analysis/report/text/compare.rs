@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::Align::{Left, Right};
-use super::page::{Page, RED};
+use super::page::Page;
 use crate::analysis::measure::{Channel, Verdict};
 use crate::analysis::report::{Summary, ValueRow};
 use crate::terminal::{counted, grouped};
@@ -14,12 +14,7 @@ const MAX_ROWS: usize = 200;
 impl ValueRow {
     /// Where it came back, if it did.
     pub(in crate::analysis::report) fn came_back(&self) -> String {
-        let name = |channel: &Channel| match channel {
-            Channel::Text => "text",
-            Channel::Thinking => "thinking",
-            Channel::ToolCall => "tool call",
-        };
-        self.extent.returned_in.iter().map(name).collect::<Vec<_>>().join(", ")
+        self.extent.returned_in.iter().map(Channel::to_string).collect::<Vec<_>>().join(", ")
     }
 
     /// Credentials, then round trips, then the rest.
@@ -61,9 +56,7 @@ pub fn compare(summary: &Summary) -> String {
             ],
             rows.iter().take(MAX_ROWS).map(cells),
         );
-        if rows.len() > MAX_ROWS {
-            page.note(&format!("and {} more, which --json lists", grouped((rows.len() - MAX_ROWS) as u64)));
-        }
+        page.rest(rows.len(), MAX_ROWS);
     }
     if summary.inspection_incomplete > 0 {
         page.gap();
@@ -72,20 +65,6 @@ pub fn compare(summary: &Summary) -> String {
             counted(summary.inspection_incomplete, "request")
         ));
     }
-    if !summary.values.rotate.is_empty() {
-        page.gap();
-        page.paragraph(RED, "Rotate these credentials", ": they reached the provider.");
-        for row in rows.iter().filter(|row| row.should_be_rotated()) {
-            page.paragraph(
-                Style::new(),
-                &format!("  {}  ", row.id),
-                &format!(
-                    "{}, from {}",
-                    row.what(),
-                    row.sources.iter().take(3).cloned().collect::<Vec<_>>().join(" and ")
-                ),
-            );
-        }
-    }
+    page.rotate(&summary.values.rows, |row| row.sources[..row.sources.len().min(3)].join(" and "));
     page.finish()
 }

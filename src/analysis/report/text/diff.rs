@@ -11,16 +11,17 @@ const PARTS: usize = 12;
 
 pub fn diff(diff: &Diff) -> String {
     let mut page = Page::default();
+    let sides = [("A", &diff.a), ("B", &diff.b)];
     let side = |(letter, side): (&str, &Side)| {
-        let counts =
-            [Some(side.requests), side.exact.input_tokens, side.exact.output_tokens, Some(side.cache_misses)]
-                .map(count);
-        [format!("{letter} {}", side.session)]
-            .into_iter()
-            .chain(counts)
-            .chain([about(side.spend_usd)
-                + if side.spend_complete || side.spend_usd.is_none() { "" } else { "+" }])
-            .collect()
+        let floor = if side.spend_complete || side.spend_usd.is_none() { "" } else { "+" };
+        vec![
+            format!("{letter} {}", side.session),
+            grouped(side.requests),
+            count(side.exact.input_tokens),
+            count(side.exact.output_tokens),
+            grouped(side.cache_misses),
+            about(side.spend_usd) + floor,
+        ]
     };
     let columns = [
         ("Runs", Left),
@@ -30,7 +31,7 @@ pub fn diff(diff: &Diff) -> String {
         ("misses", Right),
         ("spend", Right),
     ];
-    page.table(&columns, [("A", &diff.a), ("B", &diff.b)].map(side));
+    page.table(&columns, sides.map(side));
     if diff.spend_change_usd.is_some() {
         page.note(&format!("B less A: {}", signed_dollars(diff.spend_change_usd)));
     }
@@ -38,19 +39,10 @@ pub fn diff(diff: &Diff) -> String {
     if shown.is_empty() {
         page.heading("No part of the input changed.");
     } else {
-        let (tokens, spend) = (
-            rest.iter().map(|part| part.tokens_change).sum(),
-            sum_known(rest.iter().map(|part| part.spend_change_usd)),
-        );
-        let rest = (!rest.is_empty()).then(|| {
-            vec![
-                format!("{} more", rest.len()),
-                String::new(),
-                String::new(),
-                signed(tokens),
-                signed_dollars(spend),
-            ]
-        });
+        let tokens = signed(rest.iter().map(|part| part.tokens_change).sum());
+        let spend = signed_dollars(sum_known(rest.iter().map(|part| part.spend_change_usd)));
+        let name = format!("{} more", rest.len());
+        let rest = (!rest.is_empty()).then(|| vec![name, String::new(), String::new(), tokens, spend]);
         page.table(
             &[
                 ("Input by part", Left),
@@ -62,9 +54,7 @@ pub fn diff(diff: &Diff) -> String {
             shown.iter().map(row).chain(rest),
         );
     }
-    for (letter, _) in [("A", &diff.a), ("B", &diff.b)]
-        .iter()
-        .filter(|(_, side)| !side.spend_complete || side.inspection_incomplete > 0)
+    for (letter, _) in sides.iter().filter(|(_, side)| !side.spend_complete || side.inspection_incomplete > 0)
     {
         page.warn(&format!("Run {letter} is incomplete. Run shim report on it to see why."));
     }
@@ -75,12 +65,13 @@ fn row(part: &PartChange) -> Vec<String> {
     let size = |tokens, absent| {
         if part.change == absent { "none".to_owned() } else { format!("~{}", grouped(tokens)) }
     };
-    let sizes = [size(part.size_tokens_a, Change::Added), size(part.size_tokens_b, Change::Removed)];
-    [part_name(part.kind, &part.name)]
-        .into_iter()
-        .chain(sizes)
-        .chain([signed(part.tokens_change), signed_dollars(part.spend_change_usd)])
-        .collect()
+    vec![
+        part_name(part.kind, &part.name),
+        size(part.size_tokens_a, Change::Added),
+        size(part.size_tokens_b, Change::Removed),
+        signed(part.tokens_change),
+        signed_dollars(part.spend_change_usd),
+    ]
 }
 
 fn signed(tokens: i64) -> String {

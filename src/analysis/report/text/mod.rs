@@ -14,7 +14,7 @@ pub use diff::diff;
 pub use history::history;
 pub use hooks::hook_lines;
 pub use notes::warnings;
-pub use page::{Align, Page, RED};
+pub use page::{Align, Page};
 pub use run::run;
 
 use super::{PartRow, Summary};
@@ -50,18 +50,8 @@ pub(super) fn part_name(kind: PartKind, name: &Label) -> String {
     }
 }
 
-pub(super) fn cause_name(cause: Cause) -> &'static str {
-    match cause {
-        Cause::ModelChanged => "model changed",
-        Cause::ToolsChanged => "tools changed",
-        Cause::SystemChanged => "system changed",
-        Cause::MessagesChanged => "messages changed",
-        Cause::SettingsChanged => "settings changed",
-        Cause::Expired => "expired",
-        Cause::Compacted => "compacted",
-        Cause::NeverCached => "never cached",
-        Cause::ProviderMiss => "provider miss",
-    }
+pub(super) fn cause_name(cause: Cause) -> String {
+    cause.to_string().replace('_', " ")
 }
 
 pub(super) fn traffic_cells(row: &Traffic) -> Vec<String> {

@@ -2,17 +2,18 @@
 
 use std::fmt::Write;
 
-use anstyle::{AnsiColor, Color, Style};
+use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, Table, presets};
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::{WIDTH, clipped, wrapped};
+use crate::analysis::report::ValueRow;
+use crate::terminal::{WIDTH, clipped, grouped, wrapped};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
-pub const RED: Style = Style::new().bold().fg_color(Some(Color::Ansi(AnsiColor::Red)));
-pub(super) const YELLOW: Style = Style::new().bold().fg_color(Some(Color::Ansi(AnsiColor::Yellow)));
-pub(super) const CYAN: Style = Style::new().fg_color(Some(Color::Ansi(AnsiColor::Cyan)));
+pub(super) const RED: Style = AnsiColor::Red.on_default().bold();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 const GUTTER: usize = 2;
 /// A column of text is never squeezed below this.
 const NARROWEST: usize = 10;
@@ -53,7 +54,7 @@ impl Page {
         self.line(&format!("{BOLD}{}{BOLD:#}", wrapped(text, 0)));
     }
 
-    /// `lead` is ours, and `text` is wrapped to hang beside it.
+    /// `lead` is text of our own, and `text` is wrapped to hang beside it.
     pub fn paragraph(&mut self, style: Style, lead: &str, text: &str) {
         self.line(&format!("{style}{lead}{style:#}{}", wrapped(text, lead.width())));
     }
@@ -64,6 +65,28 @@ impl Page {
 
     pub fn warn(&mut self, text: &str) {
         self.paragraph(YELLOW, "WARN ", text);
+    }
+
+    /// Says how many of `rows` were left out, if there are more than `shown`.
+    pub fn rest(&mut self, rows: usize, shown: usize) {
+        if rows > shown {
+            self.note(&format!("and {} more, which --json lists", grouped((rows - shown) as u64)));
+        }
+    }
+
+    /// The credentials to rotate among `rows`. `origin` completes "from …".
+    pub fn rotate<E>(&mut self, rows: &[ValueRow<E>], origin: impl Fn(&ValueRow<E>) -> String) {
+        for (index, row) in rows.iter().filter(|row| row.should_be_rotated()).enumerate() {
+            if index == 0 {
+                self.gap();
+                self.paragraph(RED, "Rotate these credentials", ": they reached the provider.");
+            }
+            self.paragraph(
+                Style::new(),
+                &format!("  {}  ", row.id),
+                &format!("{}, from {}", row.what(), origin(row)),
+            );
+        }
     }
 
     /// The first column's name is the table's heading, and its cells are indented under it.

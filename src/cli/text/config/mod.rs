@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::cli::output::{Exit, Level, confirm, print, status_line};
+use crate::cli::output::{Exit, Format, Level, Status, confirm, print, status_line};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
 use crate::files;
@@ -38,9 +38,8 @@ pub struct Arguments {
     /// Save without asking
     #[arg(long, short)]
     yes: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
@@ -48,7 +47,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let old = read_text(&path)?;
     if !arguments.reset && arguments.changes.is_empty() {
         let summary = Overview::of(SettingsFile::parse(&old, &path)?, false);
-        print(&if arguments.json { summary.document() } else { summary.render(&path) })?;
+        arguments.format.print("config", Status::Ok, &summary, || summary.render(&path))?;
         return Ok(Exit::Fine);
     }
     if arguments.reset && !arguments.changes.is_empty() {
@@ -64,20 +63,17 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let (new, file) = editor.finish(&path)?;
     let changed = new.trim_end() != old.trim_end();
     if changed {
-        if !arguments.json {
+        if arguments.format == Format::Text {
             print(&preview(&path, &old, &new))?;
         }
-        if !confirm("Save?", arguments.yes, arguments.json)? {
+        if !confirm("Save?", arguments.yes, arguments.format)? {
             print(&status_line(Level::Warn, "Nothing was saved."))?;
             return Ok(Exit::Notable);
         }
         save(&path, &old, &new)?;
     }
-    print(&match (arguments.json, changed) {
-        (true, _) => Overview::of(file, changed).document(),
-        (false, true) => status_line(Level::Pass, "Saved."),
-        (false, false) => status_line(Level::Pass, "The settings already say so."),
-    })?;
+    let text = || status_line(Level::Pass, if changed { "Saved." } else { "The settings already say so." });
+    arguments.format.print("config", Status::Ok, &Overview::of(file, changed), text)?;
     Ok(Exit::Fine)
 }
 

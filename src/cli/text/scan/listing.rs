@@ -36,8 +36,8 @@ fn rows(findings: &[Hit]) -> String {
     let width = findings.iter().map(|found| rule(found).len()).max().unwrap_or(0);
     findings.iter().fold(String::new(), |mut text, found| {
         let style = match found.severity {
-            Severity::Critical | Severity::High => Style::new().bold().fg_color(Some(AnsiColor::Red.into())),
-            Severity::Medium => Style::new().fg_color(Some(AnsiColor::Yellow.into())),
+            Severity::Critical | Severity::High => AnsiColor::Red.on_default().bold(),
+            Severity::Medium => AnsiColor::Yellow.on_default(),
             Severity::Low => Style::new(),
         };
         let (severity, path) = (found.severity.name(), printable(&found.path));
@@ -66,22 +66,16 @@ fn left_out(report: &ScanReport) -> impl Iterator<Item = String> {
 fn verdict(report: &ScanReport) -> String {
     let scanned = format!("{} ({})", counted(report.files, "file"), indicatif::DecimalBytes(report.bytes));
     let found = format!("{} in {scanned}", counted(report.total(), "finding"));
-    match report {
-        ScanReport { unreadable: 1.., .. } => status_line(
-            Level::Fail,
-            &format!(
-                "The scan is incomplete: {} could not be read. {found}.",
-                counted(report.unreadable, "path")
-            ),
-        ),
-        ScanReport { failing: 1.., .. } => status_line(
-            Level::Fail,
-            &format!(
-                "{found}, {} failing. Remove and rotate real credentials; mark a harmless line with `# shim-ignore`.",
-                grouped(report.failing)
-            ),
-        ),
-        _ if report.total() > 0 => status_line(Level::Pass, &format!("{found}, none severe enough to fail.")),
-        _ => status_line(Level::Pass, &format!("Nothing found in {scanned}.")),
-    }
+    let (level, sentence) = if report.unreadable > 0 {
+        let paths = counted(report.unreadable, "path");
+        (Level::Fail, format!("The scan is incomplete: {paths} could not be read. {found}."))
+    } else if report.failing > 0 {
+        let fix = "Remove and rotate real credentials; mark a harmless line with `# shim-ignore`.";
+        (Level::Fail, format!("{found}, {} failing. {fix}", grouped(report.failing)))
+    } else if report.total() > 0 {
+        (Level::Pass, format!("{found}, none severe enough to fail."))
+    } else {
+        (Level::Pass, format!("Nothing found in {scanned}."))
+    };
+    status_line(level, &sentence)
 }

@@ -3,16 +3,13 @@
 mod listing;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use super::piped;
-use crate::cli::output::{Exit, Level, document, print, status_line};
+use crate::cli::output::{Exit, Format, Level, Status, print, progress, status_line};
 use crate::detect::Entity;
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};
@@ -20,11 +17,9 @@ use crate::guard::scan::{ScanReport, Scanner, sarif, staged, tree};
 use crate::project::{Project, nearest_policy};
 use crate::settings::{FailOn, Settings};
 
-/// A scan that is over sooner shows no progress.
-const QUIET_TIME: Duration = Duration::from_millis(500);
-
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  shim scan .\n  shim scan --staged\n  git log -p | shim scan")]
+#[command(arg = Format::flag("sarif", "Print SARIF 2.1.0, for code scanning").conflicts_with("json"))]
 pub struct Arguments {
     /// Files and folders to scan; with none, stdin is read
     paths: Vec<PathBuf>,
@@ -37,12 +32,17 @@ pub struct Arguments {
     /// Also scan what .gitignore, .ignore and .shimignore list
     #[arg(long, conflicts_with = "staged")]
     no_ignore: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    pub json: bool,
-    /// Print SARIF 2.1.0, for code scanning
-    #[arg(long, conflicts_with = "json")]
-    sarif: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    #[serde(flatten)]
+    first_error: Option<&'a Failure>,
+    #[serde(flatten)]
+    report: &'a ScanReport,
+    warnings: &'a [String],
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
@@ -50,24 +50,23 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     if !arguments.staged && arguments.paths.iter().all(|path| path == Path::new("-")) {
         return scan_stdin(arguments, &settings);
     }
-    let bar = progress_bar();
-    let scanned = scan_paths(arguments, &settings, environment, &|bytes| advance(&bar, bytes));
-    bar.finish_and_clear();
-    let (report, warnings) = scanned?;
-    print(&match arguments {
-        Arguments { sarif: true, .. } => sarif::document(&report, &warnings),
-        Arguments { json: true, .. } => json(&report, &warnings),
-        _ => listing::render(&report, &warnings),
-    })?;
-    Ok(match report {
-        ScanReport { unreadable: 1.., .. } => Exit::Failed,
-        ScanReport { failing: 1.., .. } => Exit::Notable,
-        _ => Exit::Fine,
-    })
+    let (report, warnings) = scan_paths(arguments, &settings, environment)?;
+    let (status, exit) = match report {
+        ScanReport { unreadable: 1.., .. } => (Status::Error, Exit::Failed),
+        ScanReport { failing: 1.., .. } => (Status::Findings, Exit::Notable),
+        _ if report.total() > 0 => (Status::Findings, Exit::Fine),
+        _ => (Status::Safe, Exit::Fine),
+    };
+    let body = Body { first_error: report.errors.first(), report: &report, warnings: &warnings };
+    match arguments.format {
+        Format::Sarif => print(&sarif::document(&report, &warnings))?,
+        format => format.print("scan", status, &body, || listing::render(&report, &warnings))?,
+    }
+    Ok(exit)
 }
 
 fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
-    if arguments.sarif {
+    if arguments.format == Format::Sarif {
         return Err(Failure::new(
             "OPTIONS_CONFLICT",
             "SARIF points into files, and stdin is none.",
@@ -81,10 +80,10 @@ fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
         Ok(ControlFlow::Continue(()))
     })?;
     let counts: Vec<_> = tally.counts.iter().map(|(entity, count)| format!("{entity}: {count}")).collect();
-    print(&match (arguments.json, counts.is_empty()) {
-        (true, _) => tally.document("scan"),
-        (false, true) => status_line(Level::Pass, "No secrets or personal data found."),
-        (false, false) => {
+    print(&match (arguments.format, counts.is_empty()) {
+        (Format::Json, _) => tally.document("scan"),
+        (_, true) => status_line(Level::Pass, "No secrets or personal data found."),
+        (_, false) => {
             status_line(Level::Warn, &format!("Found {}. `shim redact` masks them.", counts.join(", ")))
         }
     })?;
@@ -96,9 +95,9 @@ fn scan_paths(
     arguments: &Arguments,
     own: &Settings,
     environment: &Environment,
-    progress: &(dyn Fn(u64) + Sync),
 ) -> Result<(ScanReport, Vec<String>)> {
     let cwd = environment.cwd();
+    let advance = progress("{spinner} Scanned {decimal_bytes}, at {decimal_bytes_per_sec}", 0);
     let repository = arguments.staged.then(|| staged::repository_root(cwd)).transpose()?;
     let roots = repository.clone().map_or_else(|| distinct(&arguments.paths, cwd), |root| vec![root]);
     let mut by_policy = BTreeMap::<_, Vec<_>>::new();
@@ -118,7 +117,7 @@ fn scan_paths(
             );
         }
         let project = Project::bare(settings, cwd, environment.home());
-        let scanner = Scanner::new(&project, &mut report, progress);
+        let scanner = Scanner::new(&project, &mut report, &advance);
         match &repository {
             Some(root) => staged::scan(&scanner, root, &arguments.paths)?,
             None => tree::scan(&scanner, &paths, !arguments.no_ignore),
@@ -137,33 +136,4 @@ fn distinct(paths: &[PathBuf], cwd: &Path) -> Vec<PathBuf> {
         climbs.then(|| full.canonicalize().ok()).flatten().unwrap_or(full)
     };
     paths.iter().map(absolute).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-fn json(report: &ScanReport, warnings: &[String]) -> String {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        #[serde(flatten)]
-        first_error: Option<&'a Failure>,
-        #[serde(flatten)]
-        report: &'a ScanReport,
-        warnings: &'a [String],
-    }
-    let status = match report {
-        ScanReport { unreadable: 1.., .. } => "error",
-        _ if report.total() > 0 => "findings",
-        _ => "safe",
-    };
-    document("scan", status, &Body { first_error: report.errors.first(), report, warnings })
-}
-
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} Scanned {decimal_bytes}, at {decimal_bytes_per_sec}");
-    ProgressBar::hidden().with_style(style.expect("the template is valid"))
-}
-
-fn advance(bar: &ProgressBar, bytes: u64) {
-    if bar.is_hidden() && bar.elapsed() > QUIET_TIME && io::stderr().is_terminal() {
-        bar.set_draw_target(ProgressDrawTarget::stderr());
-    }
-    bar.inc(bytes);
 }
