@@ -16,7 +16,7 @@ pub struct Failure {
     pub fix: String,
 }
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
     pub fn new(code: &'static str, error: impl Into<String>, fix: impl Into<String>) -> Self {

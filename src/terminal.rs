@@ -115,13 +115,13 @@ pub fn wrapped(text: &str, indent: usize) -> String {
 
 /// `path` as a person would type it.
 pub fn shown(path: &Path, environment: &Environment) -> String {
-    let inside_cwd = path
-        .strip_prefix(environment.cwd())
-        .ok()
-        .filter(|_| !environment.home().starts_with(environment.cwd()));
-    let inside_home = || path.strip_prefix(environment.home()).ok().map(|rest| Path::new("~").join(rest));
-    let short = inside_cwd.map(Path::to_owned).or_else(inside_home);
-    printable(&short.as_deref().unwrap_or(path).to_string_lossy())
+    let (cwd, home) = (environment.cwd(), environment.home());
+    let short = match (path.strip_prefix(cwd), path.strip_prefix(home)) {
+        (Ok(inside), _) if !home.starts_with(cwd) => inside.to_owned(),
+        (_, Ok(inside)) => Path::new("~").join(inside),
+        _ => path.to_owned(),
+    };
+    printable(&short.to_string_lossy())
 }
 
 /// How a check or a command went.

@@ -91,13 +91,6 @@ pub struct BlockRef {
     is_rough: bool,
 }
 
-impl BlockRef {
-    /// Whether weighing it again would give nothing better.
-    fn is_as_good(&self, is_rough_now: bool) -> bool {
-        !self.is_rough || is_rough_now
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
     AllValues,
@@ -178,7 +171,7 @@ impl Catalog {
             (tables.blocks.get(key), pending.link.and_then(|link| tables.files.get(link)))
         };
         let is_rough = !tokenizer::is_loaded();
-        if let Some(block_ref) = known.filter(|known| known.is_as_good(is_rough)) {
+        if let Some(block_ref) = known.filter(|known| !known.is_rough || is_rough) {
             return block_ref;
         }
         // An instruction file is named by its path, and any other block by its tool.
@@ -236,7 +229,7 @@ impl Catalog {
     fn enter(&self, key: u128, mut block: Block, found: &[Found], is_rough: bool) -> BlockRef {
         let tables = &mut *self.tables.lock();
         let known = tables.blocks.get(key);
-        if let Some(block_ref) = known.filter(|known| known.is_as_good(is_rough)) {
+        if let Some(block_ref) = known.filter(|known| !known.is_rough || is_rough) {
             return block_ref;
         }
         block.values = found.iter().filter_map(|found| self.value_id(tables, found)).collect();

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use aws_lc_rs::hmac;
 use globset::{GlobBuilder, GlobSet};
@@ -56,7 +57,7 @@ impl fmt::Display for Conditions {
 }
 
 /// TOML has dates of its own, and people also quote them.
-fn date<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Date>, D::Error> {
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
     let written = match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => text,
         other => other.to_string(),
@@ -69,12 +70,13 @@ fn date<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Optio
 #[serde(try_from = "Conditions")]
 pub struct Entry {
     pub conditions: Conditions,
+    compiled: OnceLock<GlobSet>,
 }
 
 impl TryFrom<Conditions> for Entry {
     type Error = String;
 
-    fn try_from(conditions: Conditions) -> std::result::Result<Self, String> {
+    fn try_from(conditions: Conditions) -> Result<Self, String> {
         if conditions.rule.is_none() && conditions.path.is_none() && conditions.value_hash.is_none() {
             return Err("an allowlist entry needs `rule`, `path` or `value_hash`".into());
         }
@@ -87,12 +89,12 @@ impl TryFrom<Conditions> for Entry {
         if let Some(pattern) = &conditions.path {
             globs(pattern).map_err(|error| format!("`path` is not a pattern: {}", error.kind()))?;
         }
-        Ok(Self { conditions })
+        Ok(Self { conditions, compiled: OnceLock::new() })
     }
 }
 
 /// A pattern matches a file or any folder above it.
-fn globs(pattern: &str) -> std::result::Result<[globset::Glob; 2], globset::Error> {
+fn globs(pattern: &str) -> Result<[globset::Glob; 2], globset::Error> {
     let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
     let anywhere = if pattern.contains('/') { "" } else { "**/" };
     let glob =
@@ -103,7 +105,7 @@ fn globs(pattern: &str) -> std::result::Result<[globset::Glob; 2], globset::Erro
 /// The entries of one file, with what they need to be checked.
 #[derive(Clone)]
 struct List {
-    entries: Vec<(Conditions, std::sync::OnceLock<GlobSet>)>,
+    entries: Vec<Entry>,
     /// The folder that relative patterns start from.
     root: PathBuf,
     key: Option<HashKey>,
@@ -125,11 +127,10 @@ impl Allowlist {
     }
 
     pub(super) fn add(&mut self, entries: Vec<Entry>, root: &Path, key: Option<HashKey>) {
-        let (expired, live): (Vec<_>, Vec<_>) =
-            entries.into_iter().map(|entry| entry.conditions).partition(Conditions::has_expired);
-        self.expired.extend(expired);
-        if !live.is_empty() {
-            let entries = live.into_iter().map(|conditions| (conditions, Default::default())).collect();
+        let (expired, entries): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.conditions.has_expired());
+        self.expired.extend(expired.into_iter().map(|entry| entry.conditions));
+        if !entries.is_empty() {
             self.lists.push(List { entries, root: root.to_owned(), key });
         }
     }
@@ -147,7 +148,7 @@ impl Allowlist {
     pub fn allows(&self, entity: Entity, rule: Rule, path: Option<&Path>, value: &[u8]) -> bool {
         self.lists.iter().any(|list| {
             let hash = list.key.as_ref().map(|key| key.hash(value));
-            list.entries.iter().any(|(conditions, compiled)| {
+            list.entries.iter().any(|Entry { conditions, compiled }| {
                 conditions.rule.as_ref().is_none_or(|name| names_rule(name, entity, rule))
                     && (conditions.value_hash.is_none() || conditions.value_hash == hash)
                     && conditions.path.as_ref().is_none_or(|pattern| {

@@ -54,26 +54,16 @@ impl Editor {
     }
 
     pub fn set_reveal(&mut self, entity: Entity, digits: Option<u8>) {
-        let keys = self
-            .document
-            .get("reveal")
-            .and_then(Item::as_table_like)
-            .into_iter()
-            .flat_map(|table| table.iter());
-        let written = keys
-            .map(|(key, _)| key.to_owned())
-            .find(|key| key.parse().is_ok_and(|other: Entity| other == entity));
-        match (digits, written) {
-            (Some(digits), key) => {
-                set(
-                    &mut self.table("reveal")[key.as_deref().unwrap_or(entity.name())],
-                    i64::from(digits).into(),
-                );
-            }
-            (None, Some(key)) => {
-                drop(self.table("reveal").as_table_like_mut().and_then(|table| table.remove(&key)))
-            }
-            (None, None) => {}
+        // The file may spell the entity in another case.
+        let table = self.document.get("reveal").and_then(Item::as_table_like);
+        let mut keys = table.into_iter().flat_map(|table| table.iter()).map(|(key, _)| key.to_owned());
+        let written = keys.find(|key| key.parse().is_ok_and(|other: Entity| other == entity));
+        drop(keys);
+        if let Some(digits) = digits {
+            let key = written.as_deref().unwrap_or(entity.name());
+            set(&mut self.table("reveal")[key], i64::from(digits).into());
+        } else if let Some(key) = written {
+            self.table("reveal").as_table_like_mut().and_then(|table| table.remove(&key));
         }
     }
 

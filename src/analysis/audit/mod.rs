@@ -118,25 +118,27 @@ impl<'a> Audit<'a> {
         Self { scope, prices, settings, environment, catalog, conversation_indices, billed, tables }
     }
 
-    /// Reads all that was found. `progress` is told the size of each file once it has been read.
+    /// Reads all that was found. `progress` is told of each further count of bytes on disk.
     pub fn run(mut self, found: &Found, progress: &dyn Fn(u64)) -> AuditReport {
         for (path, cause) in &found.unreadable {
             self.tables.gaps.note(&self.catalog.path_label(path), None, Reason::Unreadable(cause.clone()));
         }
         for transcript in &found.transcripts {
-            self.read(transcript);
-            progress(transcript.size);
+            self.read(transcript, progress);
         }
         // Earlier lines were searched only to learn where a later value came from.
         self.tables.journeys.retain(|_, journey| self.scope.has_time(journey.last_seen));
         AuditReport::of(self.tables, self.prices)
     }
 
-    fn read(&mut self, transcript: &Transcript) {
+    fn read(&mut self, transcript: &Transcript, progress: &dyn Fn(u64)) {
         let mut reader = (transcript.format.reader)();
         let mut cursor = Cursor { file: self.catalog.path_label(&transcript.path), ..Cursor::default() };
+        let mut unread = transcript.size;
         let read = transcript.each_line(&mut |Line { number, length, bytes }| {
             self.tables.bytes += length;
+            progress(length.min(unread));
+            unread = unread.saturating_sub(length);
             cursor.at.line = number;
             let document = bytes.ok_or(Reason::LineTooLong).and_then(|bytes| Ok(Document::parse(bytes)?));
             let outcome = document.and_then(|document| {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{ExchangeRow, MissRow, Summary, rounded, sum_known};
+use super::{ExchangeRow, MissRow, Summary, dearest_first, rounded, sum_known};
 use crate::analysis::measure::{Attribution, BlockShare, Culprit, PartShare, Repeat};
 use crate::record::{Cause, PartKind, Run};
 use crate::terminal::{counted, grouped};
@@ -59,9 +59,7 @@ pub(super) fn of(
         .chain(uncached_history(uncached));
     let mut findings: Vec<_> =
         costly.filter(|finding| share(finding) >= LEAST_SHARE).chain(cut_off(summary)).collect();
-    findings.sort_by(|a, b| {
-        b.spend_usd.unwrap_or(0.0).total_cmp(&a.spend_usd.unwrap_or(0.0)).then(b.tokens.cmp(&a.tokens))
-    });
+    findings.sort_by(|a, b| dearest_first(a.spend_usd, b.spend_usd).then(b.tokens.cmp(&a.tokens)));
     findings.truncate(MAX_FINDINGS);
     findings
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::{Exact, Totals, UsageStatus, rounded};
+use super::{Exact, Totals, UsageStatus, dearest_first, rounded};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::store::Skipped;
 use crate::record::{Exchange, Gap, Run, Usage};
@@ -56,13 +56,13 @@ pub struct Row {
 struct Group {
     totals: Totals,
     sessions: u64,
-    last_session: u64,
+    last_run: u64,
 }
 
 impl Group {
-    /// Its totals, having counted the run of this number among its sessions.
+    /// Its totals, having counted the run of this number.
     fn in_run(&mut self, run: u64) -> &mut Totals {
-        self.sessions += u64::from(std::mem::replace(&mut self.last_session, run) != run);
+        self.sessions += u64::from(std::mem::replace(&mut self.last_run, run) != run);
         &mut self.totals
     }
 
@@ -122,10 +122,6 @@ impl<'a> Builder<'a> {
         let is_floor = run.unreadable_lines > u64::from(is_live)
             || (run.end.is_none() && !is_live)
             || run.gaps.iter().any(|placed| placed.gap.hides_requests() && placed.gap != Gap::BackgroundRun);
-        if is_floor {
-            self.floors.insert(self.key(run, run.start.at, None));
-        }
-        self.unreadable_lines += run.unreadable_lines;
         let since = self.since;
         let counts = |at: Timestamp, saved_by_inner_run: bool| {
             !saved_by_inner_run && since.is_none_or(|since| at >= since)
@@ -146,12 +142,6 @@ impl<'a> Builder<'a> {
             let cost = self.prices.cost(exchange);
             self.total.in_run(self.runs).add(exchange, cost.as_ref());
             let key = self.key(run, exchange.call.at, exchange.model().map(|model| &**model));
-            if is_floor {
-                let passes = exchange.usage().into_iter().flat_map(|usage| &usage.passes);
-                let keys = passes
-                    .filter_map(|pass| Some(self.key(run, exchange.call.at, Some(pass.model.as_ref()?))));
-                self.floors.extend(keys.chain([key.clone()]).collect::<Vec<_>>());
-            }
             match exchange.usage().zip(cost.as_ref()) {
                 Some((usage, cost))
                     if self.by == By::Model && usage.passes.iter().any(|pass| pass.model.is_some()) =>
@@ -160,6 +150,11 @@ impl<'a> Builder<'a> {
                 }
                 _ => self.groups.entry(key).or_default().in_run(self.runs).add(exchange, cost.as_ref()),
             }
+        }
+        if is_floor {
+            let rows = self.groups.iter().filter(|(_, group)| group.last_run == self.runs);
+            let first_key = self.key(run, run.start.at, None);
+            self.floors.extend(rows.map(|(key, _)| key.clone()).chain([first_key]));
         }
     }
 
@@ -204,7 +199,7 @@ impl<'a> Builder<'a> {
             .map(|(key, group)| group.row(key.clone(), self.floors.contains(key)))
             .collect();
         if !matches!(self.by, By::Day | By::Session) {
-            rows.sort_by(|a, b| b.spend_usd.unwrap_or(0.0).total_cmp(&a.spend_usd.unwrap_or(0.0)));
+            rows.sort_by(|a, b| dearest_first(a.spend_usd, b.spend_usd));
         }
         History {
             since: self.since,

@@ -240,11 +240,14 @@ fn part_rows(shares: &[PartShare]) -> Vec<PartRow> {
         spend_usd: share.dollars.map(rounded),
     };
     let mut rows: Vec<_> = shares.iter().filter(|share| share.tokens > 0).map(row).collect();
-    let dollars = |row: &PartRow| row.spend_usd.unwrap_or(0.0);
     rows.sort_by(|a, b| {
-        dollars(b).total_cmp(&dollars(a)).then(b.tokens.cmp(&a.tokens)).then(a.name.cmp(&b.name))
+        dearest_first(a.spend_usd, b.spend_usd).then(b.tokens.cmp(&a.tokens)).then(a.name.cmp(&b.name))
     });
     rows
+}
+
+fn dearest_first(a: Option<f64>, b: Option<f64>) -> std::cmp::Ordering {
+    b.unwrap_or(0.0).total_cmp(&a.unwrap_or(0.0))
 }
 
 fn basis(run: &Run) -> Basis {

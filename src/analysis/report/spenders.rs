@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::sum_known;
+use super::{dearest_first, sum_known};
 use crate::analysis::pricing::Cost;
 use crate::record::{Exchange, Label, Purpose, Run, Tokens};
 
@@ -92,11 +92,7 @@ fn ranked(mut spenders: Vec<Spender>) -> Vec<Spender> {
         spender.waits.sort_unstable();
         spender.first_token_ms = spender.waits.get(spender.waits.len().saturating_sub(1) / 2).copied();
     }
-    spenders.sort_by(|a, b| {
-        b.spend_usd
-            .unwrap_or(0.0)
-            .total_cmp(&a.spend_usd.unwrap_or(0.0))
-            .then(b.input_tokens.cmp(&a.input_tokens))
-    });
+    spenders
+        .sort_by(|a, b| dearest_first(a.spend_usd, b.spend_usd).then(b.input_tokens.cmp(&a.input_tokens)));
     spenders
 }

@@ -4,30 +4,24 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 
-use serde::Serialize;
-
 use crate::cli::output::{Status, document, eprint, warn};
 use crate::detect::{Detector, Entity};
 use crate::failure::{Failure, Result};
 use crate::guard::scan::stream::{Window, Windows};
 use crate::settings::Settings;
 
-#[derive(Default, Serialize)]
-pub struct Tally {
-    pub counts: BTreeMap<Entity, u64>,
-}
+pub type Counts = BTreeMap<Entity, u64>;
 
-impl Tally {
-    pub fn document(&self, command: &str) -> String {
-        document(command, if self.counts.is_empty() { Status::Safe } else { Status::Findings }, self)
-    }
+pub fn as_json(command: &str, counts: &Counts) -> String {
+    let status = if counts.is_empty() { Status::Safe } else { Status::Findings };
+    document(command, status, &serde_json::json!({ "counts": counts }))
 }
 
 /// Hands each window of stdin to `visit`, until the input ends or `visit` has had enough.
 pub fn read(
     settings: &Settings,
     mut visit: impl FnMut(&Detector, Window) -> Result<ControlFlow<()>>,
-) -> Result<Tally> {
+) -> Result<Counts> {
     if io::stdin().is_terminal() {
         eprint("Reading from the terminal: paste the text, then press Ctrl-D.\n");
     }
@@ -36,17 +30,17 @@ pub fn read(
     }
     let detector = settings.detector();
     let mut windows = Windows::new(io::stdin().lock(), &detector);
-    let mut tally = Tally::default();
+    let mut counts = Counts::new();
     while let Some(mut window) = windows.advance().map_err(unreadable)? {
         window.findings.retain(|finding| !settings.allows(&detector, finding, window.text, None));
         for finding in &window.findings {
-            *tally.counts.entry(finding.entity).or_default() += 1;
+            *counts.entry(finding.entity).or_default() += 1;
         }
         if visit(&detector, window)?.is_break() {
             break;
         }
     }
-    Ok(tally)
+    Ok(counts)
 }
 
 pub fn expiry_warnings(settings: &Settings) -> impl Iterator<Item = String> {

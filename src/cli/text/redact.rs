@@ -22,7 +22,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let settings = Settings::load(environment)?;
     if arguments.format == Format::Json {
-        print(&piped::read(&settings, |_, _| Ok(ControlFlow::Continue(())))?.document("redact"))?;
+        let counts = piped::read(&settings, |_, _| Ok(ControlFlow::Continue(())))?;
+        print(&piped::as_json("redact", &counts))?;
         return Ok(Exit::Fine);
     }
     let mut numbering = Numbering::default();

@@ -35,6 +35,7 @@ struct Run {
 /// `warnings` are sentences about the scan itself, such as an expired allowlist entry.
 pub fn document(report: &ScanReport, warnings: &[String]) -> String {
     let rules: BTreeMap<_, _> = report.findings.iter().map(|found| (found.rule, found)).collect();
+    let notification = |level, text: &str| json!({"level": level, "message": {"text": text}});
     let errors = report.errors.iter().map(|failure| notification("error", &failure.to_string()));
     let notifications: Vec<_> =
         errors.chain(warnings.iter().map(|text| notification("warning", text))).collect();
@@ -53,10 +54,6 @@ pub fn document(report: &ScanReport, warnings: &[String]) -> String {
     };
     serde_json::to_string(&Log { schema: SCHEMA, version: "2.1.0", runs: [run] }).expect("JSON is JSON")
         + "\n"
-}
-
-fn notification(level: &str, text: &str) -> Value {
-    json!({"level": level, "message": {"text": text}})
 }
 
 fn rule(found: &Hit) -> Value {

@@ -2,22 +2,18 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::{Scanner, Skip};
 use crate::failure::{Failure, Result};
 
 /// The top of the working tree. Git is asked, since its variables can name another index or tree.
 pub fn repository_root(folder: &Path) -> Result<PathBuf> {
-    let up =
-        output(git(folder).args(["rev-parse", "--show-cdup"])).map_err(|failure| match failure.code {
-            "GIT_FAILED" => Failure::new(
-                "NOT_A_REPOSITORY",
-                format!("--staged needs a git repository. {}", failure.error),
-                "Run it inside one, or name the paths to scan.",
-            ),
-            _ => failure,
-        })?;
+    let answer = git(folder).args(["rev-parse", "--show-cdup"]).output().map_err(unstarted)?;
+    let up = stdout_of(answer).map_err(|failure| {
+        let error = format!("--staged needs a git repository. {}", failure.error);
+        Failure::new("NOT_A_REPOSITORY", error, "Run it inside one, or name the paths to scan.")
+    })?;
     let levels = String::from_utf8_lossy(&up).matches("../").count();
     Ok(folder.ancestors().nth(levels).unwrap_or(folder).to_owned())
 }
@@ -27,7 +23,7 @@ pub fn scan(scanner: &Scanner, root: &Path, paths: &[PathBuf]) -> Result<()> {
     let mut diff = git(scanner.cwd());
     diff.args(["-c", "diff.relative=false", "diff", "--cached"]);
     diff.args(["--raw", "-z", "--no-abbrev", "--no-renames"]);
-    let listing = output(diff.args(["--diff-filter=AMT", "--"]).args(paths))?;
+    let listing = stdout_of(diff.args(["--diff-filter=AMT", "--"]).args(paths).output().map_err(unstarted)?)?;
     let mut reader = git(root)
         .args(["cat-file", "--batch"])
         .stdin(Stdio::piped())
@@ -72,8 +68,7 @@ fn git(folder: &Path) -> Command {
     command
 }
 
-fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().map_err(unstarted)?;
+fn stdout_of(output: Output) -> Result<Vec<u8>> {
     if output.status.success() {
         return Ok(output.stdout);
     }

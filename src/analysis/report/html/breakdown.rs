@@ -49,18 +49,9 @@ pub(super) fn draw(summary: &Summary) -> Markup {
     let worth = |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
     let mut groups: BTreeMap<_, Vec<&PartRow>> = BTreeMap::new();
     summary.parts.iter().for_each(|part| groups.entry(group(part.kind)).or_default().push(part));
-    let output = if is_priced { summary.approximate.output_spend_usd } else { None };
-    let mut top = Vec::from_iter(output.map(|worth| Tile {
-        name: "Output".to_owned(),
-        class: "output",
-        worth,
-        view: None,
-    }));
-    let map = Map {
-        summary,
-        is_priced,
-        whole: summary.parts.iter().map(worth).sum::<f64>() + output.unwrap_or(0.0),
-    };
+    let output = if is_priced { summary.approximate.output_spend_usd.unwrap_or(0.0) } else { 0.0 };
+    let mut top = vec![Tile { name: "Output".to_owned(), class: "output", worth: output, view: None }];
+    let map = Map { summary, is_priced, whole: summary.parts.iter().map(worth).sum::<f64>() + output };
     let mut views = Vec::new();
     for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
         top.push(Tile {

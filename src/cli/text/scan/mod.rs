@@ -75,17 +75,15 @@ fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     }
     let fail_on = arguments.fail_on.unwrap_or(FailOn::Low);
     let mut fails = false;
-    let tally = piped::read(settings, |detector, window| {
+    let counts = piped::read(settings, |detector, window| {
         fails |= window.findings.iter().any(|finding| fail_on.is_met_by(detector.rule(finding).severity));
         Ok(ControlFlow::Continue(()))
     })?;
-    let counts: Vec<_> = tally.counts.iter().map(|(entity, count)| format!("{entity}: {count}")).collect();
-    print(&match (arguments.format, counts.is_empty()) {
-        (Format::Json, _) => tally.document("scan"),
-        (_, true) => status_line(Level::Pass, "No secrets or personal data found."),
-        (_, false) => {
-            status_line(Level::Warn, &format!("Found {}. `shim redact` masks them.", counts.join(", ")))
-        }
+    let found: Vec<_> = counts.iter().map(|(entity, count)| format!("{entity}: {count}")).collect();
+    print(&match arguments.format {
+        Format::Json => piped::as_json("scan", &counts),
+        _ if found.is_empty() => status_line(Level::Pass, "No secrets or personal data found."),
+        _ => status_line(Level::Warn, &format!("Found {}. `shim redact` masks them.", found.join(", "))),
     })?;
     Ok(if fails { Exit::Notable } else { Exit::Fine })
 }
