@@ -13,8 +13,6 @@ pub struct Service {
     pub users_wrapper: fn(&Environment) -> Vec<String>,
     /// What a process that is started through the wrapper is.
     pub role: fn(&CommandLine, &Environment) -> Role,
-    /// Where the worker with this process id works. It is started before it is told.
-    pub worker_folder: fn(&Environment, u32) -> Option<std::path::PathBuf>,
     /// Whether a conversation has left a run for the service.
     pub handover: fn(&Visit<'_>) -> Option<Handover>,
 }
@@ -23,7 +21,7 @@ pub struct Service {
 pub enum Role {
     /// It calls no model itself.
     Supervisor,
-    /// It runs one conversation.
+    /// It runs one conversation, and may be started before it is told in which folder.
     Worker,
     /// No part of the service: the agent is starting itself again, say after an update.
     Other,
@@ -39,6 +37,6 @@ pub struct Visit<'a> {
 }
 
 pub struct Handover {
-    /// The wrapper that the service was started with, or nothing.
+    /// The wrapper that the conversations run behind, or nothing if any has none.
     pub wrapper: String,
 }

@@ -146,7 +146,7 @@ impl Gap {
                 "moved to the background, and is measured as a run of its own. Run shim ledger show to find it."
             }
             Self::BackgroundUnmeasured => {
-                "moved to a background service that shim does not wrap, and is not measured there. Stop the service when it is idle, and start the next conversation under watch."
+                "went on in a background process that shim does not wrap, and was not measured there. Restart that conversation under watch to measure it."
             }
             Self::OutlivesRun => {
                 "outlives this run. Its traffic passes unmeasured from now on. Start it under a watch of its own to measure it."

@@ -103,12 +103,23 @@ fn the_left_arrow_works_with_a_proxy_in_the_settings_and_behind_the_users_own_wr
 }
 
 #[test]
-fn a_conversation_that_moves_to_a_service_that_was_running_is_a_gap_and_trips_the_gate() {
+fn with_a_service_that_was_running_each_conversation_is_measured_or_named_and_the_gate_trips() {
     let (sandbox, mock) = (Sandbox::outside_tmp(), Mock::builder().start());
     let terminal = shell(&sandbox, &mock, |_| {});
-    complete(&terminal, r#""$claude" --bg first-job"#, 0);
+    complete(&terminal, r#""$claude" --bg first-job; job=$(ls ~/.claude/jobs | grep -v pins)"#, 0);
     wait_for_answer(&mock, "first-job");
     use_the_agent_view(&terminal, &mock, "--fail-on secret", &fakes::github_token(1), 3);
+    assert!(gap(&sandbox).as_str().unwrap().starts_with("background_"));
+    let has_credential =
+        |run: &str| sandbox.shim(&["report", run, "--json"]).json()["rotate"] == json!(["SECRET#1"]);
+    eventually("the credential is in a run", || ["last", "last~1", "last~2"].into_iter().any(has_credential));
+
+    terminal.run(r#"clear; "$shim" watch --json --out report --max-spend 9 -- "$claude" attach $job; echo "left with $?""#);
+    terminal.wait_for("first-job");
+    terminal.wait_for(&"─".repeat(80));
+    terminal.submit("one-more");
+    wait_for_answer(&mock, "one-more");
+    terminal.wait_for("left with 3");
     assert_eq!(gap(&sandbox), "background_unmeasured");
 }
 

@@ -2,9 +2,8 @@
 //! It starts on demand and keeps the environment of whoever started it.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::AGENT;
@@ -14,8 +13,7 @@ use crate::agent::route::read_json;
 use crate::agent::service::{Handover, Role, Service, Visit};
 use crate::environment::Environment;
 
-pub const SERVICE: Service =
-    Service { wrapper_variable: WRAPPER, users_wrapper, role, worker_folder, handover };
+pub const SERVICE: Service = Service { wrapper_variable: WRAPPER, users_wrapper, role, handover };
 
 const WRAPPER: &str = "CLAUDE_CODE_PROCESS_WRAPPER";
 /// Commands that work on conversations which are in the background already.
@@ -44,44 +42,48 @@ fn role(command: &CommandLine, environment: &Environment) -> Role {
     }
 }
 
-/// A worker connects to its provider a moment before it writes this file.
-fn worker_folder(environment: &Environment, process: u32) -> Option<PathBuf> {
-    let path = (AGENT.home)(environment).join(format!("sessions/{process}.json"));
-    (0..100).find_map(|attempt| {
-        std::thread::sleep(Duration::from_millis(if attempt == 0 { 0 } else { 20 }));
-        read_json(&path)["cwd"].as_str().map(Into::into)
-    })
-}
-
 /// The client keeps one state file for each background conversation, which does not say what terminal
 /// it came from. So one that began in this run's folder while the run lasted is taken for this run's.
 fn handover(visit: &Visit<'_>) -> Option<Handover> {
     let environment = &visit.route.process_environment;
     let folder = (AGENT.home)(environment);
-    let opens_any = visit.command.arguments().next().is_some_and(|word| SERVICE_COMMANDS.contains(&word));
+    let active = active_jobs(&folder, visit.since);
     let is_ours = |job: &Value| {
-        let is_recent = |key| {
-            job[key].as_str().and_then(|at| at.parse::<Timestamp>().ok()).is_some_and(|at| at >= visit.since)
-        };
-        let began_here = job["originCwd"]
-            .as_str()
-            .or(job["cwd"].as_str())
-            .is_some_and(|cwd| Path::new(cwd).starts_with(environment.cwd()));
-        visit.conversations.iter().any(|id| job["movedFromSessionId"] == **id) && is_recent("createdAt")
-            || began_here && is_recent("createdAt")
-            || opens_any && is_recent("updatedAt")
+        let cwd = job["originCwd"].as_str().or(job["cwd"].as_str());
+        let began_here = cwd.is_some_and(|cwd| Path::new(cwd).starts_with(environment.cwd()));
+        let moved_from_here = visit.conversations.iter().any(|id| job["movedFromSessionId"] == **id);
+        is_since(&job["createdAt"], visit.since) && (began_here || moved_from_here)
     };
-    let jobs =
-        std::fs::read_dir(folder.join("jobs")).ok()?.flatten().map(|job| job.path().join("state.json"));
+    let opens_any = visit.command.arguments().next().is_some_and(|word| SERVICE_COMMANDS.contains(&word));
+    if !active.iter().any(|job| opens_any || is_ours(job)) {
+        return None;
+    }
+    // Given a wrapper, the client restarts a service that has none, and keeps that one's workers as they are.
+    let (lock, roster) =
+        (read_json(&folder.join("daemon.lock")), read_json(&folder.join("daemon/roster.json")));
+    let has_older_worker = |job: &Value| {
+        let worker = &roster["workers"][job["daemonShort"].as_str().unwrap_or_default()];
+        worker["startedAt"].as_u64().is_some_and(|at| Some(at) < lock["startedAt"].as_u64())
+    };
+    let wrapper = lock["processWrapper"].as_str().filter(|_| !active.iter().any(has_older_worker));
+    Some(Handover { wrapper: wrapper.unwrap_or_default().to_owned() })
+}
+
+/// The state of each background conversation that has changed since then.
+fn active_jobs(folder: &Path, since: Timestamp) -> Vec<Value> {
+    /// File systems round the time at which a file was written.
+    const SLACK: SignedDuration = SignedDuration::from_secs(2);
     let was_written = |path: &PathBuf| {
         let at =
             path.metadata().and_then(|file| file.modified()).ok().and_then(|at| Timestamp::try_from(at).ok());
-        at.is_some_and(|at| at >= visit.since - CLOCK_SLACK)
+        at.is_some_and(|at| at >= since - SLACK)
     };
-    jobs.filter(was_written).map(|path| read_json(&path)).find(is_ours)?;
-    let lock = read_json(&folder.join("daemon.lock"));
-    Some(Handover { wrapper: lock["processWrapper"].as_str().unwrap_or_default().to_owned() })
+    let jobs = std::fs::read_dir(folder.join("jobs")).into_iter().flatten().flatten();
+    let states =
+        jobs.map(|job| job.path().join("state.json")).filter(was_written).map(|path| read_json(&path));
+    states.filter(|job| is_since(&job["updatedAt"], since)).collect()
 }
 
-/// File systems round the time at which a file was written.
-const CLOCK_SLACK: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+fn is_since(time: &Value, since: Timestamp) -> bool {
+    time.as_str().and_then(|at| at.parse::<Timestamp>().ok()).is_some_and(|at| at >= since)
+}

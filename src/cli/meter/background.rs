@@ -61,11 +61,7 @@ fn watch_worker(
     let mut meter = Meter::open(hosts_of(&launch))?;
     let mut launched = meter.launch(launch)?;
     meter.begin_with_traffic(&mut launched);
-    let service = arguments.client.agent().routing.service.as_ref();
-    let folder =
-        service.zip(launched.child_id()).and_then(|(service, id)| (service.worker_folder)(environment, id));
-    let folder = folder.unwrap_or_else(|| environment.cwd().to_owned());
-    launched.reroute(&folder);
+    let folder = launched.follow_to_its_folder();
     let journal = Arc::new(Journal::from_first_call(&sessions.store, Store::new_id(meter.began())));
     let recording = meter.recording(Project::open(settings, &folder, environment), command, journal);
     Ok(meter.watch(launched, recording).unwrap_or_default())

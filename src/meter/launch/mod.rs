@@ -12,6 +12,7 @@ pub mod survivors;
 
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
@@ -63,9 +64,19 @@ impl Child {
         Ok(Self { process, signals })
     }
 
-    /// `None` once it has ended.
-    pub fn id(&self) -> Option<u32> {
-        self.process.id()
+    /// Where it works now, if it is still running.
+    pub fn working_folder(&self) -> Option<PathBuf> {
+        let id = self.process.id()?;
+        if cfg!(target_os = "linux") {
+            return std::fs::read_link(format!("/proc/{id}/cwd")).ok();
+        }
+        let listing =
+            Command::new("/usr/sbin/lsof").args(["-a", "-d", "cwd", "-Fn", "-p", &id.to_string()]).output();
+        String::from_utf8(listing.ok()?.stdout)
+            .ok()?
+            .lines()
+            .find_map(|line| line.strip_prefix('n'))
+            .map(Into::into)
     }
 
     /// Waits for the child, however long it takes. Only `stop` makes us end it.

@@ -44,6 +44,8 @@ pub(super) struct Handovers {
     pub since: Timestamp,
     /// Whether the conversations of a service that we wrap are saved.
     pub are_saved: bool,
+    /// The run is itself a conversation of a service, so none leaves it for one.
+    pub is_in_service: bool,
     pub conversations: Mutex<Vec<Label>>,
 }
 
@@ -59,6 +61,9 @@ impl Handovers {
 
     /// Names each hand-over so far as a gap. False if there was none.
     pub fn record(&self, gaps: &Gaps) -> bool {
+        if self.is_in_service {
+            return false;
+        }
         let conversations = self.conversations.lock().clone();
         let mut any = false;
         for client in

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
@@ -146,18 +146,16 @@ impl Launch {
 }
 
 impl Launched {
-    pub fn child_id(&self) -> Option<u32> {
-        self.child.id()
-    }
-
-    /// For a child that has moved to another project, whose settings may name another proxy or CA.
-    pub fn reroute(&mut self, folder: &Path) {
-        let environment = self.launch.route.process_environment.clone().in_folder(folder);
-        let route = Route::of(&self.launch.command, &environment);
+    /// The folder that the child has moved to, whose settings may name another proxy or CA.
+    pub fn follow_to_its_folder(&mut self) -> PathBuf {
+        let environment = self.launch.route.process_environment.clone();
+        let folder = self.child.working_folder().unwrap_or_else(|| environment.cwd().to_owned());
+        let route = Route::of(&self.launch.command, &environment.in_folder(&folder));
         if chain(&route.proxies()).is_ok() {
             self.roots = Roots::read(&route.environment);
             self.launch.route = route;
         }
+        folder
     }
 
     pub(super) fn upstream(&mut self) -> Upstream {
@@ -169,12 +167,13 @@ impl Launched {
     }
 
     pub(super) fn handovers(&self, since: Timestamp) -> Handovers {
-        let Launch { command, route, is_saved, .. } = &self.launch;
+        let Launch { command, route, is_saved, is_background, .. } = &self.launch;
         Handovers {
             command: command.clone(),
             route: route.clone(),
             since,
             are_saved: *is_saved,
+            is_in_service: *is_background,
             conversations: Default::default(),
         }
     }
