@@ -1,5 +1,6 @@
 //! A run in each version of the format opens whole. The files are never remade.
 //! Version 1 is of Claude Code with hooks, Codex over WebSocket and curl, against the mock.
+//! Version 2 is of curl, with a web search and embeddings, and of Claude Code under a second watch.
 
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use shim_cli::record::Entry;
 use crate::support::sandbox::Sandbox;
 
 const V1: &str = "20261231-082927-c1f00";
+const V2: &str = include_str!("../stored/v2/20261231-122003-92eda.jsonl");
 
 fn stored(ending: &str) -> String {
     std::fs::read_to_string(
@@ -40,8 +42,19 @@ fn version_1_gives_the_report_that_it_gave_when_it_was_written() {
 }
 
 #[test]
-fn no_field_of_version_1_is_dropped_on_reading() {
-    for line in stored("jsonl").lines() {
+fn version_2_gives_the_report_that_it_gave_when_it_was_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.local/state/shim/runs/20261231-122003-92eda.jsonl", V2);
+    let report = sandbox.shim(&["report", "--json"]).json();
+    assert_eq!(["requests", "inspection_incomplete", "unreadable_lines"].map(|key| &report[key]), [2, 1, 0]);
+    assert_eq!(["input_tokens", "web_searches"].map(|key| &report["exact"][key]), [12_042, 1]);
+    assert_eq!((&report["gaps"][0]["gap"], &report["rotate"]), (&json!("not_counted"), &json!(["SECRET#1"])));
+    assert_eq!(sandbox.shim(&["report", "--by", "day", "--json"]).json()["total"]["requests"], 1);
+}
+
+#[test]
+fn no_field_of_any_version_is_dropped_on_reading() {
+    for line in stored("jsonl").lines().chain(V2.lines()) {
         let written = serde_json::from_str::<Value>(line).unwrap()["entry"].clone();
         assert_eq!(
             serde_json::to_value(serde_json::from_value::<Entry>(written.clone()).unwrap()).unwrap(),

@@ -227,3 +227,19 @@ fn the_log_names_connections_routes_and_gaps_and_holds_no_text_or_credential() {
     }
     assert!(["tangerine", "hunter22", &token, &own_token].iter().all(|text| !log.contains(text)), "{log}");
 }
+
+/// The hook belongs to a whole process, so the test runs itself again to panic.
+#[test]
+fn the_log_has_a_panics_file_and_line_and_not_its_message() {
+    if let Some(path) = std::env::var_os("PANIC_INTO") {
+        shim_cli::log::open(path.as_ref(), Box::new(str::to_owned)).unwrap();
+        shim_cli::log::hide_panic_messages();
+        return assert!(std::thread::spawn(|| panic!("tangerine")).join().is_err());
+    }
+    let sandbox = Sandbox::new();
+    let mut again = sandbox.command(std::env::current_exe().unwrap());
+    let ran = run(again.args(["the_log_has_a_panics", "--nocapture"]).env("PANIC_INTO", "log"), b"");
+    let log = sandbox.read("log");
+    assert!(log.contains(&format!("panic at {}:", file!())), "{log}");
+    assert!(!(log + &ran.stderr).contains("tangerine"));
+}
