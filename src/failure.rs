@@ -8,23 +8,77 @@ use std::path::Path;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, serde::Serialize)]
 #[error("{error} {fix}")]
 pub struct Failure {
-    /// Stable and upper-case, such as `SETTINGS_INVALID`.
-    pub code: &'static str,
+    pub code: Code,
     /// The cause, as a sentence.
     pub error: String,
     /// What to do about it, as a sentence.
     pub fix: String,
 }
 
+/// What kind of failure it is, for scripts. The names are stable, and docs/commands.md says what each means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, strum::IntoStaticStr, strum::VariantNames)]
+#[serde(into = "&'static str")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    AllowlistInvalid,
+    ClientSettingsChanged,
+    ClientSettingsConflict,
+    ClientSettingsInvalid,
+    ClientSettingsUnreadable,
+    ClientSettingsUnwritable,
+    ClientStartFailed,
+    ConfirmationRequired,
+    CustomPatternInvalid,
+    Deadline,
+    DemoFailed,
+    EntityUnknown,
+    EventUnreadable,
+    ExecutableNotFound,
+    FileEdited,
+    FileUnreadable,
+    FileUnsupported,
+    GitFailed,
+    GitUnavailable,
+    InvalidDate,
+    NotAProject,
+    NotARepository,
+    NothingToRun,
+    NoEvent,
+    OptionsConflict,
+    OutputFailed,
+    Panic,
+    PathUnreadable,
+    PolicyMissing,
+    PricesInvalid,
+    PricesUnreadable,
+    ProjectInvalid,
+    ProxyFailed,
+    ProxyInvalid,
+    RecordsTooNew,
+    RecordsUnreadable,
+    RecordsUnwritable,
+    RevealInvalid,
+    SessionAmbiguous,
+    SessionNotFound,
+    SettingsChanged,
+    SettingsInvalid,
+    SettingsUnreadable,
+    SettingsUnwritable,
+    StdinUnprocessable,
+    SymlinkLoop,
+    TooLarge,
+    TooManyValues,
+}
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
-    pub fn new(code: &'static str, error: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(code: Code, error: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { code, error: error.into(), fix: fix.into() }
     }
 
     /// A file operation that failed. `verb` completes "Could not …", such as `read`.
-    pub fn file(code: &'static str, verb: &str, path: &Path, cause: &io::Error) -> Self {
+    pub fn file(code: Code, verb: &str, path: &Path, cause: &io::Error) -> Self {
         let fix = match cause.kind() {
             io::ErrorKind::NotFound => "Check the path.",
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some disk space.",

@@ -1,6 +1,7 @@
 //! Everything that reads records: sizes, cache misses, prices, reports and the audit of transcripts.
 
 pub mod audit;
+pub mod gates;
 pub mod measure;
 pub mod pricing;
 pub mod report;

@@ -7,7 +7,7 @@ use super::since;
 use crate::analysis::audit::{self, Audit, Scope};
 use crate::analysis::pricing::Prices;
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -53,6 +53,6 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
 fn spellings(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>> {
     let at_home = folder.strip_prefix("~").map(|rest| environment.home().join(rest));
     let typed = std::path::absolute(at_home.unwrap_or_else(|_| environment.cwd().join(folder)))
-        .map_err(|cause| Failure::file("PROJECT_INVALID", "resolve", folder, &cause))?;
+        .map_err(|cause| Failure::file(Code::ProjectInvalid, "resolve", folder, &cause))?;
     Ok(typed.canonicalize().into_iter().chain([typed]).collect())
 }

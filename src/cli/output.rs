@@ -9,7 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 pub use crate::terminal::Level;
 use crate::terminal::wrapped;
 
@@ -171,7 +171,7 @@ pub fn progress(template: &str, total: u64) -> impl Fn(u64) + Sync + use<> {
 pub fn written(outcome: io::Result<()>) -> Result<()> {
     match outcome {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(
-            "OUTPUT_FAILED",
+            Code::OutputFailed,
             format!("Could not write the output: {cause}."),
             "Check the file or pipe that it goes to.",
         )),
@@ -195,7 +195,11 @@ pub fn confirm(question: &str, yes: bool, format: Format) -> Result<bool> {
         return Ok(true);
     }
     let unasked = || {
-        Failure::new("CONFIRMATION_REQUIRED", "This change needs your consent.", "Run it again with --yes.")
+        Failure::new(
+            Code::ConfirmationRequired,
+            "This change needs your consent.",
+            "Run it again with --yes.",
+        )
     };
     if format == Format::Json {
         return Err(unasked());

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 pub fn from_now(text: Option<&str>) -> Result<Option<Timestamp>> {
     text.map(|text| parse(text, &ZonedDateTime::now())).transpose()
@@ -27,7 +27,7 @@ fn parse(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
     };
     moment.map_err(|_| {
         Failure::new(
-            "INVALID_DATE",
+            Code::InvalidDate,
             format!("--since cannot read {text:?}."),
             "Write a date such as 2026-12-31, today, or a time ago such as 12h, 7d or 2w.",
         )

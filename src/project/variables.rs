@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 
 /// These files are read whole. Ones that hold a few certificates are a hundredth of this.
@@ -47,9 +47,13 @@ impl Variable {
 
 impl Variables {
     pub fn read(path: &Path) -> Result<Self> {
-        let unreadable = |cause: io::Error| Failure::file("FILE_UNREADABLE", "read", path, &cause);
+        let unreadable = |cause: io::Error| Failure::file(Code::FileUnreadable, "read", path, &cause);
         let refused = |why: &str| {
-            Failure::new("FILE_UNSUPPORTED", format!("{} {why}.", path.display()), "Name a .env or INI file.")
+            Failure::new(
+                Code::FileUnsupported,
+                format!("{} {why}.", path.display()),
+                "Name a .env or INI file.",
+            )
         };
         let metadata = path.metadata().map_err(unreadable)?;
         if !metadata.is_file() || metadata.len() > MAX_BYTES {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::detect::{Entity, Rule};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 
 const HASH_PREFIX: &str = "hmac-sha256:";
@@ -199,7 +199,7 @@ impl HashKey {
         match std::fs::read(&path) {
             Ok(secret) => Ok(Some(Self::new(&secret))),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(cause) => Err(Failure::file("SETTINGS_UNREADABLE", "read", &path, &cause)),
+            Err(cause) => Err(Failure::file(Code::SettingsUnreadable, "read", &path, &cause)),
         }
     }
 
@@ -212,7 +212,7 @@ impl HashKey {
         files::create_private_dir(&environment.state_dir())
             .and_then(|()| files::private().write(true).create_new(true).open(&path))
             .and_then(|mut file| file.write_all(secret.as_bytes()))
-            .map_err(|cause| Failure::file("SETTINGS_UNWRITABLE", "write", &path, &cause))?;
+            .map_err(|cause| Failure::file(Code::SettingsUnwritable, "write", &path, &cause))?;
         Ok(Self::new(secret.as_bytes()))
     }
 

@@ -12,7 +12,7 @@ use super::allowlist::Entry;
 use super::keys::{ActionGuardTable, CustomList, Diet, Markers, ScanTable};
 use super::modes::Modes;
 use crate::detect::{Entities, Reveal};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 
 /// Every hook reads the file, and a cloned repository chooses the size of its `shim.toml`.
@@ -46,13 +46,13 @@ impl SettingsFile {
 
 /// The file's text. A missing file reads as an empty one.
 pub fn read_text(path: &Path) -> Result<String> {
-    let unreadable = |cause: io::Error| Failure::file("SETTINGS_UNREADABLE", "read", path, &cause);
+    let unreadable = |cause: io::Error| Failure::file(Code::SettingsUnreadable, "read", path, &cause);
     match path.metadata() {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
         Err(cause) => Err(unreadable(cause)),
         // A link to a device or a pipe would never end.
         Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_BYTES => Err(Failure::new(
-            "SETTINGS_UNREADABLE",
+            Code::SettingsUnreadable,
             format!("{} is not a file of at most {} KB.", path.display(), MAX_BYTES / 1024),
             "Shorten it, or move it away.",
         )),
@@ -69,7 +69,7 @@ pub(super) fn mistake(text: &str, path: &Path, span: Option<Range<usize>>, messa
     let why =
         message.trim().replace('\n', "; ").replace(" field `", " key `").replace(" variant `", " value `");
     Failure::new(
-        "SETTINGS_INVALID",
+        Code::SettingsInvalid,
         format!("{}, line {number}{key}: {why}.", path.display()),
         "Correct that line, or remove it.",
     )

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::jsonc::Jsonc;
 use crate::agent::HookedAgent;
 use crate::agent::hook::layout::Handler;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 #[derive(PartialEq, Eq)]
 pub enum Owner {
@@ -77,7 +77,7 @@ impl EntryEditor {
     pub fn parse(agent: HookedAgent, path: &Path, text: Option<&str>) -> Result<Self> {
         let invalid = |problem: String| {
             let fix = "The file was left as it is. Correct it, then run the command again.";
-            Failure::new("CLIENT_SETTINGS_INVALID", format!("{}, {problem}.", path.display()), fix)
+            Failure::new(Code::ClientSettingsInvalid, format!("{}, {problem}.", path.display()), fix)
         };
         let json = Jsonc::parse(text.unwrap_or_default()).map_err(invalid)?;
         let root = json.value().unwrap_or(json!({}));

@@ -7,7 +7,7 @@ use super::layout::{AgentFolder, Scope};
 use super::plan::{Plan, Step, read};
 use crate::agent::HookedAgent;
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 const CHECKSUM_PREFIX: &str = "Written by `shim install`, checksum ";
 
@@ -72,7 +72,7 @@ impl GeneratedFiles {
                     "{} holds text that shim did not write, so it was left as it is.",
                     path.display()
                 );
-                return Err(Failure::new("FILE_EDITED", error, "Move or delete it yourself."));
+                return Err(Failure::new(Code::FileEdited, error, "Move or delete it yourself."));
             }
             plan.steps.extend(Step::write(path, before, text.map(str::to_owned)));
         }

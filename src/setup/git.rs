@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::plan::{Plan, Step, read};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 const BEGIN: &str = "# >>> shim: `shim revert git` removes these lines\n";
 const END: &str = "# <<< shim\n";
@@ -74,7 +74,7 @@ impl Repository {
                 path.display()
             );
             return Err(Failure::new(
-                "FILE_EDITED",
+                Code::FileEdited,
                 error,
                 "Call `shim scan --staged` from that script yourself.",
             ));
@@ -84,7 +84,7 @@ impl Repository {
             if to.symlink_metadata().is_ok() {
                 let error = format!("{} is in the way.", to.display());
                 return Err(Failure::new(
-                    "FILE_EDITED",
+                    Code::FileEdited,
                     error,
                     "Move or delete it, then run the command again.",
                 ));
@@ -115,7 +115,7 @@ impl Repository {
             let error =
                 format!("{} has changed, so {SET_ASIDE} cannot take its place again.", path.display());
             return Err(Failure::new(
-                "FILE_EDITED",
+                Code::FileEdited,
                 error,
                 "Merge the two files yourself, leaving out shim's lines.",
             ));
@@ -218,7 +218,7 @@ fn is_executable(path: &Path) -> bool {
 fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
     let ran = Command::new("git").args(arguments).current_dir(folder).output().map_err(|cause| {
         Failure::new(
-            "GIT_UNAVAILABLE",
+            Code::GitUnavailable,
             format!("Could not run git: {cause}."),
             "Install git, or put it on PATH.",
         )
@@ -227,7 +227,7 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
         let said = String::from_utf8_lossy(&ran.stderr);
         let error =
             format!("git cannot work in {} ({}).", folder.display(), said.lines().next().unwrap_or_default());
-        return Err(Failure::new("NOT_A_REPOSITORY", error, "Run this inside a git repository."));
+        return Err(Failure::new(Code::NotARepository, error, "Run this inside a git repository."));
     }
     Ok(String::from_utf8_lossy(&ran.stdout).into_owned())
 }

@@ -11,7 +11,7 @@ use super::switches::{plugin_enabled_in, read_settings};
 use crate::agent::HookedAgent;
 use crate::agent::hook::layout::{Handler, Review};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 const RECEIPT_FORMAT: u32 = 1;
 
@@ -114,7 +114,7 @@ impl<'a> Hooks<'a> {
         if let Some(code) = self.foreign_plugin_code()? {
             let error = format!("{} is not shim's own file.", code.display());
             return Err(Failure::new(
-                "CLIENT_SETTINGS_CONFLICT",
+                Code::ClientSettingsConflict,
                 error,
                 "Move it away, then run the command again.",
             ));

@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 
 /// No settings file comes near this, and a link to a device would never end.
@@ -63,7 +63,7 @@ impl Step {
         if read(path)? != *before {
             let error = format!("{} changed while shim was working on it.", path.display());
             return Err(Failure::new(
-                "CLIENT_SETTINGS_CHANGED",
+                Code::ClientSettingsChanged,
                 error,
                 "It was left as it is. Run the command again.",
             ));
@@ -71,7 +71,7 @@ impl Step {
         if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
             let error = format!("{} is read-only.", path.display());
             let fix = "Make it writable, or make the change by hand: --dry-run shows it.";
-            return Err(Failure::new("CLIENT_SETTINGS_UNWRITABLE", error, fix));
+            return Err(Failure::new(Code::ClientSettingsUnwritable, error, fix));
         }
         Ok(())
     }
@@ -102,7 +102,7 @@ impl Plan {
         for step in self.receipts.iter().chain(&self.steps) {
             step.check()?;
             step.apply().map_err(|cause| {
-                Failure::file("CLIENT_SETTINGS_UNWRITABLE", step.verb(), step.path(), &cause)
+                Failure::file(Code::ClientSettingsUnwritable, step.verb(), step.path(), &cause)
             })?;
         }
         for step in self.steps.iter().filter(|step| matches!(step, Step::Write { after: None, .. })) {
@@ -119,7 +119,7 @@ impl Plan {
 /// A file's exact text, since it must be written back byte for byte.
 pub fn read(path: &Path) -> Result<Option<String>> {
     let refused = |problem: &str, fix: &str| {
-        Failure::new("CLIENT_SETTINGS_INVALID", format!("{} {problem}.", path.display()), fix)
+        Failure::new(Code::ClientSettingsInvalid, format!("{} {problem}.", path.display()), fix)
     };
     if fs::metadata(path).is_ok_and(|file| !file.is_file() || file.len() > MAX_BYTES) {
         return Err(refused(&format!("is not a file of at most {} MB", MAX_BYTES >> 20), "Move it away."));
@@ -130,6 +130,6 @@ pub fn read(path: &Path) -> Result<Option<String>> {
         Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
             Err(refused("is not UTF-8, so its own program cannot read it either", "Save it as UTF-8."))
         }
-        Err(cause) => Err(Failure::file("CLIENT_SETTINGS_UNREADABLE", "read", path, &cause)),
+        Err(cause) => Err(Failure::file(Code::ClientSettingsUnreadable, "read", path, &cause)),
     }
 }

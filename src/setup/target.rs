@@ -11,7 +11,7 @@ use super::git::{self, Repository};
 use super::{Hooks, Plan, Scope, State};
 use crate::agent::HookedAgent;
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -65,7 +65,7 @@ impl Target {
     pub fn place(self, project: bool, environment: &Environment) -> Result<Place<'_>> {
         if project && matches!(self, Self::Client(_) | Self::Skill) && is_at_home(environment) {
             return Err(Failure::new(
-                "NOT_A_PROJECT",
+                Code::NotAProject,
                 "Here the project is your home folder, whose files hold for your whole account.",
                 "Run this inside a project, or leave out --project.",
             ));
@@ -153,7 +153,7 @@ pub struct Program {
 impl Program {
     pub fn current(environment: &Environment) -> Result<Self> {
         let own = std::env::current_exe()
-            .map_err(|cause| Failure::file("EXECUTABLE_NOT_FOUND", "find", Path::new("shim"), &cause))?;
+            .map_err(|cause| Failure::file(Code::ExecutableNotFound, "find", Path::new("shim"), &cause))?;
         let linked = which::which_in("shim", environment.var("PATH"), environment.cwd()).ok();
         let linked =
             linked.filter(|path| path.is_absolute() && path.canonicalize().ok() == own.canonicalize().ok());

@@ -145,3 +145,18 @@ fn a_run_is_live_while_its_writer_lasts_and_can_be_read_meanwhile() {
 fn completions_know_the_commands() {
     assert!(Sandbox::new().shim(&["completions", "fish"]).stdout.contains("max-spend"));
 }
+
+#[test]
+fn the_docs_list_each_error_code_and_no_other() {
+    let rows = regex::Regex::new(r"(?m)^\| `([A-Z_]+)` \|").unwrap();
+    let table = include_str!("../../docs/commands.md").split_once("## Error codes").unwrap().1;
+    let listed: Vec<_> = rows.captures_iter(table).map(|row| row.get(1).unwrap().as_str()).collect();
+    assert_eq!(listed, <shim_cli::failure::Code as strum::VariantNames>::VARIANTS);
+}
+
+#[test]
+fn help_groups_the_commands_with_the_meter_first() {
+    let help = Sandbox::new().shim(&["--help"]).stdout;
+    assert!(help.contains("<COMMAND>\n\nMeasure what an agent sends:\n  watch "), "{help}");
+    assert!(help.contains("Keep secrets from the model:\n  install ") && !help.contains("relay"), "{help}");
+}

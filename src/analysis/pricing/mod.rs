@@ -13,7 +13,7 @@ use jiff::tz::TimeZone;
 
 use file::Row;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 use crate::record::{Exchange, Label, Rates, SideRequest, Tokens, Usage};
 
@@ -96,16 +96,16 @@ impl Prices {
         if let Ok(file) = std::fs::metadata(path) {
             if !file.is_file() || file.len() > MAX_USER_FILE {
                 return Err(Failure::new(
-                    "PRICES_INVALID",
+                    Code::PricesInvalid,
                     format!("{} is not a file of at most 1 MB.", path.display()),
                     "Shorten it, or remove it.",
                 ));
             }
             let text = files::read_text(path)
-                .map_err(|cause| Failure::file("PRICES_UNREADABLE", "read", path, &cause))?;
+                .map_err(|cause| Failure::file(Code::PricesUnreadable, "read", path, &cause))?;
             let invalid = |cause| {
                 Failure::new(
-                    "PRICES_INVALID",
+                    Code::PricesInvalid,
                     format!("{}: {cause}.", path.display()),
                     "Mend it as docs/prices.md shows, or remove the file.",
                 )

@@ -100,7 +100,7 @@ impl<'a> EventHandler<'a> {
     /// This must not use the detector, which may be what failed.
     pub fn withhold(mut self, failure: &Failure, started: Instant) -> Answer {
         self.record.notes.clear();
-        self.record.count(Action::NotInspected, failure.code);
+        self.record.count(Action::NotInspected, failure.code.into());
         self.record.source = self.event.kind.noun().into();
         let answer = message::uninspected(&self.event.kind, failure);
         self.finish(answer, started)

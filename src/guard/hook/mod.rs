@@ -29,7 +29,7 @@ pub use state::purge;
 use crate::agent::HookedAgent;
 use crate::agent::hook::layout::TIMEOUT_SECONDS;
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::json::Document;
 use crate::settings::Settings;
 
@@ -68,7 +68,7 @@ fn answer_within(
     let failure = match read {
         Err(cause) => malformed(&cause),
         Ok(length) if length > MAX_EVENT_BYTES => Failure::new(
-            "TOO_LARGE",
+            Code::TooLarge,
             format!("It is larger than {} MB.", MAX_EVENT_BYTES >> 20),
             "Ask for a smaller part of it.",
         ),
@@ -125,12 +125,12 @@ fn supervised(deadline: Duration, work: impl FnOnce() -> Result<String> + Send +
     let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work()));
     receiver.recv_timeout(deadline).map_err(|error| match error {
         mpsc::RecvTimeoutError::Timeout => Failure::new(
-            "DEADLINE",
+            Code::Deadline,
             format!("It took longer than {} seconds.", DEADLINE.as_secs()),
             "Try again with less at a time.",
         ),
         mpsc::RecvTimeoutError::Disconnected => Failure::new(
-            "PANIC",
+            Code::Panic,
             "shim met a fault of its own.",
             "Try a smaller part, and please report this.",
         ),
@@ -139,7 +139,7 @@ fn supervised(deadline: Duration, work: impl FnOnce() -> Result<String> + Send +
 
 fn malformed(cause: &dyn std::fmt::Display) -> Failure {
     Failure::new(
-        "EVENT_UNREADABLE",
+        Code::EventUnreadable,
         format!("The event cannot be read: {cause}."),
         "Check with `shim doctor CLIENT` that the hook fits the client.",
     )

@@ -10,7 +10,7 @@ use super::report::{Hit, ScanReport, Skip};
 use super::stream::{Window, Windows};
 use super::suppression::Suppressions;
 use crate::detect::Detector;
-use crate::failure::Failure;
+use crate::failure::{Code, Failure};
 use crate::label::Scrubber;
 use crate::project::Project;
 
@@ -100,7 +100,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn unreadable(&self, path: &Path, cause: &io::Error) {
-        self.fail(Failure::file("PATH_UNREADABLE", "read", self.label(path).as_ref(), cause));
+        self.fail(Failure::file(Code::PathUnreadable, "read", self.label(path).as_ref(), cause));
     }
 
     pub(super) fn fail(&self, failure: Failure) {

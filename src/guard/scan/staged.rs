@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use super::{Scanner, Skip};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 /// The top of the working tree. Git is asked, since its variables can name another index or tree.
 pub fn repository_root(folder: &Path) -> Result<PathBuf> {
     let answer = git(folder).args(["rev-parse", "--show-cdup"]).output().map_err(unstarted)?;
     let up = stdout_of(answer).map_err(|failure| {
         let error = format!("--staged needs a git repository. {}", failure.error);
-        Failure::new("NOT_A_REPOSITORY", error, "Run it inside one, or name the paths to scan.")
+        Failure::new(Code::NotARepository, error, "Run it inside one, or name the paths to scan.")
     })?;
     let levels = String::from_utf8_lossy(&up).matches("../").count();
     Ok(folder.ancestors().nth(levels).unwrap_or(folder).to_owned())
@@ -74,12 +74,12 @@ fn stdout_of(output: Output) -> Result<Vec<u8>> {
     }
     let said = String::from_utf8_lossy(&output.stderr);
     let said = said.lines().next().unwrap_or_default().trim_start_matches("fatal: ").trim_end_matches('.');
-    Err(Failure::new("GIT_FAILED", format!("git said: {said}."), "Check that `git status` works here."))
+    Err(Failure::new(Code::GitFailed, format!("git said: {said}."), "Check that `git status` works here."))
 }
 
 fn unstarted(cause: io::Error) -> Failure {
     Failure::new(
-        "GIT_UNAVAILABLE",
+        Code::GitUnavailable,
         format!("Could not run git: {cause}."),
         "Install git, or name the paths to scan.",
     )

@@ -10,7 +10,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
 use super::{Scanner, Skip};
-use crate::failure::Failure;
+use crate::failure::{Code, Failure};
 
 /// Read like `.gitignore`, for what git tracks and a scan should pass over.
 const IGNORE_FILE: &str = ".shimignore";
@@ -84,7 +84,7 @@ fn visit(scanner: &Scanner, entry: &DirEntry) {
         Some(kind) if kind.is_dir() => {}
         Some(kind) if kind.is_file() => scan_file(scanner, path),
         Some(kind) if kind.is_symlink() && is_loop(path) => scanner.fail(Failure::new(
-            "SYMLINK_LOOP",
+            Code::SymlinkLoop,
             format!("{} is a symlink loop.", scanner.label(path)),
             format!("Remove the link, or list it in {IGNORE_FILE}."),
         )),

@@ -15,7 +15,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::{ClientConnection, StreamOwned};
 
 use crate::catalog::Setup;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::meter::hosts::Hosts;
 use crate::meter::proxy::{Chain, Upstream, client_config};
 use crate::meter::watch::{Meter, Recording};
@@ -31,7 +31,11 @@ const MADE_UP_TURN: SignedDuration = SignedDuration::from_secs(19);
 
 pub fn run() -> Result<Run> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Failure::new("DEMO_FAILED", format!("The demo could not run: {cause}."), "Check that loopback is up.")
+        Failure::new(
+            Code::DemoFailed,
+            format!("The demo could not run: {cause}."),
+            "Check that loopback is up.",
+        )
     };
     let (provider_address, provider_ca) = provider::start().map_err(|cause| failed(&cause))?;
     let chain =

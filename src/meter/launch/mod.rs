@@ -21,7 +21,7 @@ pub use lent::LentFile;
 use signals::Signals;
 pub use signals::end_by;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 
 /// How long a child that a gate has told to stop may take over it.
 const GRACE: Duration = Duration::from_secs(5);
@@ -128,12 +128,12 @@ fn not_started(words: &[OsString], cause: &io::Error) -> Failure {
     let program = words[0].display();
     match cause.kind() {
         io::ErrorKind::NotFound => Failure::new(
-            "EXECUTABLE_NOT_FOUND",
+            Code::ExecutableNotFound,
             format!("{program} was not found."),
             "Install it, or give its full path.",
         ),
         _ => Failure::new(
-            "CLIENT_START_FAILED",
+            Code::ClientStartFailed,
             format!("{program} could not be started: {cause}."),
             "Check that it is a program that you may run.",
         ),

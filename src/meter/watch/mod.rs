@@ -19,7 +19,7 @@ pub use start::{Launch, Launched, hosts_of};
 
 use crate::agent::CommandLine;
 use crate::catalog::{Catalog, Setup};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::log;
 use crate::meter::hosts::Hosts;
 use crate::meter::inspect::{Gaps, Inspector};
@@ -269,7 +269,7 @@ fn drain(inspector: &Inspector) {
 
 fn proxy_failed(cause: impl std::fmt::Display) -> Failure {
     Failure::new(
-        "PROXY_FAILED",
+        Code::ProxyFailed,
         format!("The proxy could not start: {cause}."),
         "Check that loopback is up, and the limits on files and threads.",
     )

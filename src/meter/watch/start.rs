@@ -11,7 +11,7 @@ use super::background::{self, Handovers};
 use super::roots::Roots;
 use super::variables::{ProxyVariables, note_originals};
 use crate::agent::{Adjustment, CommandLine, Proxies, Route};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::log;
 use crate::meter::hosts::{Gateway, Hosts};
 use crate::meter::launch::{Child, LentFile, RunFolder, Variables};
@@ -69,7 +69,7 @@ impl Meter {
         let mut roots = Roots::read(&route.environment);
         let unwritable = |cause: io::Error| {
             let error = format!("Could not write this run's certificate in {}: {cause}.", temp.display());
-            Failure::new("PROXY_FAILED", error, "Set TMPDIR to a folder that you can write in.")
+            Failure::new(Code::ProxyFailed, error, "Set TMPDIR to a folder that you can write in.")
         };
         let mut folder = RunFolder::create(temp).map_err(unwritable)?;
         let proxy = ProxyVariables { url: &self.listener.url(), hosts: &self.hosts, route };
@@ -199,6 +199,6 @@ impl Launched {
 fn chain(proxies: &Proxies) -> Result<Chain> {
     Chain::new(&proxies.https, &proxies.http, &proxies.no_proxy).ok_or_else(|| {
         let fix = "Write it as http://user:password@host:port, with special characters percent-encoded, or unset it.";
-        Failure::new("PROXY_INVALID", "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not the URL of a proxy.", fix)
+        Failure::new(Code::ProxyInvalid, "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not the URL of a proxy.", fix)
     })
 }

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 
 use super::{EXTENSION, Store, line};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 use crate::record::Run;
 use crate::record::hook::{FORMAT, HookEvent, HookLog, HookSummary};
@@ -144,12 +144,12 @@ pub fn shared_line(value: &impl serde::Serialize) -> Vec<u8> {
 pub fn read_or_empty(path: &Path) -> Result<Vec<u8>> {
     match fs::read(path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-            Err(Failure::file("RECORDS_UNREADABLE", "read", path, &cause))
+            Err(Failure::file(Code::RecordsUnreadable, "read", path, &cause))
         }
         read => Ok(read.unwrap_or_default()),
     }
 }
 
 pub fn unwritable(path: &Path, cause: &io::Error) -> Failure {
-    Failure::file("RECORDS_UNWRITABLE", "write", path, cause)
+    Failure::file(Code::RecordsUnwritable, "write", path, cause)
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 
 use super::{Store, line};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 use crate::record::{Entry, Run};
 
@@ -91,7 +91,7 @@ impl Journal {
             .lock()
             .error
             .as_ref()
-            .map(|cause| Failure::file("RECORDS_UNWRITABLE", "save this run in", &self.path, cause))
+            .map(|cause| Failure::file(Code::RecordsUnwritable, "save this run in", &self.path, cause))
     }
 
     pub fn is_saved(&self) -> bool {
@@ -105,7 +105,7 @@ impl Journal {
         let mut bytes = Vec::new();
         if let Some(file) = &mut state.file {
             let read = file.rewind().and_then(|()| file.take(state.saved).read_to_end(&mut bytes));
-            read.map_err(|cause| Failure::file("RECORDS_UNREADABLE", "read", &self.path, &cause))?;
+            read.map_err(|cause| Failure::file(Code::RecordsUnreadable, "read", &self.path, &cause))?;
         }
         bytes.extend(&state.unsaved);
         line::read_run(&self.id, &bytes)

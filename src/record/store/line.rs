@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::record::Run;
 
 /// Version 2 added entries and gaps, and changed nothing that version 1 has.
@@ -42,7 +42,7 @@ pub(super) fn read_run(id: &str, bytes: &[u8]) -> Result<Run> {
             Some(entry) => entries.push(entry),
             _ if serde_json::from_str::<Version>(line).is_ok_and(|line| line.v > FORMAT) => {
                 return Err(Failure::new(
-                    "RECORDS_TOO_NEW",
+                    Code::RecordsTooNew,
                     format!("Run {id} was written by a newer shim."),
                     "Upgrade shim to read it.",
                 ));

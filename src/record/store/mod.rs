@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use journal::Journal;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::record::Run;
 
 const EXTENSION: &str = "jsonl";
@@ -81,15 +81,19 @@ impl Store {
         let fix = "Run shim ledger show to list the runs.";
         match matches[..] {
             [id] => Ok(id.clone()),
-            [] => Err(Failure::new("SESSION_NOT_FOUND", format!("No run is named {name}."), fix)),
-            _ => Err(Failure::new("SESSION_AMBIGUOUS", format!("{} runs match {name}.", matches.len()), fix)),
+            [] => Err(Failure::new(Code::SessionNotFound, format!("No run is named {name}."), fix)),
+            _ => Err(Failure::new(
+                Code::SessionAmbiguous,
+                format!("{} runs match {name}.", matches.len()),
+                fix,
+            )),
         }
     }
 
     pub fn load(&self, id: &str) -> Result<Run> {
         let path = self.path(id);
         let bytes =
-            fs::read(&path).map_err(|cause| Failure::file("RECORDS_UNREADABLE", "read", &path, &cause))?;
+            fs::read(&path).map_err(|cause| Failure::file(Code::RecordsUnreadable, "read", &path, &cause))?;
         line::read_run(id, &bytes)
     }
 
@@ -113,7 +117,7 @@ impl Store {
             [self.hooks_path(id), self.lock_path(id), self.path(id)].into_iter().filter(|path| path.exists())
         {
             fs::remove_file(&path)
-                .map_err(|cause| Failure::file("RECORDS_UNWRITABLE", "remove", &path, &cause))?;
+                .map_err(|cause| Failure::file(Code::RecordsUnwritable, "remove", &path, &cause))?;
         }
         Ok(())
     }
@@ -128,6 +132,6 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     match fs::read_dir(folder) {
         Ok(entries) => Ok(entries.flatten().map(|entry| entry.path()).collect()),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        Err(cause) => Err(Failure::file("RECORDS_UNREADABLE", "list", folder, &cause)),
+        Err(cause) => Err(Failure::file(Code::RecordsUnreadable, "list", folder, &cause)),
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inherited;
 use crate::detect::Entity;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 use crate::record::hook::{Action, FORMAT};
 use crate::record::store::hooks::{open_shared, read_or_empty, shared_line, unwritable};
@@ -174,7 +174,7 @@ impl Values {
         let bytes = shared_line(&self.added);
         if self.file.metadata().map_or(0, |file| file.len() as usize) + bytes.len() > MAX_BYTES {
             return Err(Failure::new(
-                "TOO_MANY_VALUES",
+                Code::TooManyValues,
                 "This conversation has met more values than shim can keep apart.",
                 "Ask for less at a time, or start a new conversation.",
             ));

@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal, Read};
 
 use jiff::civil::Date;
 
-use crate::cli::output::eprint;
-use crate::cli::text::piped;
+use super::output::eprint;
+use super::piped;
 use crate::detect::{self, Custom, CustomEntry, Detector, Entities, Entity, Reveal};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::settings::allowlist::{Conditions, HashKey, random_secret};
 use crate::settings::edit::Editor;
 use crate::settings::file::SettingsFile;
@@ -127,21 +127,24 @@ impl Changes {
         const LIST: &str = "`shim config` lists them.";
         if let Some(name) = self.remove_custom.iter().find(|name| !editor.remove_custom(name)) {
             return Err(Failure::new(
-                "CUSTOM_PATTERN_INVALID",
+                Code::CustomPatternInvalid,
                 format!("No custom pattern is named {name}."),
                 LIST,
             ));
         }
         match self.remove_allow {
-            Some(number) if !editor.disallow(number.wrapping_sub(1)) => {
-                Err(Failure::new("ALLOWLIST_INVALID", format!("The allowlist has no entry {number}."), LIST))
-            }
+            Some(number) if !editor.disallow(number.wrapping_sub(1)) => Err(Failure::new(
+                Code::AllowlistInvalid,
+                format!("The allowlist has no entry {number}."),
+                LIST,
+            )),
             _ => Ok(()),
         }
     }
 
     fn choose_entities(&self, editor: &mut Editor, current: &SettingsFile) -> Result<()> {
-        let conflict = |error: &str| Err(Failure::new("OPTIONS_CONFLICT", error, "Give one or the other."));
+        let conflict =
+            |error: &str| Err(Failure::new(Code::OptionsConflict, error, "Give one or the other."));
         let [only, enable, disable] = [&self.only, &self.enable, &self.disable]
             .map(|names| names.iter().map(|name| entity(name)).collect::<Result<Entities>>());
         let (only, enable, disable) = (only?, enable?, disable?);
@@ -155,7 +158,7 @@ impl Changes {
         }
         if only.union(enable).union(disable) == Entities::NONE {
             let unused = Failure::new(
-                "OPTIONS_CONFLICT",
+                Code::OptionsConflict,
                 "--tool changes nothing alone.",
                 "Add --only, --enable or --disable.",
             );
@@ -177,7 +180,7 @@ impl Changes {
     fn add_custom(&self, editor: &mut Editor) -> Result<()> {
         let invalid = |why: &str| {
             Failure::new(
-                "CUSTOM_PATTERN_INVALID",
+                Code::CustomPatternInvalid,
                 format!("Nothing was saved: {why}."),
                 "Correct the option.",
             )
@@ -195,8 +198,9 @@ impl Changes {
     }
 
     fn choose_reveal(&self, editor: &mut Editor) -> Result<()> {
-        let invalid =
-            |why: &str| Failure::new("REVEAL_INVALID", format!("{why}."), "Write it as in --reveal IBAN=4.");
+        let invalid = |why: &str| {
+            Failure::new(Code::RevealInvalid, format!("{why}."), "Write it as in --reveal IBAN=4.")
+        };
         for pair in &self.reveal {
             let parsed =
                 pair.split_once('=').and_then(|(name, digits)| Some((name, digits.trim().parse().ok()?)));
@@ -212,14 +216,14 @@ impl Changes {
     fn allow(&self, editor: &mut Editor, current: &SettingsFile, value_hash: Option<String>) -> Result<()> {
         let expires = self.expires.as_deref().map(|date| {
             date.parse::<Date>().map_err(|_| {
-                Failure::new("INVALID_DATE", "--expires is not a date.", "Write it as 2030-01-31.")
+                Failure::new(Code::InvalidDate, "--expires is not a date.", "Write it as 2030-01-31.")
             })
         });
         let (rule, path, reason) = (self.allow_rule.clone(), self.allow_path.clone(), self.reason.clone());
         let conditions = Conditions { rule, path, value_hash, expires: expires.transpose()?, reason };
         if let Some(rule) = conditions.rule.as_deref().filter(|rule| !is_rule(rule, current)) {
             let error = format!("`{rule}` is not a rule, an entity or a custom pattern.");
-            return Err(Failure::new("ALLOWLIST_INVALID", error, "Use a name that `shim scan` printed."));
+            return Err(Failure::new(Code::AllowlistInvalid, error, "Use a name that `shim scan` printed."));
         }
         if conditions != Conditions::default()
             && !current.allowlist.iter().any(|entry| entry.conditions == conditions)
@@ -232,7 +236,7 @@ impl Changes {
 
 fn entity(name: &str) -> Result<Entity> {
     name.parse()
-        .map_err(|unknown| Failure::new("ENTITY_UNKNOWN", format!("{unknown}."), "Correct the option."))
+        .map_err(|unknown| Failure::new(Code::EntityUnknown, format!("{unknown}."), "Correct the option."))
 }
 
 fn is_rule(name: &str, current: &SettingsFile) -> bool {
@@ -244,7 +248,7 @@ fn is_rule(name: &str, current: &SettingsFile) -> bool {
 /// The canonical form of the value on stdin. As an argument it would land in the shell's history.
 fn value_on_stdin() -> Result<Vec<u8>> {
     let refused = |error: &str| {
-        Failure::new("ALLOWLIST_INVALID", error, "Pipe in one value, or the line that holds it.")
+        Failure::new(Code::AllowlistInvalid, error, "Pipe in one value, or the line that holds it.")
     };
     if io::stdin().is_terminal() {
         eprint("Paste the value, then press Enter and Ctrl-D.\n");

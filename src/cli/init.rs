@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::cli::output::{Exit, Format, Level, Status, status_line};
+use super::output::{Exit, Format, Level, Status, status_line};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::project::{POLICY_FILE, nearest_policy};
 use crate::settings::allowlist::random_secret;
 use crate::settings::file::SettingsFile;
@@ -30,7 +30,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         opened => opened
             .and_then(|mut file| file.write_all(TEMPLATE.replace("SEED", &random_secret()).as_bytes()))
             .map(|()| true)
-            .map_err(|cause| Failure::file("SETTINGS_UNWRITABLE", "write", &path, &cause))?,
+            .map_err(|cause| Failure::file(Code::SettingsUnwritable, "write", &path, &cause))?,
     };
     let shown = path.strip_prefix(environment.cwd()).unwrap_or(&path).display();
     let sentence = if created {

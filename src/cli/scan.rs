@@ -1,6 +1,6 @@
 //! `shim scan`: says where values are, never what they are.
 
-mod listing;
+use super::scan_listing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -8,11 +8,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
+use super::output::{Exit, Format, Level, Status, print, progress, status_line};
 use super::piped;
-use crate::cli::output::{Exit, Format, Level, Status, print, progress, status_line};
 use crate::detect::Entity;
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::guard::scan::{ScanReport, Scanner, sarif, staged, tree};
 use crate::project::{Project, nearest_policy};
 use crate::settings::{FailOn, Settings};
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let body = Body { first_error: report.errors.first(), report: &report, warnings: &warnings };
     match arguments.format {
         Format::Sarif => print(&sarif::document(&report, &warnings))?,
-        format => format.print("scan", status, &body, || listing::render(&report, &warnings))?,
+        format => format.print("scan", status, &body, || scan_listing::render(&report, &warnings))?,
     }
     Ok(exit)
 }
@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
 fn scan_stdin(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     if arguments.format == Format::Sarif {
         return Err(Failure::new(
-            "OPTIONS_CONFLICT",
+            Code::OptionsConflict,
             "SARIF points into files, and stdin is none.",
             "Name a path, or add --staged.",
         ));

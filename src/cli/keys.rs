@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::cli::output::{Exit, Format, Level, Status, eprint, status_line};
+use super::output::{Exit, Format, Level, Status, eprint, status_line};
 use crate::detect::{Detector, Entities, Entity};
 use crate::environment::Environment;
 use crate::failure::{Failure, Result};

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::output::{self, Format};
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, html, text};
-use crate::cli::output::{self, Format};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::record::Run;
 use crate::record::hook::HookSummary;
 use crate::record::store::{Skipped, Store};
@@ -16,7 +16,7 @@ use crate::record::store::{Skipped, Store};
 pub const NOTHING_RECORDED: &str =
     "No run is on record. Make one with shim watch -- claude, or try shim demo.";
 
-pub struct Sessions {
+pub struct Runs {
     pub store: Store,
     pub prices: Prices,
 }
@@ -38,7 +38,7 @@ impl Report {
         let page = html::page(&self.summary, &self.hook_lines());
         let written =
             open_output(path).and_then(|mut file| std::io::Write::write_all(&mut file, page.as_bytes()));
-        written.map_err(|cause| Failure::file("OUTPUT_FAILED", "write", path, &cause))
+        written.map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause))
     }
 
     fn hook_lines(&self) -> Vec<String> {
@@ -51,7 +51,7 @@ pub fn open_output(path: &Path) -> std::io::Result<std::fs::File> {
     crate::files::private().write(true).create(true).truncate(true).open(path)
 }
 
-impl Sessions {
+impl Runs {
     pub fn open(environment: &Environment) -> Result<Self> {
         Ok(Self {
             store: Store::new(&environment.state_dir()),

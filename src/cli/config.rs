@@ -1,23 +1,20 @@
 //! `shim config`: shows the settings, or previews a change and saves it.
 
-mod changes;
-mod summary;
-
 use std::path::{Path, PathBuf};
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::cli::output::{Exit, Format, Level, Status, confirm, print, status_line};
+use super::config_changes::Changes;
+use super::config_summary::Overview;
+use super::output::{Exit, Format, Level, Status, confirm, print, status_line};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::files;
 use crate::project::{POLICY_FILE, nearest_policy};
 use crate::settings::Settings;
 use crate::settings::edit::Editor;
 use crate::settings::file::{SettingsFile, read_text};
 use crate::terminal::printable;
-use changes::Changes;
-use summary::Overview;
 
 const EXAMPLES: &str = r"Examples:
   shim config --disable IP_ADDRESS --reveal IBAN=4
@@ -52,7 +49,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     }
     if arguments.reset && !arguments.changes.is_empty() {
         return Err(Failure::new(
-            "OPTIONS_CONFLICT",
+            Code::OptionsConflict,
             "--reset goes with no other change.",
             "Run them one after the other.",
         ));
@@ -83,7 +80,7 @@ fn target(project: bool, environment: &Environment) -> Result<PathBuf> {
     }
     nearest_policy(environment.cwd()).ok_or_else(|| {
         Failure::new(
-            "POLICY_MISSING",
+            Code::PolicyMissing,
             format!("This project has no {POLICY_FILE}."),
             "Run `shim init` first.",
         )
@@ -106,8 +103,8 @@ fn preview(path: &Path, old: &str, new: &str) -> String {
 fn save(path: &Path, old: &str, new: &str) -> Result<()> {
     if read_text(path)? != old {
         let error = format!("{} changed while you were asked, so nothing was saved.", path.display());
-        return Err(Failure::new("SETTINGS_CHANGED", error, "Run the command again."));
+        return Err(Failure::new(Code::SettingsChanged, error, "Run the command again."));
     }
     files::replace(path, new.as_bytes())
-        .map_err(|cause| Failure::file("SETTINGS_UNWRITABLE", "write", path, &cause))
+        .map_err(|cause| Failure::file(Code::SettingsUnwritable, "write", path, &cause))
 }

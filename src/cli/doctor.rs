@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::output::{Exit, Format, Status, document, print, status_line};
 use crate::agent::HookedAgent;
-use crate::cli::output::{Exit, Format, Status, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::doctor::{self, Check};

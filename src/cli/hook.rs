@@ -2,10 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use super::output::{Exit, Format, finish, written};
 use crate::agent::HookedAgent;
-use crate::cli::output::{Exit, Format, finish, written};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::settings::Settings;
 
 /// Answer one hook event on stdin (clients run this, after `shim install`)
@@ -26,7 +26,7 @@ pub fn run(client: HookedAgent, environment: &Environment) -> Exit {
 fn answer(client: HookedAgent, environment: &Environment) -> Result<Exit> {
     if io::stdin().is_terminal() {
         let fix = format!("See it at work with `shim demo {}`.", client.id());
-        return Err(Failure::new("NO_EVENT", "This command reads a client's event from a pipe.", fix));
+        return Err(Failure::new(Code::NoEvent, "This command reads a client's event from a pipe.", fix));
     }
     let answer = crate::guard::hook::answer(client, io::stdin().lock(), environment, Settings::load)?;
     let mut stdout = io::stdout().lock();

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
+use super::output::{Exit, Format, print, written};
 use super::piped;
-use crate::cli::output::{Exit, Format, print, written};
 use crate::detect::{Numbering, redact};
 use crate::environment::Environment;
 use crate::failure::Result;

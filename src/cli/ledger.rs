@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::sessions::Sessions;
+use super::output::{self, Exit, Format, Level, Status, finish};
+use super::runs::Runs;
 use crate::analysis::report::Totals;
 use crate::analysis::report::text::Align::{Left, Right};
 use crate::analysis::report::text::{Page, about};
-use crate::cli::output::{self, Exit, Format, Level, Status, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::hook;
@@ -62,28 +62,28 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
     }
 }
 
-fn listed(run: Run, live: bool, sessions: &Sessions) -> RunRow {
+fn listed(run: Run, live: bool, stored: &Runs) -> RunRow {
     let mut totals = Totals::default();
-    run.exchanges.iter().for_each(|exchange| totals.add(exchange, sessions.prices.cost(exchange).as_ref()));
+    run.exchanges.iter().for_each(|exchange| totals.add(exchange, stored.prices.cost(exchange).as_ref()));
     RunRow {
         started_at: run.start.at,
         client: run.start.client_name(),
         project: run.start.project,
         requests: totals.requests,
         spend_usd: totals.spend,
-        bytes: sessions.store.metadata(&run.id).map_or(0, |file| file.len()),
+        bytes: stored.store.metadata(&run.id).map_or(0, |file| file.len()),
         live,
         session: run.id,
     }
 }
 
 fn show(format: Format, environment: &Environment) -> Result<Exit> {
-    let sessions = Sessions::open(environment)?;
+    let stored = Runs::open(environment)?;
     let mut runs = Vec::new();
-    let skipped = sessions
-        .each_run(&sessions.store.ids()?, format, |run, live| runs.push(listed(run, live, &sessions)));
-    let hooks = sessions.store.hook_summaries()?.collect::<Result<Vec<_>>>()?;
-    let folder = sessions.store.folder().to_string_lossy();
+    let skipped =
+        stored.each_run(&stored.store.ids()?, format, |run, live| runs.push(listed(run, live, &stored)));
+    let hooks = stored.store.hook_summaries()?.collect::<Result<Vec<_>>>()?;
+    let folder = stored.store.folder().to_string_lossy();
     let body = json!({"folder": folder, "sessions": runs, "hooks": hooks, "skipped": skipped});
     let is_empty = runs.is_empty() && hooks.is_empty() && skipped.is_empty();
     let text = || if is_empty { "Nothing is stored.\n".to_owned() } else { tables(&runs, &hooks, &folder) };

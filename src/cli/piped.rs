@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 
-use crate::cli::output::{Status, document, eprint, warn};
+use super::output::{Status, document, eprint, warn};
 use crate::detect::{Detector, Entity};
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::guard::scan::stream::{Window, Windows};
 use crate::settings::Settings;
 
@@ -50,7 +50,7 @@ pub fn expiry_warnings(settings: &Settings) -> impl Iterator<Item = String> {
 
 pub fn unreadable(cause: io::Error) -> Failure {
     Failure::new(
-        "STDIN_UNPROCESSABLE",
+        Code::StdinUnprocessable,
         format!("Could not read stdin: {cause}."),
         "Pipe in a file or some text.",
     )

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::output::{Exit, Format, Status, document, finish, print};
 use crate::agent::HookedAgent;
 use crate::agent::hook::sample;
 use crate::analysis::report::text::hook_lines;
-use crate::cli::output::{Exit, Format, Status, document, finish, print};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::guard::hook;
 use crate::record::store::Store;
 use crate::settings::Settings;
@@ -20,7 +20,7 @@ pub fn run(client: HookedAgent, format: Format, environment: &Environment) -> Ex
 /// It runs under the built-in settings, in a folder of its own that goes afterwards.
 fn show(client: HookedAgent, format: Format, environment: &Environment) -> Result<Exit> {
     let scratch = tempfile::tempdir()
-        .map_err(|cause| Failure::file("DEMO_FAILED", "create", &std::env::temp_dir(), &cause))?;
+        .map_err(|cause| Failure::file(Code::DemoFailed, "create", &std::env::temp_dir(), &cause))?;
     let variables = [("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())];
     let environment = Environment::new(variables, environment.home().into(), scratch.path().into());
     let secret = sample::secret();

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::sessions::Report;
+use super::demo_hooks;
+use super::output::{self, Exit, Format, Level, Status};
+use super::runs::Report;
 use crate::agent::HookedAgent;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, ValueRow, text};
-use crate::cli::guard;
-use crate::cli::output::{self, Exit, Format, Level, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 
@@ -37,7 +37,7 @@ struct Document<'a> {
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Exit {
     match arguments.client {
-        Some(client) => guard::demo::run(client, arguments.format, environment),
+        Some(client) => demo_hooks::run(client, arguments.format, environment),
         None => output::finish("demo", arguments.format, traffic(arguments)),
     }
 }

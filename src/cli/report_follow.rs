@@ -3,8 +3,8 @@
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-use super::sessions::Sessions;
-use crate::cli::output::{self, Exit, Format, Status};
+use super::output::{self, Exit, Format, Status};
+use super::runs::Runs;
 use crate::failure::Result;
 use crate::record::Run;
 
@@ -13,9 +13,9 @@ const FOOTER_ROWS: usize = 3;
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 /// Follows the named run, or else the newest live one, waiting for one to start. It ends when that run does.
-pub fn run(name: Option<&str>, format: Format, sessions: &Sessions) -> Result<Exit> {
-    let store = &sessions.store;
-    let id = name.map_or_else(|| wait_for_run(sessions), |name| store.find(name))?;
+pub fn run(name: Option<&str>, format: Format, runs: &Runs) -> Result<Exit> {
+    let store = &runs.store;
+    let id = name.map_or_else(|| wait_for_run(runs), |name| store.find(name))?;
     let mut shown_length = None;
     let mut shown_view = String::new();
     loop {
@@ -25,7 +25,7 @@ pub fn run(name: Option<&str>, format: Format, sessions: &Sessions) -> Result<Ex
         if length != shown_length || !is_live {
             let run = store.load(&id)?;
             let is_over = !is_live || run.end.is_some();
-            let view = view(run, is_over, format, sessions);
+            let view = view(run, is_over, format, runs);
             if view != shown_view && !show(&view, format)? || is_over {
                 return Ok(Exit::Fine);
             }
@@ -36,8 +36,8 @@ pub fn run(name: Option<&str>, format: Format, sessions: &Sessions) -> Result<Ex
     }
 }
 
-fn wait_for_run(sessions: &Sessions) -> Result<String> {
-    let store = &sessions.store;
+fn wait_for_run(runs: &Runs) -> Result<String> {
+    let store = &runs.store;
     let before = store.ids()?;
     if let Some(live) = before.iter().rev().find(|id| store.is_live(id)) {
         return Ok(live.clone());
@@ -51,14 +51,14 @@ fn wait_for_run(sessions: &Sessions) -> Result<String> {
     }
 }
 
-fn view(mut run: Run, is_over: bool, format: Format, sessions: &Sessions) -> String {
+fn view(mut run: Run, is_over: bool, format: Format, runs: &Runs) -> String {
     let all = run.exchanges.len();
     if !is_over {
         // A call that is under way is no gap, and a line that is being written is no damage.
         run.exchanges.retain(|exchange| exchange.reply.is_some() && exchange.request.is_some());
         run.unreadable_lines = run.unreadable_lines.saturating_sub(1);
     }
-    let report = sessions.report(&run);
+    let report = runs.report(&run);
     match (format, is_over) {
         (Format::Json, _) => {
             output::document("report", if is_over { Status::Ok } else { Status::Live }, &report)

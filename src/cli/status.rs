@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::cli::output::{Exit, Format, Level, Status, document, print, status_line};
+use super::output::{Exit, Format, Level, Status, document, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::setup::State;

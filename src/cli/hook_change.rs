@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
-use crate::cli::output::{Exit, Format, Level, Status, confirm, document, print, status_line};
+use super::output::{Exit, Format, Level, Status, confirm, document, print, status_line};
 use crate::detect::{Detector, Numbering, Reveal, redact};
 use crate::environment::Environment;
 use crate::failure::Result;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::sessions::{NOTHING_RECORDED, Sessions};
-use super::{follow, history};
+use super::output::{self, Exit, Format, Level, Status};
+use super::runs::{NOTHING_RECORDED, Runs};
+use super::{report_follow, report_history};
 use crate::agent::Client;
 use crate::analysis::report::history::By;
 use crate::analysis::report::text::hook_lines;
-use crate::cli::output::{self, Exit, Format, Level, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::record::hook::HookSummary;
@@ -39,22 +39,22 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-    let sessions = Sessions::open(environment)?;
+    let runs = Runs::open(environment)?;
     if arguments.since.is_some() || arguments.by.is_some() || arguments.format == Format::Csv {
-        return history::run(arguments, &sessions);
+        return report_history::run(arguments, &runs);
     }
     if arguments.follow {
-        return follow::run(arguments.session.as_deref(), arguments.format, &sessions);
+        return report_follow::run(arguments.session.as_deref(), arguments.format, &runs);
     }
-    let run = sessions.load(arguments.session.as_deref())?;
+    let run = runs.load(arguments.session.as_deref())?;
     // The newest thing on record may be a conversation that had hooks and was not watched.
     if arguments.session.is_none()
         && arguments.html.is_none()
-        && let Some(hooks) = sessions.store.newest_hooks(run.as_ref())?
+        && let Some(hooks) = runs.store.newest_hooks(run.as_ref())?
     {
         return hooks_alone(&hooks, arguments.format);
     }
-    let Some(report) = run.map(|run| sessions.report(&run)) else {
+    let Some(report) = run.map(|run| runs.report(&run)) else {
         let body = json!({"session": null, "requests": 0, "exchanges": [], "parts": [], "cache_misses": [], "hooks": null});
         return arguments.format.print_empty("report", &body, NOTHING_RECORDED);
     };

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::sessions::{NOTHING_RECORDED, Sessions};
+use super::output::{Exit, Format, Status};
+use super::runs::{NOTHING_RECORDED, Runs};
 use crate::analysis::report::{Summary, text};
-use crate::cli::output::{Exit, Format, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 
@@ -20,12 +20,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-    let sessions = Sessions::open(environment)?;
-    let Some(run) = sessions.load(arguments.session.as_deref())? else {
+    let runs = Runs::open(environment)?;
+    let Some(run) = runs.load(arguments.session.as_deref())? else {
         let body = json!({"session": null, "values": [], "rotate": []});
         return arguments.format.print_empty("compare", &body, NOTHING_RECORDED);
     };
-    let summary = Summary::of(&run, &sessions.prices);
+    let summary = Summary::of(&run, &runs.prices);
     let Summary { session, requests, inspection_incomplete, values, .. } = &summary;
     let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate});
     arguments.format.print("compare", Status::Ok, &body, || text::compare(&summary))?;

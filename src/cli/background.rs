@@ -4,11 +4,11 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use super::sessions::Sessions;
+use super::output::{Exit, Format, finish};
+use super::runs::Runs;
 use super::watch;
 use crate::agent::service::Role;
 use crate::agent::{Client, CommandLine, Route};
-use crate::cli::output::{Exit, Format, finish};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::meter::launch;
@@ -48,7 +48,7 @@ fn watch_worker(
     command: &CommandLine,
     environment: &Environment,
 ) -> Result<launch::Exit> {
-    let (settings, sessions) = (Settings::load(environment)?, Sessions::open(environment)?);
+    let (settings, runs) = (Settings::load(environment)?, Runs::open(environment)?);
     watch::open_log(&Project::bare(settings.clone(), environment.cwd(), environment.home()), environment)?;
     let launch = Launch {
         route: Route::of(command, environment),
@@ -62,7 +62,7 @@ fn watch_worker(
     let mut launched = meter.launch(launch)?;
     meter.begin_with_traffic(&mut launched);
     let folder = launched.follow_to_its_folder();
-    let journal = Arc::new(Journal::from_first_call(&sessions.store, Store::new_id(meter.began())));
+    let journal = Arc::new(Journal::from_first_call(&runs.store, Store::new_id(meter.began())));
     let recording = meter.recording(Project::open(settings, &folder, environment), command, journal);
     Ok(meter.watch(launched, recording).unwrap_or_default())
 }

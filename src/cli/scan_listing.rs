@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::cli::output::{Level, status_line};
+use super::output::{Level, status_line};
 use crate::detect::Severity;
 use crate::guard::scan::{Hit, ScanReport, Skip};
 use crate::terminal::{counted, grouped, printable, wrapped};

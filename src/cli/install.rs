@@ -1,7 +1,7 @@
 //! `shim install`
 
-use super::change::{Change, Options};
-use crate::cli::output::Exit;
+use super::hook_change::{Change, Options};
+use super::output::Exit;
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::guard::doctor::client::{cautions, second_install};

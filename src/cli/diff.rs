@@ -1,9 +1,9 @@
 //! `shim diff`.
 
-use super::sessions::Sessions;
+use super::output::{Exit, Format, Status};
+use super::runs::Runs;
 use crate::analysis::report::diff::Diff;
 use crate::analysis::report::{Summary, text};
-use crate::cli::output::{Exit, Format, Status};
 use crate::environment::Environment;
 use crate::failure::Result;
 
@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-    let Sessions { store, prices, .. } = Sessions::open(environment)?;
+    let Runs { store, prices, .. } = Runs::open(environment)?;
     if arguments.a == "last~1" && store.ids()?.len() < 2 {
         let warning = "A diff needs two runs on record. Make them with shim watch.";
         return arguments.format.print_empty("diff", &serde_json::json!({"parts": []}), warning);

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::gates::{self, Gate, Trip};
-use super::sessions::{Report, Sessions, open_output};
+use super::output::{self, Exit, Level, Status};
+use super::runs::{Report, Runs, open_output};
 use crate::agent::{CommandLine, Route};
-use crate::cli::output::{self, Exit, Level, Status};
+use crate::analysis::gates::{self, Gate, Trip};
 use crate::environment::Environment;
-use crate::failure::{Failure, Result};
+use crate::failure::{Code, Failure, Result};
 use crate::log;
 use crate::meter::hosts::Gateway;
 use crate::meter::launch;
@@ -81,7 +81,7 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
 fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File>) -> Result<Exit> {
     if arguments.command.is_empty() {
         return Err(Failure::new(
-            "NOTHING_TO_RUN",
+            Code::NothingToRun,
             "No command was given.",
             "Put one after --, as in shim watch -- claude.",
         ));
@@ -92,11 +92,12 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     }
     // Whatever could refuse the run does so before the child starts.
     if let Some(path) = &arguments.out {
-        *out =
-            Some(open_output(path).map_err(|cause| Failure::file("OUTPUT_FAILED", "write", path, &cause))?);
+        *out = Some(
+            open_output(path).map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause))?,
+        );
     }
     let project = Project::open(Settings::load(environment)?, environment.cwd(), environment);
-    let sessions = Sessions::open(environment)?;
+    let runs = Runs::open(environment)?;
     open_log(&project, environment)?;
     let launch = Launch {
         route: Route::of(&command, environment),
@@ -112,23 +113,18 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let mut warnings = std::mem::take(&mut launched.warnings);
     warnings.extend(project.policy_failure.as_ref().map(Failure::to_string));
     let id = Store::new_id(meter.began());
-    let journal = Arc::new(if arguments.no_save {
-        Journal::in_memory(id)
-    } else {
-        Journal::create(&sessions.store, id)
-    });
-    let limit =
-        arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, sessions.prices.clone())));
+    let journal =
+        Arc::new(if arguments.no_save { Journal::in_memory(id) } else { Journal::create(&runs.store, id) });
+    let limit = arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, runs.prices.clone())));
     let is_gated = limit.is_some() || !arguments.fail_on.is_empty();
     let recording =
         Recording { limit: limit.clone(), is_gated, ..meter.recording(project, &command, journal.clone()) };
     let exit = meter.watch(launched, recording)?;
 
     let run = journal.read()?;
-    let report = sessions.report(&run);
+    let report = runs.report(&run);
     let hooks = report.hooks.as_ref().filter(|_| journal.is_saved());
-    let unsaved =
-        journal.failure().or_else(|| sessions.store.save_hooks(&report.summary.session, hooks?).err());
+    let unsaved = journal.failure().or_else(|| runs.store.save_hooks(&report.summary.session, hooks?).err());
     warnings.extend(unsaved.as_ref().map(Failure::to_string));
     let mut trips = gates::tripped(&arguments.fail_on, &run, &report.summary);
     trips.extend(limit.and_then(|limit| gates::over_limit(limit.reason(), &run)));
@@ -153,7 +149,7 @@ pub(super) fn open_log(project: &Project, environment: &Environment) -> Result<(
     let Some(path) = environment.var("SHIM_LOG").map(PathBuf::from) else { return Ok(()) };
     let scrubber = project.scrubber();
     log::open(&path, Box::new(move |line| scrubber.scrub(line)))
-        .map_err(|cause| Failure::file("OUTPUT_FAILED", "write SHIM_LOG's file", &path, &cause))
+        .map_err(|cause| Failure::file(Code::OutputFailed, "write SHIM_LOG's file", &path, &cause))
 }
 
 fn tell(json: bool, out: &mut Option<File>, document: &Document<'_>) {

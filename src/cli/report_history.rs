@@ -1,22 +1,20 @@
 //! `shim report --since`, `--by` and `--csv`.
 
+use super::output::{self, Exit, Format, Status};
 use super::report::Arguments;
-use super::sessions::Sessions;
+use super::runs::Runs;
+use super::since;
 use crate::analysis::report::history::{Builder, By};
 use crate::analysis::report::text;
-use crate::cli::output::{self, Exit, Format, Status};
-use crate::cli::since;
 use crate::failure::Result;
 
-pub fn run(arguments: &Arguments, sessions: &Sessions) -> Result<Exit> {
+pub fn run(arguments: &Arguments, runs: &Runs) -> Result<Exit> {
     let since = since::from_now(arguments.since.as_deref())?;
-    let mut ids = sessions.store.ids()?;
-    ids.retain(|id| {
-        sessions.store.metadata(id).is_none_or(|file| crate::files::is_written_since(&file, since))
-    });
+    let mut ids = runs.store.ids()?;
+    ids.retain(|id| runs.store.metadata(id).is_none_or(|file| crate::files::is_written_since(&file, since)));
     let by = arguments.by.unwrap_or(By::Day);
-    let mut builder = Builder::new(since, by, jiff::tz::TimeZone::system(), &sessions.prices);
-    let skipped = sessions.each_run(&ids, arguments.format, |run, is_live| builder.add(&run, is_live));
+    let mut builder = Builder::new(since, by, jiff::tz::TimeZone::system(), &runs.prices);
+    let skipped = runs.each_run(&ids, arguments.format, |run, is_live| builder.add(&run, is_live));
     let history = builder.finish(skipped);
     match arguments.format {
         Format::Csv => output::print(&history.to_csv())?,
