@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde_json::Value;
 use shim_cli::analysis::pricing::Prices;
 use shim_cli::analysis::report::{Summary, html, text};
+use shim_cli::failure::Code;
 use shim_cli::record::store::Store;
 
 use crate::fuzz::engine::fuzz;
@@ -71,7 +72,7 @@ pub fn check_stored(input: &[u8], prices: &Prices) {
             assert!(!(text::run(&summary, &[]) + &text::compare(&summary)).contains(['\0', '\r']));
             assert!(!html::page(&summary, &[]).contains("<marquee>"));
         }
-        Err(failure) => assert_eq!(failure.code, "RECORDS_TOO_NEW"),
+        Err(failure) => assert_eq!(failure.code, Code::RecordsTooNew),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use shim_cli::detect::Entity;
 use shim_cli::environment::Environment;
+use shim_cli::failure::Code;
 use shim_cli::project::Project;
 use shim_cli::settings::{Direction, Mode, Profile, Settings};
 
@@ -53,7 +54,7 @@ fn a_broken_policy_leaves_the_users_settings_in_force() {
     let Project { settings, policy_failure, .. } =
         tightened("[action_guard]\nprofile = \"strict\"", "not toml");
     assert_eq!(settings.action_guard.profile, Profile::Strict);
-    assert_eq!(policy_failure.unwrap().code, "SETTINGS_INVALID");
+    assert_eq!(policy_failure.unwrap().code, Code::SettingsInvalid);
 }
 
 #[test]
