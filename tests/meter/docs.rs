@@ -1,11 +1,12 @@
-//! The docs that are made from the program stay true. `UPDATE_DOCS=1 cargo test --test meter docs` rewrites them.
+//! The docs that are made from the program stay true. `UPDATE_DOCS=1 cargo test docs::` rewrites them.
 
 use std::path::Path;
 
 use clap::CommandFactory;
-use regex::Regex;
+use regex::{Captures, Regex};
 
-use crate::support::sandbox::Sandbox;
+use crate::support::mock::{Mock, Turn};
+use crate::support::sandbox::{SHIM, Sandbox, run};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -34,6 +35,43 @@ fn commands(command: &clap::Command, path: &[String]) -> Vec<Vec<String>> {
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
     check("README.md", "$ shim demo\n", "```", &Sandbox::new().shim(&["demo"]).stdout);
+}
+
+/// A transcript without what differs each time: the ids of runs, durations, and the warning that prices get with age.
+fn stable(transcript: &str) -> String {
+    let varying = Regex::new(r"\d{8}-\d{6}-\w{5}| +[\d.]+ m?s\b|WARN Prices.*\n( +.*\n)*").unwrap();
+    varying.replace_all(transcript, "").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Makes the guide's project, then runs each `$` line of its `console` blocks in order, as a reader would.
+#[test]
+fn the_guide_shows_what_its_commands_print() {
+    let path = Path::new(ROOT).join("docs/guide.md");
+    let guide = std::fs::read_to_string(&path).unwrap();
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(|prompt| Turn::step(prompt, Vec::new)));
+    let shell = |script: &str| {
+        let mut shell = sandbox.command("sh");
+        shell.args(["-c", &format!(r#"exec 2>&1; PATH="${{0%/*}}:$PATH"; {script}"#), SHIM]);
+        run(shell.envs(mock.environment()), b"").stdout
+    };
+    let project = Regex::new(r"```sh\n(mkdir [^`]+)```").unwrap();
+    assert_eq!(shell(&project.captures(&guide).unwrap()[1]), "");
+
+    let updating = std::env::var_os("UPDATE_DOCS").is_some();
+    let blocks = Regex::new(r"(?s)```console\n(.*?)```").unwrap();
+    let updated = blocks.replace_all(&guide, |block: &Captures| {
+        let commands = block[1].lines().filter_map(|line| line.strip_prefix("$ "));
+        let made: String =
+            commands.map(|line| format!("$ {line}\n{}", shell(&format!("cd ~/shop; {line}")))).collect();
+        if stable(&made) == stable(&block[1]) {
+            return block[0].to_owned();
+        }
+        assert!(updating, "docs/guide.md is out of date. It should show:\n{made}");
+        format!("```console\n{made}```")
+    });
+    if updating {
+        std::fs::write(path, &*updated).unwrap();
+    }
 }
 
 #[test]
