@@ -102,6 +102,10 @@ impl CommandLine {
             .take_while(|word| *word != "--")
     }
 
+    pub(super) fn has_flag(&self, names: &[&str]) -> bool {
+        self.arguments().any(|word| names.contains(&word.split_once('=').map_or(word, |(name, _)| name)))
+    }
+
     /// Each value given to the flag `name`, as `name VALUE` or `name=VALUE`, and the index of the word that holds it.
     pub(super) fn values_of<'a>(&'a self, name: &str) -> Vec<(usize, &'a str)> {
         let arguments: Vec<_> = self.arguments().collect();

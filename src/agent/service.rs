@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{CommandLine, Route};
+use super::CommandLine;
 use crate::environment::Environment;
 use crate::record::Label;
 
@@ -29,11 +29,12 @@ pub enum Role {
 
 /// What is known of a run that may have used the service.
 pub struct Visit<'a> {
-    pub command: &'a CommandLine,
-    pub route: &'a Route,
-    pub since: Timestamp,
+    /// The agent's commands that the run was seen to start.
+    pub commands: Vec<CommandLine>,
     /// The agent's own ids for the conversations that the run saw.
-    pub conversations: &'a [Label],
+    pub conversations: Vec<Label>,
+    pub environment: &'a Environment,
+    pub since: Timestamp,
 }
 
 pub struct Handover {

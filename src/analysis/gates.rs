@@ -77,12 +77,11 @@ fn found(gate: Gate, summary: &Summary) -> Option<String> {
 
 /// Why `gate` cannot vouch for the run, though it found nothing.
 fn unjudged(gate: Gate, run: &Run) -> Option<String> {
-    let has_way_around = run.gaps.iter().any(|placed| placed.gap == Gap::LoopbackBypass);
     if let Some(placed) = run.gaps.iter().find(|placed| gate.is_blinded_by(placed.gap)) {
         Some(format!("Some traffic could not be judged. {}", placed.sentence()))
     } else if let Some(exchange) = run.exchanges.iter().find(|exchange| gate.cannot_judge(exchange)) {
         Some(format!("Request {} could not be judged. The report says why.", exchange.call.number))
-    } else if run.exchanges.is_empty() && (run.start.client.is_some() || has_way_around) {
+    } else if run.exchanges.is_empty() && run.start.client.is_some() {
         Some("No model call was seen, so any that was made went around shim. Check the command's proxy settings, and name its gateway with --host.".to_owned())
     } else {
         None
@@ -95,7 +94,7 @@ impl Gate {
             Self::Secret | Self::RoundTrip => gap.hides_text(),
             Self::CacheMiss => gap.hides_requests() && gap != Gap::NotCounted,
             Self::MaxSpend => gap.hides_requests(),
-            Self::Incomplete => gap.is_loss(),
+            Self::Incomplete => gap.is_loss() || gap == Gap::OutlivesRun,
         }
     }
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::tokenizer::Effort;
 use super::{BlockRef, Catalog};
 use crate::agent::{markers, tools};
+use crate::dialect::media;
 use crate::dialect::{Channel, Item, Link, Media, Output, Role};
 use crate::json::{Document, Kind, Value};
 use crate::record::{Fingerprint, PartKind, Purpose, Section, Sizing};
@@ -150,6 +151,8 @@ impl Splitter<'_> {
                     section: Section::Images,
                     link,
                     seal: self.catalog.key((rule, media.hash), &[]),
+                    content: media::text_of(&data.str())
+                        .map_or(Content::None, |text| Content::Text(text.into())),
                     weight,
                     ..message(PartKind::Image)
                 })

@@ -55,6 +55,7 @@ fn watch_worker(
         command: command.clone(),
         named_hosts: arguments.host.clone(),
         is_saved: true,
+        is_gated: false,
         is_background: true,
         temp: std::env::temp_dir(),
     };

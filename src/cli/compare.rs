@@ -14,6 +14,7 @@ use crate::failure::Result;
 )]
 pub struct Arguments {
     /// An id or either end of one, `last` or `last~N` [default: last]
+    #[arg(value_name = "RUN")]
     session: Option<String>,
     #[command(flatten)]
     pub format: Format,

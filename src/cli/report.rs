@@ -21,6 +21,7 @@ use crate::record::hook::HookSummary;
 #[command(arg = Format::flag("csv", "Print the totals as CSV").conflicts_with_all(["session", "html", "follow", "json"]))]
 pub struct Arguments {
     /// An id or either end of one, `last` or `last~N` [default: last]
+    #[arg(value_name = "RUN")]
     session: Option<String>,
     #[command(flatten)]
     pub format: Format,

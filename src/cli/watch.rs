@@ -104,6 +104,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
         command: command.clone(),
         named_hosts: arguments.host.clone(),
         is_saved: !arguments.no_save,
+        is_gated: arguments.max_spend.is_some() || !arguments.fail_on.is_empty(),
         is_background: false,
         temp: std::env::temp_dir(),
     };
@@ -116,9 +117,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let journal =
         Arc::new(if arguments.no_save { Journal::in_memory(id) } else { Journal::create(&runs.store, id) });
     let limit = arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, runs.prices.clone())));
-    let is_gated = limit.is_some() || !arguments.fail_on.is_empty();
-    let recording =
-        Recording { limit: limit.clone(), is_gated, ..meter.recording(project, &command, journal.clone()) };
+    let recording = Recording { limit: limit.clone(), ..meter.recording(project, &command, journal.clone()) };
     let exit = meter.watch(launched, recording)?;
 
     let run = journal.read()?;

@@ -102,6 +102,14 @@ pub fn is_binary(data: &[u8]) -> bool {
     })
 }
 
+/// What a document of plain text says.
+pub fn text_of(data: &str) -> Option<String> {
+    if is_binary(data.as_bytes()) {
+        return None;
+    }
+    String::from_utf8(decoded_start(data.as_bytes(), usize::MAX)?).ok()
+}
+
 /// The bytes of the first `characters` of base64 or of a data URL.
 fn decoded_start(data: &[u8], characters: usize) -> Option<Vec<u8>> {
     let start = crate::json::unescape(&data[..data.len().min(characters)]);

@@ -44,7 +44,7 @@ impl SideEndpoint {
             "cachedContents",
         ]) {
             Self::Content
-        } else if has(&["oauth", "oauth2", "auth", "login", "token"]) {
+        } else if has(&["oauth", "oauth2"]) || ends(&["/token", "/login"]) {
             Self::SignIn
         } else {
             Self::Other
@@ -65,11 +65,13 @@ const BILLED_ENDINGS: &[&str] = &[
     "/rerank",
     "/invoke",
     "/batches",
+    "/runs",
     "/videos",
     "/fine_tuning/jobs",
     ":embedContent",
     ":batchEmbedContents",
     ":batchGenerateContent",
+    ":generateAnswer",
     ":predict",
     ":predictLongRunning",
 ];

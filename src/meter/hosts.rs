@@ -42,7 +42,7 @@ pub struct Gateway {
     pub port: Option<u16>,
     /// Reached over plain HTTP, which clients route by `HTTP_PROXY`.
     pub plain: bool,
-    /// The command line names it, so the command is there to call it.
+    /// The command line names it, or a gate must see all of its traffic.
     pub is_asked_for: bool,
 }
 

@@ -26,6 +26,8 @@ const CHECK_EVERY: Duration = Duration::from_secs(2);
 #[derive(Serialize, Deserialize)]
 struct Handover {
     token: String,
+    /// The id of the process that was the run.
+    run: u32,
     proxies: Proxies,
     folder: PathBuf,
     /// What the user's own proxy is checked against, if it is reached over TLS.
@@ -39,8 +41,13 @@ pub fn start(
     roots: PathBuf,
     proxies: Proxies,
 ) -> io::Result<()> {
-    let handover =
-        Handover { token: listener.token().to_owned(), proxies, folder: folder.path().to_owned(), roots };
+    let handover = Handover {
+        token: listener.token().to_owned(),
+        run: std::process::id(),
+        proxies,
+        folder: folder.path().to_owned(),
+        roots,
+    };
     let mut relay = Command::new(shim);
     relay.arg(COMMAND).env(VARIABLE, serde_json::to_string(&handover)?);
     successor::start(&mut relay, listener.socket()?, folder.lock()?)?;
@@ -49,7 +56,7 @@ pub fn start(
 }
 
 pub fn serve(environment: &Environment) -> io::Result<()> {
-    let Handover { token, proxies, folder, roots } =
+    let Handover { token, run, proxies, folder, roots } =
         serde_json::from_str(environment.var(VARIABLE).unwrap_or_default())?;
     let mut listener = Listener::over(successor::inherited_port()?, token)?;
     let chain =
@@ -65,7 +72,7 @@ pub fn serve(environment: &Environment) -> io::Result<()> {
         while quiet_checks < 2 {
             tokio::time::sleep(CHECK_EVERY).await;
             quiet_checks =
-                if survivors::holding(listener.token()).next().is_some() { 0 } else { quiet_checks + 1 };
+                if survivors::holding(listener.token(), run).next().is_some() { 0 } else { quiet_checks + 1 };
         }
         std::fs::remove_dir_all(folder)
     })

@@ -33,7 +33,7 @@ pub enum Obstacle {
     DistrustsUs,
     /// We did not trust the server's certificate before, and the client may.
     UntrustedServer,
-    /// Nothing listened on a port, and a proxy can tell its client so only by a reset.
+    /// Nothing listened on a port, and a proxy can tell its client so only by an error of its own.
     ClosedPort,
 }
 

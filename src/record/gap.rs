@@ -49,11 +49,13 @@ pub enum Gap {
     BackgroundRun,
     /// A conversation moved to a background service that shim does not wrap.
     BackgroundUnmeasured,
+    /// The command started a known agent, and no model call came.
+    AgentUnseen,
     /// A process lives on with this run's proxy in its variables.
     OutlivesRun,
     /// curl and its kin were let past the proxy, to a gateway on loopback.
     LoopbackBypass,
-    /// A connection was reset where it would have been refused.
+    /// A connection got a reset or a 502 where it would have been refused.
     ClosedPort,
 }
 
@@ -79,6 +81,7 @@ impl Gap {
                 | Self::NotCounted
                 | Self::BackgroundRun
                 | Self::BackgroundUnmeasured
+                | Self::AgentUnseen
         )
     }
 
@@ -148,6 +151,9 @@ impl Gap {
             Self::BackgroundUnmeasured => {
                 "went on in a background process that shim does not wrap, and was not measured there. Restart that conversation under watch to measure it."
             }
+            Self::AgentUnseen => {
+                "ran, and no model call was seen. Give it to shim watch directly, so that it cannot use a daemon or a proxy of its own."
+            }
             Self::OutlivesRun => {
                 "outlives this run. Its traffic passes unmeasured from now on. Start it under a watch of its own to measure it."
             }
@@ -155,7 +161,7 @@ impl Gap {
                 "from curl, wget and git was not measured, so that they reach your local servers directly. Name it with --host to measure theirs too."
             }
             Self::ClosedPort => {
-                "found nothing listening, and was reset where it would have been refused, since a gateway on loopback is measured. Have that program retry on any error."
+                "found nothing listening, and got the error of a proxy where it would have been refused. Have that program retry on any error."
             }
         }
     }
@@ -166,6 +172,7 @@ impl PlacedGap {
         let Self { gap, place } = self;
         let subject = match gap {
             Gap::BackgroundRun | Gap::BackgroundUnmeasured => "A conversation of",
+            Gap::AgentUnseen => "The agent",
             Gap::OutlivesRun => "The process",
             _ => "Traffic to",
         };

@@ -9,7 +9,7 @@ use crate::support::agents::run_to_end;
 use crate::support::mock::{Agent, DONE, Mock, installed};
 use crate::support::sandbox::Sandbox;
 use crate::support::servers::{HELLO, PrivateCa, closed_port, read_request, serve, serve_tls};
-use crate::support::watch::{gap_names, read_report, watch_command};
+use crate::support::watch::{eventually, gap_names, read_report, watch_command};
 
 /// A company's network: its proxy answers for `files.example`, with a certificate from its own CA.
 /// That CA is in `ca.pem` and in the folder `certs`, and in no variable.
@@ -236,4 +236,24 @@ console.log((await new GoogleGenAI({}).models.generateContent({ model: "gemini-2
     let script = format!("[ -n \"$SHIM_WATCH\" ] || export NODE_USE_ENV_PROXY=1\n{}", node(program));
     let report = Company::with_provider(&mock).assert_same(&script, 0, &format!("{DONE}\n").repeat(3));
     assert_eq!((&report["requests"], gap_names(&report)), (&json!(3), vec![]));
+}
+
+#[test]
+fn node_ends_after_a_host_could_not_be_reached() {
+    let (_held, closed) = closed_port();
+    let program = format!(
+        "import https from 'https'; https.get('https://127.0.0.2:{closed}/').on('error', () => console.log('failed'));"
+    );
+    let company = Company { sandbox: Sandbox::new(), variables: Vec::new() };
+    assert_eq!(company.assert_same(&node(&program), 0, "failed")["notes"][0]["gap"], "closed_port");
+}
+
+#[test]
+fn a_survivor_that_sets_its_own_title_keeps_working() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let worker = r#"$0 = "worker"; close STDOUT; select undef, undef, undef, 0.1 until -e "go"; system "curl -s -o reply https://files.example/""#;
+    let (mut shim, _) = watch_command(&sandbox);
+    run_to_end(shim.envs(mock.environment()).args(["--", "sh", "-c", r#"(perl -e "$0" &) | cat"#, worker]));
+    sandbox.write("go", "");
+    eventually("the worker has its reply", || sandbox.path("reply").exists());
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::support::fakes;
@@ -242,4 +243,54 @@ fn the_log_has_a_panics_file_and_line_and_not_its_message() {
     let log = sandbox.read("log");
     assert!(log.contains(&format!("panic at {}:", file!())), "{log}");
     assert!(!(log + &ran.stderr).contains("tangerine"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_agent_that_a_script_starts_and_that_is_never_heard_from_trips_the_gate() {
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink("/bin/sh", sandbox.path("codex")).unwrap();
+    let (mut command, report_file) = watch_command(&sandbox);
+    let ran =
+        run(command.args(["--fail-on", "secret", "--", "sh", "-c", "./codex -c 'sleep 3; true'; true"]), b"");
+    assert_eq!((ran.code, gap_names(&read_report(&report_file))), (3, vec!["agent_unseen"]));
+}
+
+#[test]
+fn another_terminals_background_conversation_trips_no_gate() {
+    let sandbox = Sandbox::new();
+    let job = json!({ "cwd": sandbox.project(), "createdAt": "2999-01-01T00:00:00Z", "updatedAt": "2999-01-01T00:00:00Z" });
+    sandbox.write("~/.claude/jobs/a/state.json", job.to_string());
+    assert_eq!(sandbox.shim(&["watch", "--max-spend", "5", "--", "true"]).code, 0);
+    let claude = sandbox.script("claude", "true");
+    let dispatched =
+        sandbox.shim(&["watch", "--max-spend", "5", "--", claude.to_str().unwrap(), "--bg", "hi"]);
+    assert!(dispatched.code == 3 && dispatched.stderr.contains("background"), "{dispatched:?}");
+}
+
+#[test]
+fn under_a_gate_curl_cannot_go_around_to_a_gateway_on_loopback() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let gateway = mock.gateway_url("http");
+    sandbox.write("job.sh", format!("curl -s -d '{}' {gateway}/v1/messages", ask(&fakes::github_token(1))));
+    let (mut command, report_file) = watch_command(&sandbox);
+    let ran = run(
+        command.env("ANTHROPIC_BASE_URL", gateway).args(["--fail-on", "secret", "--", "sh", "job.sh"]),
+        b"",
+    );
+    assert_eq!((ran.code, &read_report(&report_file)["rotate"]), (3, &json!(["SECRET#1"])));
+}
+
+#[test]
+fn a_credential_is_found_in_a_query_in_metadata_and_in_a_document_of_text() {
+    let run = measure(&Mock::builder().start(), |client| {
+        let query = format!("key={}&q=what%20is+{}", fakes::github_token(9), fakes::github_token(1));
+        client.open(&format!("https://api.openai.com/v1/search?{query}")).get();
+        let mut request = ask("hi");
+        request["metadata"] = json!({ "note": fakes::github_token(2) });
+        let source = json!({ "type": "base64", "data": BASE64_STANDARD.encode(format!("see {}", fakes::github_token(3))) });
+        request["messages"][0]["content"] = json!([{ "type": "document", "source": source }]);
+        client.post(MESSAGES, &request);
+    });
+    assert_eq!(run.report["entities"], json!({ "SECRET": 3 }));
 }

@@ -49,11 +49,10 @@ fn read_settings(command: &CommandLine, route: &mut Route) {
 }
 
 fn adjustment(command: &CommandLine, route: &Route, ours: &[(&str, String)]) -> Adjustment {
-    let has = |flags: [&str; 2]| command.arguments().any(|word| flags.contains(&word));
     let is_overridden =
         ours.iter().any(|(name, _)| route.set_by_settings.iter().any(|theirs| theirs == name));
     // With `--bg` this process calls no model, and a worker would read the file while it still held our proxy.
-    if !is_overridden || has(["--bg", "--background"]) {
+    if !is_overridden || command.has_flag(&["--bg", "--background"]) {
         return Adjustment::None;
     }
     let environment = &route.process_environment;
@@ -77,7 +76,7 @@ fn adjustment(command: &CommandLine, route: &Route, ours: &[(&str, String)]) -> 
     };
     let before = command.words[..from].iter().cloned().chain([FLAG.into()]).collect();
     // The client reads the file once, and gives its path to each conversation that moves to the background.
-    let for_later = (!has(["-p", "--print"])).then(|| match flag {
+    let for_later = (!command.has_flag(&["-p", "--print"])).then(|| match flag {
         Some((_, value)) if !is_json(value) => UsersSettings::File(environment.cwd().join(value)),
         _ => UsersSettings::Json(flag.map_or("{}", |(_, json)| json).to_owned()),
     });
@@ -111,7 +110,7 @@ fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<S
     let mut projects = within_repository
         .map(|folder| global.get("projects").get(&folder.to_string_lossy().replace('\\', "/")));
     // With `--print` the client asks nothing, and takes the project's settings as they are.
-    let is_trusted = command.arguments().any(|word| word == "-p" || word == "--print")
+    let is_trusted = command.has_flag(&["-p", "--print"])
         || projects.any(|project| project.get("hasTrustDialogAccepted").bool() == Some(true));
 
     let sources = command.values_of("--setting-sources").pop().map_or("user,project,local", |(_, list)| list);

@@ -43,18 +43,22 @@ fn role(command: &CommandLine, environment: &Environment) -> Role {
 }
 
 /// The client keeps one state file for each background conversation, which does not say what terminal
-/// it came from. So one that began in this run's folder while the run lasted is taken for this run's.
+/// it came from. So it is taken for this run's if one of the run's commands could have made it.
 fn handover(visit: &Visit<'_>) -> Option<Handover> {
-    let environment = &visit.route.process_environment;
-    let folder = (AGENT.home)(environment);
-    let active = active_jobs(&folder, visit.since);
+    let any = |test: fn(&CommandLine) -> bool| visit.commands.iter().any(test);
+    let dispatches = any(|command| command.has_flag(&["--bg", "--background"]));
+    let is_interactive = any(|command| !command.has_flag(&["-p", "--print"]));
+    let opens_any =
+        any(|command| command.arguments().next().is_some_and(|word| SERVICE_COMMANDS.contains(&word)));
     let is_ours = |job: &Value| {
         let cwd = job["originCwd"].as_str().or(job["cwd"].as_str());
-        let began_here = cwd.is_some_and(|cwd| Path::new(cwd).starts_with(environment.cwd()));
+        let began_here = cwd.is_some_and(|cwd| Path::new(cwd).starts_with(visit.environment.cwd()));
         let moved_from_here = visit.conversations.iter().any(|id| job["movedFromSessionId"] == **id);
-        is_since(&job["createdAt"], visit.since) && (began_here || moved_from_here)
+        is_since(&job["createdAt"], visit.since)
+            && (dispatches || moved_from_here || is_interactive && began_here)
     };
-    let opens_any = visit.command.arguments().next().is_some_and(|word| SERVICE_COMMANDS.contains(&word));
+    let folder = (AGENT.home)(visit.environment);
+    let active = active_jobs(&folder, visit.since);
     if !active.iter().any(|job| opens_any || is_ours(job)) {
         return None;
     }

@@ -64,9 +64,11 @@ fn add_urls(table: &Table, route: &mut Route) {
     }
 }
 
-/// The flag goes before any subcommand, and is an error if given twice. `exec` uses no daemon.
+/// The flag goes before any subcommand, and is an error if given twice. `exec` uses no daemon,
+/// and the commands that are about a daemon or another machine refuse the flag.
 fn adjustment(command: &CommandLine, _: &Route, _: &[(&str, String)]) -> Adjustment {
-    let needs_none = command.arguments().any(|word| word == NO_DAEMON)
+    let needs_none = command.has_flag(&[NO_DAEMON, "--remote"])
+        || command.arguments().any(|word| matches!(word, "queue" | "remote-control"))
         || matches!(command.arguments().next(), Some("exec" | "e"));
     if needs_none { Adjustment::None } else { Adjustment::Flag(command.start, NO_DAEMON) }
 }

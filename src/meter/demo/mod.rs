@@ -45,13 +45,8 @@ pub fn run() -> Result<Run> {
         (meter.listener().address(), meter.listener().token().to_owned(), meter.certificate());
     let setup = Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), None);
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
-    let recording = Recording {
-        setup,
-        program: "Made-up agent".to_owned(),
-        journal: journal.clone(),
-        limit: None,
-        is_gated: false,
-    };
+    let recording =
+        Recording { setup, program: "Made-up agent".to_owned(), journal: journal.clone(), limit: None };
     let exit = meter.serve_script(Upstream { chain, roots: vec![provider_ca] }, recording, move || {
         converse(address, &token, ca)
     })?;

@@ -13,6 +13,7 @@ use hyper::header::{
 use hyper::http::{request, response};
 use hyper::{HeaderMap, Method};
 use jiff::Timestamp;
+use percent_encoding::percent_decode_str;
 
 use super::budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET, Slot};
 use super::replies::{Event, Head, ReplyEvent, Side};
@@ -85,17 +86,38 @@ impl Intake {
                 answer: Box::new(UnreadSocket { line: self.line(), place, counter: answer }),
             };
         }
+        if endpoint == SideEndpoint::SignIn {
+            return Exchange { body, answer };
+        }
+        let saved_by_inner_run = head.extensions.get::<SavedByInnerRun>().is_some();
+        let side = |endpoint| {
+            Subject::Side(SideBody {
+                endpoint,
+                at: Timestamp::now(),
+                place: place.clone(),
+                saved_by_inner_run,
+            })
+        };
+        if let Some(query) = head.uri.query() {
+            let mut upload = self.upload(side(SideEndpoint::Other), &HeaderMap::new());
+            // Google's APIs take the client's own key there.
+            for pair in query
+                .split('&')
+                .filter(|pair| !pair.starts_with("key=") && !pair.starts_with("access_token="))
+            {
+                upload.data(&Vec::from_iter(percent_decode_str(&pair.replace('+', " ")).chain(*b"\n")));
+            }
+            upload.end(Ending::Complete);
+        }
         let has_body = head.headers.contains_key(TRANSFER_ENCODING)
             || header(&head.headers, CONTENT_LENGTH).is_some_and(|length| length != "0");
-        if !has_body || endpoint == SideEndpoint::SignIn {
+        if !has_body {
             return Exchange { body, answer };
         }
         if endpoint == SideEndpoint::Billed {
             self.line().send(ReplyEvent::Unseen(Gap::NotCounted, place.clone()));
         }
-        let saved_by_inner_run = head.extensions.get::<SavedByInnerRun>().is_some();
-        let side = SideBody { endpoint, at: Timestamp::now(), place, saved_by_inner_run };
-        Exchange { body: Box::new(Both(body, self.upload(Subject::Side(side), &head.headers))), answer }
+        Exchange { body: Box::new(Both(body, self.upload(side(endpoint), &head.headers))), answer }
     }
 }
 

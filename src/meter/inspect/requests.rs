@@ -11,15 +11,28 @@ use super::guarded;
 use super::side::SideBody;
 use crate::catalog::memo::Memo;
 use crate::catalog::spans::Recent;
-use crate::catalog::splitter::{ItemBlocks, Splitter, fields};
+use crate::catalog::splitter::{Content, ItemBlocks, Splitter, fields};
 use crate::catalog::tokenizer::{self, Effort};
-use crate::catalog::{BlockRef, Catalog};
+use crate::catalog::{BlockRef, Catalog, Wanted};
 use crate::dialect::{Dialect, Item, Prompt};
 use crate::json::{self, Document, Value};
 use crate::meter::wire;
 use crate::meter::wire::body::Body;
 use crate::meter::wire::encoding::Encoding;
 use crate::record::{BlockId, Chain, Entry, Gap, Request};
+
+/// What a model call may carry beside its prompt, in words of the caller's choosing.
+const FREE_TEXT_KEYS: [&str; 9] = [
+    "metadata",
+    "labels",
+    "user",
+    "stop",
+    "stop_sequences",
+    "prediction",
+    "response_format",
+    "text",
+    "output_config",
+];
 
 #[derive(Clone)]
 pub(super) struct Queue {
@@ -100,7 +113,12 @@ impl Worker {
             .flat_map(|prompt| prompt.items);
         prompt.items.splice(prompt.top..prompt.top, earlier);
         tokenizer::load();
-        self.describe(prompt, request)
+        let described = self.describe(prompt, request);
+        for value in FREE_TEXT_KEYS.map(|key| document.root().get(key)) {
+            let block = self.catalog.list_if_sensitive(&Content::Fields(value), Wanted::Credentials);
+            request.aside.extend(block.map(|block| block.id));
+        }
+        described
     }
 
     fn describe(&mut self, mut prompt: Prompt<'_>, request: &mut Request) -> Result<(), Gap> {

@@ -1,6 +1,7 @@
 //! The child process: its variables, its files, its signals and its exit.
 //! It inherits our terminal and stays in our process group, so the terminal signals it directly.
 
+pub mod descendants;
 mod folder;
 mod lent;
 #[cfg_attr(unix, path = "signals/unix.rs")]

@@ -72,13 +72,16 @@ pub(super) struct DialError {
     pub message: String,
     /// Set if the client might succeed where we failed.
     pub obstacle: Option<Obstacle>,
+    pub is_closed_port: bool,
 }
 
 impl DialError {
     fn unreachable(target: &Target, cause: &(dyn Error + 'static)) -> Self {
         let root = std::iter::successors(Some(cause), |error| (*error).source()).last().unwrap_or(cause);
         let message = format!("could not connect to {target}: {root}. Check the network and HTTPS_PROXY");
-        Self { fault: Fault::Unreachable, message, obstacle: None }
+        let is_closed_port =
+            root.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::ConnectionRefused);
+        Self { fault: Fault::Unreachable, message, obstacle: None, is_closed_port }
     }
 
     fn of_handshake(target: &Target, cause: &io::Error, wants_certificate: bool) -> Self {
@@ -87,7 +90,7 @@ impl DialError {
                 let message = format!(
                     "the certificate of {target} is not trusted ({reason}). If your network has its own CA, name its file in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE"
                 );
-                return Self { fault: Fault::Untrusted, message, obstacle: None };
+                return Self { fault: Fault::Untrusted, message, obstacle: None, is_closed_port: false };
             }
             _ if wants_certificate => Some(Obstacle::ClientCertificate),
             // The server shares no protocol, or no version or cipher of TLS, with us.
@@ -306,7 +309,7 @@ async fn connect_through(
             "that it allows this host"
         };
         let message = format!("your proxy answered {status} when asked for {target}. Check {check}");
-        return Err(DialError { fault: Fault::ProxyRefused, message, obstacle: None });
+        return Err(DialError { fault: Fault::ProxyRefused, message, obstacle: None, is_closed_port: false });
     }
     Ok(Box::new(TokioIo::new(hyper::upgrade::on(answer).await.map_err(broke)?)))
 }

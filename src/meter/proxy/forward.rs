@@ -17,7 +17,6 @@ use super::socket::Reset;
 use super::tapped::{self, TappedBody};
 use super::upstream::{Connection, HalfClose};
 use crate::log;
-use crate::meter::hosts::is_loopback;
 use crate::meter::tap::{Exchange, Fault, Obstacle};
 
 pub(super) type Body = http_body_util::combinators::UnsyncBoxBody<Bytes, hyper::Error>;
@@ -182,10 +181,10 @@ impl Forwarder {
 }
 
 impl Proxy {
-    /// Loopback comes here only if a gateway is on it. Without shim the connection would have been refused.
+    /// A proxy has accepted the connection before it knows where it leads, so it cannot refuse it in turn.
     pub(super) fn note_closed_port(&self, target: &Target, error: &DialError) {
         log::line(format_args!("{}", error.message));
-        if is_loopback(&target.host) {
+        if error.is_closed_port {
             self.tap.obstacle(&target.to_string(), Obstacle::ClosedPort);
         }
     }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::body::Incoming;
-use hyper::header::{HeaderValue, PROXY_AUTHENTICATE};
+use hyper::header::{CONNECTION, HeaderValue, PROXY_AUTHENTICATE};
 use hyper::http::request;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
@@ -157,7 +157,10 @@ async fn admit(forwarder: Arc<Forwarder>, mut request: Request<Incoming>) -> For
         }
         Err(error) => {
             proxy.note_closed_port(&target, &error);
-            Ok(refusal(StatusCode::BAD_GATEWAY, &error.message))
+            // Node 24 leaves the socket open after a failed CONNECT, and would never exit.
+            let mut response = refusal(StatusCode::BAD_GATEWAY, &error.message);
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            Ok(response)
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod background;
 mod limit;
+mod lookout;
 mod roots;
 mod start;
 pub mod variables;
@@ -52,8 +53,6 @@ pub struct Recording {
     pub program: String,
     pub journal: Arc<Journal>,
     pub limit: Option<Arc<SpendLimit>>,
-    /// Whether any gate will judge the run.
-    pub is_gated: bool,
 }
 
 /// A run whose proxy has stopped, and whose record lacks only its end.
@@ -92,7 +91,7 @@ impl Meter {
         let mut setup = Setup::new(project, command.client);
         // An agent that prints its variables sends our token, which is worth nothing after the run.
         setup.detector = setup.detector.with_exempt(self.listener.token());
-        Recording { setup, program: command.program(), journal, limit: None, is_gated: false }
+        Recording { setup, program: command.program(), journal, limit: None }
     }
 
     /// Has the run begin with the child's first connection, for a child that may wait long for work.
@@ -113,16 +112,16 @@ impl Meter {
     /// Serves the child until it ends, and leaves nothing behind that is broken without us.
     pub fn watch(mut self, mut launched: Launched, recording: Recording) -> Result<Exit> {
         let (upstream, inner_user) = (launched.upstream(), launched.inner_user.clone());
-        let handovers = Arc::new(launched.handovers(self.began_at));
+        let lookout = launched.lookout(self.began_at).map(Arc::new);
         if launched.lent.is_some() {
             self.wait_for_traffic(&mut launched);
         }
         if let Some(Err(cause)) = launched.lent.as_ref().map(|lent| lent.give_back()) {
             log::line(format_args!("could not give the settings file back: {cause}"));
         }
-        let (limit, is_gated) = (recording.limit.clone(), recording.is_gated);
-        let observer = handovers.clone();
-        let observe = move |entry: &Entry| observer.observe(entry);
+        let (limit, is_gated) = (recording.limit.clone(), launched.launch.is_gated);
+        let observer = lookout.clone();
+        let observe = move |entry: &Entry| observer.iter().for_each(|lookout| lookout.observe(entry));
         let stopped = self.serve(upstream, inner_user, recording, observe, async |gaps| {
             launched.bypassed.iter().for_each(|gateway| gaps.record(Gap::LoopbackBypass, gateway));
             let tripped = async {
@@ -132,10 +131,10 @@ impl Meter {
                 }
             };
             let look_out = async {
-                if is_gated {
-                    handovers.keep_recording(gaps).await;
+                match &lookout {
+                    Some(lookout) => lookout.keep_looking(gaps, is_gated).await,
+                    None => std::future::pending().await,
                 }
-                std::future::pending().await
             };
             tokio::select! {
                 exit = launched.child.wait(tripped) => exit,
@@ -143,7 +142,7 @@ impl Meter {
             }
         })?;
         let gaps = &stopped.inspector.gaps;
-        let was_handed_over = handovers.record(gaps);
+        let was_handed_over = lookout.is_some_and(|lookout| lookout.finish(gaps));
         let survivors = settled_survivors(stopped.listener.token());
         survivors.iter().for_each(|name| gaps.record(Gap::OutlivesRun, name));
         launched.leave(&stopped.listener, was_handed_over, !survivors.is_empty());
@@ -178,7 +177,7 @@ impl Meter {
         observe: impl Fn(&Entry) + Send + Sync + 'static,
         client: impl AsyncFnOnce(&Gaps) -> Exit,
     ) -> Result<Stopped> {
-        let Recording { setup, program, journal, limit, .. } = recording;
+        let Recording { setup, program, journal, limit } = recording;
         let (agent, project) = (setup.client.map(|client| client.id().into()), setup.project.clone());
         let calls = limit.as_ref().map(|limit| limit.calls.clone()).unwrap_or_default();
         let gate = limit.clone().map(|limit| limit as Arc<dyn Gate>);
@@ -225,11 +224,11 @@ impl Stopped {
 }
 
 fn settled_survivors(token: &str) -> Vec<String> {
-    if survivors::holding(token).next().is_none() {
+    if survivors::holding(token, std::process::id()).next().is_none() {
         return Vec::new();
     }
     std::thread::sleep(HELPERS_WAIT);
-    survivors::holding(token).collect()
+    survivors::holding(token, std::process::id()).collect()
 }
 
 fn log_entry(entry: &Entry) {

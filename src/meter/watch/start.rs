@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::Meter;
-use super::background::{self, Handovers};
+use super::background;
+use super::lookout::Lookout;
 use super::roots::Roots;
 use super::variables::{ProxyVariables, note_originals};
 use crate::agent::{Adjustment, CommandLine, Proxies, Route};
@@ -24,6 +25,8 @@ pub struct Launch {
     /// The hosts that the user named, as they wrote them.
     pub named_hosts: Vec<String>,
     pub is_saved: bool,
+    /// Whether any gate will judge the run.
+    pub is_gated: bool,
     /// The command is one conversation of a background service, and its arguments are not ours to change.
     pub is_background: bool,
     pub temp: PathBuf,
@@ -36,7 +39,7 @@ pub struct Launched {
     pub(super) bypassed: Vec<String>,
     /// Under this name a run inside another tells it that both save to one store.
     pub(super) inner_user: Option<String>,
-    launch: Launch,
+    pub(super) launch: Launch,
     folder: RunFolder,
     roots: Roots,
     bundle: PathBuf,
@@ -52,8 +55,9 @@ pub fn hosts_of(launch: &Launch) -> Hosts {
         gateway.port = gateway.port.or(base.default_port);
         let mentions =
             [gateway.port.map(|port| format!(":{port}")), base.variable.map(|name| format!("${name}"))];
-        gateway.is_asked_for =
+        let is_mentioned =
             command.client.is_none() && mentions.iter().flatten().any(|text| command.mentions(text));
+        gateway.is_asked_for = is_mentioned || launch.is_gated;
         Some(gateway)
     });
     let named = named_hosts.iter().filter_map(|host| Gateway::parse(host));
@@ -166,16 +170,10 @@ impl Launched {
         Upstream { chain: chain.recording_as(self.inner_user.clone()), roots }
     }
 
-    pub(super) fn handovers(&self, since: Timestamp) -> Handovers {
-        let Launch { command, route, is_saved, is_background, .. } = &self.launch;
-        Handovers {
-            command: command.clone(),
-            route: route.clone(),
-            since,
-            are_saved: *is_saved,
-            is_in_service: *is_background,
-            conversations: Default::default(),
-        }
+    /// A conversation of a service can leave for no other.
+    pub(super) fn lookout(&self, since: Timestamp) -> Option<Lookout> {
+        let Launch { command, route, is_background, .. } = &self.launch;
+        (!is_background).then(|| Lookout::new(command, &route.process_environment, since))
     }
 
     pub(super) fn leave(self, listener: &Listener, was_handed_over: bool, has_survivors: bool) {
