@@ -72,9 +72,10 @@ fn a_stalled_inspector_skips_requests_counts_them_and_keeps_their_usage() {
         false
     }));
     bench.call(&said(ADDRESS));
-    let image =
-        json!([{"role": "user", "content": [{"type": "image", "source": {"data": "A".repeat(7 << 20)}}]}]);
-    (0..11).for_each(|_| bench.call(&image));
+    // A signature is the cheapest way to fill a slot: it is kept, yet neither scanned nor tokenized.
+    let thinking = json!({"type": "thinking", "thinking": "", "signature": "A".repeat(7 << 20)});
+    let large = json!([{"role": "assistant", "content": [thinking]}]);
+    (0..11).for_each(|_| bench.call(&large));
     drop(closed);
     let run = bench.run();
     assert_eq!(run.exchanges.iter().filter(|exchange| exchange.gaps() == [Gap::Busy]).count(), 2);

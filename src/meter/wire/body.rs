@@ -1,4 +1,4 @@
-//! A request's JSON as it arrives. Once it outgrows [`MAX_MESSAGE`], each image or document in it is
+//! A request's JSON as it arrives. Once it outgrows [`KEPT_WHOLE`], each image or document in it is
 //! hashed and measured as it passes, and only a short stand-in is kept.
 
 use std::sync::LazyLock;
@@ -8,6 +8,8 @@ use regex::bytes::Regex;
 use super::{Error, MAX_MESSAGE};
 use crate::dialect::media::{self, Digest};
 
+/// Up to this size a body is kept as it is, which is faster than searching it for media.
+const KEPT_WHOLE: usize = 2 << 20;
 /// The search for media runs each time that this much has been added.
 const BATCH: usize = 512 << 10;
 /// Smaller data stays, since it may be a key and not a picture.
@@ -24,7 +26,7 @@ static MEDIA_KEY: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct Body {
     kept: Vec<u8>,
-    /// `None` while all that came fits as it is.
+    /// `None` while the body is kept whole.
     search: Option<Search>,
 }
 
@@ -40,7 +42,7 @@ struct Search {
 impl Body {
     /// `expected` spares the buffer from growing by steps.
     pub fn expecting(expected: usize) -> Self {
-        if expected > MAX_MESSAGE {
+        if expected > KEPT_WHOLE {
             Self { kept: Vec::new(), search: Some(Search::default()) }
         } else {
             Self { kept: Vec::with_capacity(expected), search: None }
@@ -53,7 +55,7 @@ impl Body {
 
     /// Fails once what is not media is too large.
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        if self.search.is_none() && self.kept.len() + bytes.len() > MAX_MESSAGE {
+        if self.search.is_none() && self.kept.len() + bytes.len() > KEPT_WHOLE {
             self.search = Some(Search::default());
             let earlier = std::mem::take(&mut self.kept);
             self.push(&earlier)?;
