@@ -3,9 +3,13 @@
 use clap::ValueEnum;
 use serde::Serialize;
 
-use crate::analysis::report::Summary;
+use crate::analysis::measure::Verdict;
+use crate::analysis::report::{Summary, ValueRow};
 use crate::record::{Cause, Exchange, Gap, Run};
-use crate::terminal::counted;
+use crate::terminal::{counted, some_of};
+
+/// How many values a gate names, so that its reason stays one sentence.
+const MAX_LISTED: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -51,14 +55,26 @@ pub fn over_limit(reason: Option<String>, run: &Run) -> Option<Trip> {
 }
 
 fn found(gate: Gate, summary: &Summary) -> Option<String> {
-    let (count, noun, rest) = match gate {
-        Gate::Secret => (
-            summary.values.rotate.len() as u64,
-            "credential",
-            "reached the provider. Run shim compare, and rotate what it lists.",
-        ),
+    let listed = |is_wanted: fn(&ValueRow) -> bool| {
+        let rows = summary.values.rows.iter().filter(|row| is_wanted(row));
+        some_of(Vec::from_iter(rows.map(|row| format!("{} from {}", row.what(), row.source))), MAX_LISTED)
+    };
+    let (count, noun, rest): (_, _, &str) = match gate {
+        Gate::Secret => {
+            let step = if summary.is_saved {
+                "Run shim compare, and rotate what it lists".to_owned()
+            } else {
+                format!("Rotate {}", listed(ValueRow::should_be_rotated))
+            };
+            (summary.values.rotate.len() as u64, "credential", &format!("reached the provider. {step}."))
+        }
         Gate::RoundTrip => {
-            (summary.values.round_trips, "sensitive value", "came back in a reply. Run shim compare.")
+            let step = if summary.is_saved {
+                "Run shim compare".to_owned()
+            } else {
+                format!("Check the reply for {}", listed(|row| row.verdict == Verdict::RoundTrip))
+            };
+            (summary.values.round_trips, "sensitive value", &format!("came back in a reply. {step}."))
         }
         Gate::CacheMiss => (
             summary.cache_misses.iter().filter(|miss| miss.cause != Cause::Compacted).count() as u64,

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::output::{Exit, Format, Status};
-use super::runs::{NOTHING_RECORDED, Runs};
+use super::runs::{NOTHING_RECORDED, Runs, with_run_id};
 use crate::analysis::report::{Summary, text};
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -29,6 +29,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let summary = Summary::of(&run, &runs.prices);
     let Summary { session, requests, inspection_incomplete, values, .. } = &summary;
     let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate});
-    arguments.format.print("compare", Status::Ok, &body, || text::compare(&summary))?;
+    let text = || with_run_id(&text::compare(&summary), &summary);
+    arguments.format.print("compare", Status::Ok, &body, text)?;
     Ok(Exit::Fine)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::output::{self, Exit, Format, Level, Status};
-use super::runs::{NOTHING_RECORDED, Runs};
+use super::runs::{NOTHING_RECORDED, Runs, with_run_id};
 use super::{report_follow, report_history};
 use crate::agent::Client;
 use crate::analysis::report::history::By;
@@ -64,9 +64,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     }
     arguments.format.print("report", Status::Ok, &report, || match &arguments.html {
         Some(path) => output::status_line(Level::Pass, &format!("Wrote {}.", path.display())),
-        None => {
-            format!("{}\nRun {}\n", report.text(), crate::terminal::printable(&report.summary.session))
-        }
+        None => with_run_id(&report.text(), &report.summary),
     })?;
     Ok(Exit::Fine)
 }

@@ -46,6 +46,11 @@ impl Report {
     }
 }
 
+/// `text`, and under it the id of the run that it is about.
+pub fn with_run_id(text: &str, summary: &Summary) -> String {
+    format!("{text}\nRun {}\n", crate::terminal::printable(&summary.session))
+}
+
 /// A file that the user named for a report. It may be a pipe or a device, so it is written in place.
 pub fn open_output(path: &Path) -> std::io::Result<std::fs::File> {
     crate::files::private().write(true).create(true).truncate(true).open(path)

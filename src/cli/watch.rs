@@ -121,7 +121,8 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let exit = meter.watch(launched, recording)?;
 
     let run = journal.read()?;
-    let report = runs.report(&run);
+    let mut report = runs.report(&run);
+    report.summary.is_saved = journal.is_saved();
     let hooks = report.hooks.as_ref().filter(|_| journal.is_saved());
     let unsaved = journal.failure().or_else(|| runs.store.save_hooks(&report.summary.session, hooks?).err());
     warnings.extend(unsaved.as_ref().map(Failure::to_string));

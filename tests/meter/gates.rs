@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::meter::commands::{MESSAGES, asking};
 use crate::support::fakes;
 use crate::support::mock::{Mock, Turn};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{SHIM, Sandbox};
 use crate::support::watch::{Watch, Watched};
 
 const MODEL: &str = "claude-opus-5-5";
@@ -80,4 +80,29 @@ fn passing_the_limit_or_an_unpriced_model_ends_a_child_that_would_have_gone_on()
         assert_eq!((tripped(&watched), &watched.report["signal"]), (vec!["max-spend"], &json!(15)));
         assert!(watched.report["gates"][0]["reason"].as_str().unwrap().contains(reason));
     }
+}
+
+#[test]
+fn an_unsaved_run_lists_its_values_and_compare_names_the_run_that_it_shows() {
+    let (sandbox, iban) = (Sandbox::new(), fakes::iban(1));
+    let prompt = format!("{} {iban}", fakes::github_token(1));
+    let mock = Mock::start(move |_| Turn::text(&iban));
+    let earlier = Watch::start(&sandbox, &mock).report();
+
+    let mut command = sandbox.command(SHIM);
+    command.envs(mock.environment()).args(["watch", "--no-save", "--fail-on", "secret,round-trip"]);
+    command.args(["--", "sh", "-c", &Watch::script("")]);
+    let watch = Watch::spawn(&mut command, sandbox.path("no-report"));
+    watch.client.post(MESSAGES, &asking(MODEL, &prompt));
+    let said = watch.finish().stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in [
+        "SECRET#1 GitHub token, from prompt",
+        "Rotate GitHub token from prompt.",
+        "Check the reply for bank account from prompt.",
+    ] {
+        assert!(said.contains(expected) && !said.contains("shim compare"), "{said}");
+    }
+
+    let last_line = format!("\nRun {}\n", earlier["session"].as_str().unwrap());
+    assert!(sandbox.shim(&["compare"]).stdout.ends_with(&last_line));
 }

@@ -77,6 +77,9 @@ pub struct Summary {
     pub exchanges: Vec<ExchangeRow>,
     #[serde(skip)]
     pub prices_file: String,
+    /// Whether `shim compare` can open the run. If not, a report must list the values itself.
+    #[serde(skip)]
+    pub is_saved: bool,
 }
 
 #[derive(Serialize)]
@@ -176,6 +179,7 @@ impl Summary {
             certificate_refusals: end.certificate_refusals,
             exchanges,
             prices_file: prices.user_file().display().to_string(),
+            is_saved: true,
         };
         summary.approximate.spend_complete &= !losses.iter().any(|placed| placed.gap.hides_requests());
         let uncached: Vec<_> =

@@ -17,6 +17,10 @@ impl ValueRow {
         self.extent.returned_in.iter().map(Channel::to_string).collect::<Vec<_>>().join(", ")
     }
 
+    pub(super) fn first_sources(&self) -> String {
+        self.sources[..self.sources.len().min(3)].join(" and ")
+    }
+
     /// Credentials, then round trips, then the rest.
     pub(in crate::analysis::report) fn rank(&self) -> impl Ord + use<> {
         (!self.should_be_rotated(), self.verdict != Verdict::RoundTrip, self.verdict == Verdict::ModelOnly)
@@ -65,6 +69,6 @@ pub fn compare(summary: &Summary) -> String {
             counted(summary.inspection_incomplete, "request")
         ));
     }
-    page.rotate(&summary.values.rows, |row| row.sources[..row.sources.len().min(3)].join(" and "));
+    page.rotate(&summary.values.rows, ValueRow::first_sources);
     page.finish()
 }

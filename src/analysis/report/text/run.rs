@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::Align::{Bar, Left, Right};
 use super::page::{BOLD, DIM, Page, RED, bar};
 use super::{cause_name, count, notes, percent, traffic_cells};
-use crate::analysis::report::{Spender, Summary, sum_known};
+use crate::analysis::report::{Spender, Summary, ValueRow, sum_known};
 use crate::record::{Purpose, Quota};
 use crate::terminal::{clipped, counted, duration, grouped, wrapped};
 
@@ -257,7 +257,9 @@ fn values(page: &mut Page, summary: &Summary) {
             &format!("{} ({trips})", listed(&values.response_entities)),
         );
     }
-    if !values.rotate.is_empty() {
+    if !summary.is_saved {
+        page.rotate(&values.rows, ValueRow::first_sources);
+    } else if !values.rotate.is_empty() {
         let credentials = counted(values.rotate.len() as u64, "credential");
         page.paragraph(
             RED,
