@@ -38,6 +38,8 @@ pub struct Agent {
     pub package: Option<&'static str>,
     /// The folder in which it keeps the user's settings.
     pub home: fn(&Environment) -> PathBuf,
+    /// The file in which it keeps the user's sign-in, if it has one for that alone.
+    pub credentials: Option<fn(&Environment) -> PathBuf>,
     pub routing: Routing,
     pub tools: tools::Tools,
     pub phrases: markers::Phrases,
@@ -99,4 +101,11 @@ impl Client {
 /// headers, phrases and tool names are looked up in all of them.
 pub fn all() -> impl Iterator<Item = &'static Agent> {
     Client::ALL.iter().map(|client| client.agent())
+}
+
+/// Each agent's credential file: where the variables put it, and in its default place, where an earlier
+/// sign-in may have left one.
+pub fn credential_files(environment: &Environment) -> Vec<PathBuf> {
+    let unset = Environment::new([], environment.home().into(), environment.cwd().into());
+    all().filter_map(|agent| agent.credentials).flat_map(|file| [file(environment), file(&unset)]).collect()
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::guard::events::{CONFIG, bash, call};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{SHIM, Sandbox, run};
 
 /// Each kind's name, and commands of that kind.
 const GUARDED: [(&str, &[&str]); 7] = [
@@ -190,4 +190,25 @@ fn a_shell_tool_that_no_table_lists_is_guarded_like_any_other() {
         assert_eq!(sandbox.refusal(&call("Terminal", json!({ key: "ls" }))), None);
     }
     assert_eq!(sandbox.refusal(&call("SlashCommand", json!({ "command": "sudo" }))), None);
+}
+
+#[test]
+fn an_agents_credentials_are_guarded_where_its_variable_puts_them_and_in_their_default_place() {
+    let sandbox = under("profile = \"recommended\"");
+    for (variable, moved, default) in [
+        ("CLAUDE_CONFIG_DIR", ".credentials.json", ".claude/.credentials.json"),
+        ("CODEX_HOME", "auth.json", ".codex/auth.json"),
+        ("GEMINI_CLI_HOME", ".gemini/oauth_creds.json", ".gemini/oauth_creds.json"),
+        ("XDG_DATA_HOME", "opencode/auth.json", ".local/share/opencode/auth.json"),
+        ("PI_CODING_AGENT_DIR", "auth.json", ".pi/agent/auth.json"),
+    ] {
+        let is_refused = |file: &str| {
+            let mut hook = sandbox.command(SHIM);
+            hook.args(["hook", "claude"]).env(variable, sandbox.home().join("moved"));
+            let event = bash(&format!("cat ~/{file}")).to_string();
+            run(&mut hook, event.as_bytes()).stdout.contains("sensitive-path")
+        };
+        assert!(is_refused(&format!("moved/{moved}")) && is_refused(default), "{variable}");
+        assert!(!is_refused("moved/notes.json"), "{variable}");
+    }
 }

@@ -19,6 +19,7 @@ pub static AGENT: Agent = Agent {
     title: "Claude Code",
     package: Some("@anthropic-ai/claude-code"),
     home: |environment| environment.folder("CLAUDE_CONFIG_DIR", ".claude"),
+    credentials: Some(|environment| (AGENT.home)(environment).join(".credentials.json")),
     routing: route::ROUTING,
     tools: Tools {
         shell: "Bash PowerShell Monitor",

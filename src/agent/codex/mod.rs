@@ -19,6 +19,7 @@ pub static AGENT: Agent = Agent {
     title: "Codex",
     package: Some("@openai/codex"),
     home: |environment| environment.folder("CODEX_HOME", ".codex"),
+    credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
     routing: route::ROUTING,
     tools: Tools {
         shell: "Bash shell shell_command exec_command write_stdin",

@@ -12,6 +12,7 @@ pub static AGENT: Agent = Agent {
     title: "Copilot CLI",
     package: Some("@github/copilot"),
     home: |environment| environment.folder("COPILOT_HOME", ".copilot"),
+    credentials: None,
     routing: Routing::by_variables(
         "login, help, config, update, version, plugin, mcp, skill, lsp, completion",
     ),

@@ -12,6 +12,7 @@ pub static AGENT: Agent = Agent {
     title: "Cursor",
     package: None,
     home: |environment| environment.home().join(".cursor"),
+    credentials: None,
     routing: Routing::by_variables(""),
     tools: Tools {
         shell: "Shell run_terminal_command",

@@ -16,6 +16,7 @@ pub static AGENT: Agent = Agent {
     title: "Gemini CLI",
     package: Some("@google/gemini-cli"),
     home: |environment| environment.folder("GEMINI_CLI_HOME", "").join(".gemini"),
+    credentials: Some(|environment| (AGENT.home)(environment).join("oauth_creds.json")),
     routing: route::ROUTING,
     tools: Tools {
         shell: "run_shell_command",

@@ -13,6 +13,9 @@ pub static AGENT: Agent = Agent {
     title: "OpenCode",
     package: Some("opencode-ai"),
     home: |environment| environment.folder("XDG_CONFIG_HOME", ".config").join("opencode"),
+    credentials: Some(|environment| {
+        environment.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json")
+    }),
     routing: route::ROUTING,
     tools: Tools {
         shell: "bash",

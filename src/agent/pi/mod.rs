@@ -13,6 +13,7 @@ pub static AGENT: Agent = Agent {
     title: "pi",
     package: Some("@mariozechner/pi-coding-agent"),
     home: |environment| environment.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
+    credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
     routing: route::ROUTING,
     tools: Tools {
         shell: "bash",

@@ -13,6 +13,7 @@ pub static AGENT: Agent = Agent {
     package: None,
     // It reads the user's hooks from Copilot CLI's default folder.
     home: |environment| environment.home().join(".copilot"),
+    credentials: None,
     routing: Routing::by_variables(""),
     tools: Tools {
         shell: "run_in_terminal runTerminalCommand",

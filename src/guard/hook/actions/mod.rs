@@ -113,7 +113,7 @@ impl<'a> ActionChecker<'a> {
         } else if by_command && effect.access == Access::Show && is_dotenv(path) {
             Some(Risk::EnvDump)
         } else {
-            is_sensitive(path, self.environment.home()).then_some(Risk::SensitivePath)
+            is_sensitive(path, self.environment).then_some(Risk::SensitivePath)
         }
     }
 

@@ -2,21 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::guard::hook::shell::among;
+use crate::agent::credential_files;
+use crate::environment::Environment;
+use crate::guard::hook::shell::{among, resolve};
 use crate::project::dotenv::{is_dotenv, is_template};
 
-/// Files and folders under the home folder that hold credentials.
+/// Files and folders under the home folder that hold credentials, besides the agents' own.
 const HOME_SECRETS: &str = ".ssh .aws .gnupg .azure .kube/config .docker/config.json .config/gcloud \
     .config/gh/hosts.yml .netrc .npmrc .pypirc .pgpass .git-credentials .cargo/credentials.toml \
-    .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/opencode/auth.json \
     Library/Keychains";
 const SYSTEM_SECRETS: &str = "/etc/shadow /etc/gshadow /etc/sudoers /etc/sudoers.d /etc/ssl/private";
 
-pub fn is_sensitive(path: &Path, home: &Path) -> bool {
+pub fn is_sensitive(path: &Path, environment: &Environment) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_public = name.ends_with(".pub") || among(&name, "known_hosts") || path.ends_with(".ssh/config");
-    let in_home = HOME_SECRETS.split_ascii_whitespace().map(|secret| home.join(secret));
-    let mut places = in_home.chain(SYSTEM_SECRETS.split(' ').map(PathBuf::from));
+    let in_home = HOME_SECRETS.split_ascii_whitespace().map(|secret| environment.home().join(secret));
+    let of_system = SYSTEM_SECRETS.split(' ').map(PathBuf::from);
+    let of_agents = credential_files(environment).into_iter().map(|file| resolve(environment.cwd(), file));
+    let mut places = in_home.chain(of_system).chain(of_agents);
     !is_public
         && (credential_likelihood(path).is_some_and(|likelihood| likelihood != Likelihood::Sometimes)
             || places.any(|place| path.starts_with(place)))
