@@ -4,6 +4,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// Set under watch. It tells shim's hooks to keep their counts for the report.
+pub const UNDER_WATCH: &str = "SHIM_WATCH";
+
 /// Has no `Debug`: variables hold credentials.
 #[derive(Clone, Default)]
 pub struct Environment {

@@ -8,6 +8,8 @@ use crate::record::PartKind;
 
 /// Where an agent keeps its transcripts, and how they are read.
 pub struct Transcripts {
+    /// The variable that moves the agent's home.
+    pub home_variable: &'static str,
     /// Inside the agent's home.
     pub folders: &'static [&'static str],
     /// The endings of their file names.

@@ -36,17 +36,25 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let (status, exit) = if !report.is_complete() {
         (Status::Partial, Exit::Failed)
     } else if report.is_empty() {
-        let warning = if arguments.since.is_some() || arguments.project.is_some() {
-            "No conversation of Claude Code or Codex matches. Check --since and --project."
-        } else {
-            "No transcript of Claude Code or Codex was found. If you moved them, set CLAUDE_CONFIG_DIR or CODEX_HOME."
-        };
-        return arguments.format.print_empty("audit", &report, warning);
+        let is_narrowed = arguments.since.is_some() || arguments.project.is_some();
+        return arguments.format.print_empty("audit", &report, &nothing_found(is_narrowed));
     } else {
         (Status::Ok, if report.has_findings() { Exit::Notable } else { Exit::Fine })
     };
     arguments.format.print("audit", status, &report, || audit::text(&report))?;
     Ok(exit)
+}
+
+fn nothing_found(is_narrowed: bool) -> String {
+    let readable = crate::agent::all()
+        .filter_map(|agent| Some((agent.title, agent.transcripts.as_ref()?.home_variable)));
+    let (titles, variables): (Vec<_>, Vec<_>) = readable.unzip();
+    let (titles, variables) = (titles.join(" or "), variables.join(" or "));
+    if is_narrowed {
+        format!("No conversation of {titles} matches. Check --since and --project.")
+    } else {
+        format!("No transcript of {titles} was found. If you moved them, set {variables}.")
+    }
 }
 
 /// The folder as it was typed and with its links resolved. A project that is gone still has transcripts.

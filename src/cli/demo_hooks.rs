@@ -25,7 +25,7 @@ fn show(client: HookedAgent, format: Format, environment: &Environment) -> Resul
     let environment = Environment::new(variables, environment.home().into(), scratch.path().into());
     let secret = sample::secret();
     let (typed, printed) =
-        (format!("Deploy with {secret}"), format!("GITHUB_TOKEN={secret} OWNER=ada@northwind-mail.com"));
+        (format!("Deploy with {secret}"), format!("GITHUB_TOKEN={secret}\nOWNER=ada@northwind-mail.com"));
     // A plugin sees a prompt before a command hook does.
     let prompt = match client.hooks.layout.plugin {
         Some(_) => sample::from_plugin("prompt", &typed),
@@ -40,7 +40,7 @@ fn show(client: HookedAgent, format: Format, environment: &Environment) -> Resul
         let answer =
             hook::answer(client, event.to_string().as_bytes(), &environment, |_| Ok(Settings::default()))?;
         let answer: Vec<Value> = answer.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        shown.push_str(&format!("\n{title}\n  {}\nshim answers\n", wrapped(text, 2)));
+        shown.push_str(&format!("\n{title}\n{}shim answers\n", indented(text, 2)));
         answer.iter().for_each(|part| fields("", part, &mut shown));
         exchanges.push(json!({ "event": event, "answer": answer.last() }));
     }
@@ -67,11 +67,13 @@ fn fields(key: &str, value: &Value, shown: &mut String) {
         Value::String(text)
             if !text.is_empty() && !matches!(key, "hookEventName" | "type" | "resultType") =>
         {
-            shown.push_str(&format!("  {key}:\n"));
-            text.lines()
-                .filter(|line| !line.is_empty())
-                .for_each(|line| shown.push_str(&format!("    {}\n", wrapped(line, 4))));
+            shown.push_str(&format!("  {key}:\n{}", indented(text, 4)));
         }
         _ => {}
     }
+}
+
+fn indented(text: &str, indent: usize) -> String {
+    let lines = text.lines().filter(|line| !line.is_empty());
+    lines.map(|line| format!("{:indent$}{}\n", "", wrapped(line, indent))).collect()
 }

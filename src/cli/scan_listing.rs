@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::output::{Level, status_line};
 use crate::detect::Severity;
 use crate::guard::scan::{Hit, ScanReport, Skip};
-use crate::terminal::{counted, grouped, printable, wrapped};
+use crate::terminal::{counted, grouped, printable, size, wrapped};
 
 /// Authors' addresses and sample IPs would push the credentials off the screen.
 const MAX_PERSONAL_ROWS: usize = 40;
@@ -64,7 +64,7 @@ fn left_out(report: &ScanReport) -> impl Iterator<Item = String> {
 }
 
 fn verdict(report: &ScanReport) -> String {
-    let scanned = format!("{} ({})", counted(report.files, "file"), indicatif::DecimalBytes(report.bytes));
+    let scanned = format!("{} ({})", counted(report.files, "file"), size(report.bytes));
     let found = format!("{} in {scanned}", counted(report.total(), "finding"));
     let (level, sentence) = if report.unreadable > 0 {
         let paths = counted(report.unreadable, "path");

@@ -39,11 +39,16 @@ impl Project {
         Self::open_from(settings, folder, folder, environment)
     }
 
-    /// The same, for an agent that began in `began` and may have left it. What applies in either
+    /// The same, for an agent that began in `first_folder` and may have left it. What applies in either
     /// folder holds, so that a `cd` cannot shed a policy.
-    pub fn open_from(settings: Settings, folder: &Path, began: &Path, environment: &Environment) -> Self {
+    pub fn open_from(
+        settings: Settings,
+        folder: &Path,
+        first_folder: &Path,
+        environment: &Environment,
+    ) -> Self {
         let mut project = Self::bare(settings, folder, environment.home());
-        project.starts = vec![folder.to_owned(), began.to_owned()];
+        project.starts = vec![folder.to_owned(), first_folder.to_owned()];
         project.starts.dedup();
         let policies: BTreeSet<_> = project.starts.iter().flat_map(|start| policies(start)).collect();
         for policy in policies.iter().rev() {

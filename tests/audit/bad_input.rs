@@ -77,3 +77,12 @@ fn a_broken_policy_is_named_once_and_the_users_settings_hold() {
     );
     assert!(sandbox.shim(&["audit"]).stdout.contains("shim.toml"));
 }
+
+#[test]
+fn with_no_transcript_each_agent_and_its_variable_are_named() {
+    let said = Sandbox::new().shim(&["audit"]).stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        said.contains("Claude Code or Codex") && said.contains("CLAUDE_CONFIG_DIR or CODEX_HOME"),
+        "{said}"
+    );
+}

@@ -126,7 +126,8 @@ fn the_demo_shows_each_clients_answer_and_leaves_nothing_behind() {
     for client in HookedAgent::all() {
         let ran = sandbox.shim(&["demo", client.id(), "--json"]);
         assert_eq!(ran.json()["counts"], serde_json::json!({ "EMAIL": 1, "SECRET": 1 }), "{ran:?}");
-        assert!(sandbox.shim(&["demo", client.id()]).stdout.contains("shim answers\n  "));
+        let text = sandbox.shim(&["demo", client.id()]).stdout;
+        assert!(text.contains("\n  OWNER=ada@northwind-mail.com\nshim answers\n  "), "{text}");
     }
     assert!(sandbox.state_files().is_empty() && sandbox.temp().read_dir().unwrap().next().is_none());
 }

@@ -148,3 +148,10 @@ fn sarif_names_the_rule_and_the_place_and_holds_no_value() {
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
     assert!(!ran.stdout.contains(&token));
 }
+
+#[test]
+fn the_size_scanned_is_written_as_in_a_report() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "word\n".repeat(300));
+    assert_eq!(sandbox.shim(&["scan", "notes.txt"]).stdout, "PASS Nothing found in 1 file (1.5 KB).\n");
+}

@@ -55,7 +55,7 @@ pub static HOOKS: HookSupport = HookSupport {
     switches: Switches {
         program: Some("claude"),
         options: &["--bare", "--safe-mode", "--setting-sources"],
-        variables: &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_SIMPLE"],
+        variables: &[super::HOME_VARIABLE, "CLAUDE_CODE_SIMPLE"],
         files: &["settings.local.json"],
         off: &[("/disableAllHooks", true), ("/allowManagedHooksOnly", true)],
         choices: &["/env/CLAUDE_CODE_SIMPLE", "/env/CLAUDE_CODE_SHELL_PREFIX"],

@@ -14,11 +14,13 @@ use super::tools::{Tools, file_read, mcp_server};
 use crate::json::Document;
 use crate::record::{Call, PartKind, Purpose};
 
+const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
 pub static AGENT: Agent = Agent {
     id: "claude",
     title: "Claude Code",
     package: Some("@anthropic-ai/claude-code"),
-    home: |environment| environment.folder("CLAUDE_CONFIG_DIR", ".claude"),
+    home: |environment| environment.folder(HOME_VARIABLE, ".claude"),
     credentials: Some(|environment| (AGENT.home)(environment).join(".credentials.json")),
     routing: route::ROUTING,
     tools: Tools {

@@ -99,7 +99,7 @@ struct Setting {
 /// Every variable that the settings set, the one that wins last.
 fn settings_variables(command: &CommandLine, environment: &Environment) -> Vec<Setting> {
     let bytes =
-        std::fs::read(environment.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")).unwrap_or_default();
+        std::fs::read(environment.folder(super::HOME_VARIABLE, "").join(".claude.json")).unwrap_or_default();
     // That file grows to megabytes, so it is indexed and not parsed whole.
     let document = Document::parse(&bytes);
     let global = document.as_ref().map(Document::root).unwrap_or_default();

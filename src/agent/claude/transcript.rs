@@ -10,6 +10,7 @@ use crate::json::Value;
 use crate::record::PartKind;
 
 pub const TRANSCRIPTS: Transcripts = Transcripts {
+    home_variable: super::HOME_VARIABLE,
     folders: &["projects"],
     // Side calls are logged in `calls.jsonl.record`.
     endings: &[".jsonl", ".jsonl.record"],

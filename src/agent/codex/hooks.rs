@@ -60,7 +60,7 @@ pub static HOOKS: HookSupport = HookSupport {
     switches: Switches {
         program: Some("codex"),
         options: &[],
-        variables: &["CODEX_HOME"],
+        variables: &[super::HOME_VARIABLE],
         files: &["config.toml"],
         off: &[("/features/hooks", false), ("/features/codex_hooks", false)],
         choices: &["/hooks/state"],

@@ -14,11 +14,13 @@ use super::tools::Tools;
 use crate::json::Document;
 use crate::record::{Call, PartKind, Purpose};
 
+const HOME_VARIABLE: &str = "CODEX_HOME";
+
 pub static AGENT: Agent = Agent {
     id: "codex",
     title: "Codex",
     package: Some("@openai/codex"),
-    home: |environment| environment.folder("CODEX_HOME", ".codex"),
+    home: |environment| environment.folder(HOME_VARIABLE, ".codex"),
     credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
     routing: route::ROUTING,
     tools: Tools {

@@ -10,6 +10,7 @@ use crate::dialect::{Dialect, count};
 use crate::json::{Document, Value};
 
 pub const TRANSCRIPTS: Transcripts = Transcripts {
+    home_variable: super::HOME_VARIABLE,
     folders: &["sessions", "archived_sessions"],
     // Old transcripts are compressed.
     endings: &[".jsonl", ".jsonl.zst"],

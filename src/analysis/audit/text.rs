@@ -59,11 +59,16 @@ fn reached(page: &mut Page, report: &AuditReport) {
         let mut entities: Vec<_> = report.reached.iter().collect();
         entities.sort_by_key(|(entity, reached)| (!entity.is_credential(), Reverse(reached.distinct)));
         let rows = entities.into_iter().map(|(entity, reached)| {
-            let mut doors: Vec<_> = reached.doors.iter().collect();
-            doors.sort_by_key(|(_, values)| Reverse(**values));
-            let doors = doors.iter().map(|(door, values)| format!("{door} {}", grouped(**values)));
-            let doors = some_of(doors, MAX_NAMES);
-            vec![entity.to_string(), grouped(reached.distinct), grouped(reached.sessions), doors]
+            // The JSON's name for the kinds of source, such as a prompt or a file, is `doors`.
+            let mut sources: Vec<_> = reached.doors.iter().collect();
+            sources.sort_by_key(|(_, values)| Reverse(**values));
+            let sources = sources.iter().map(|(kind, values)| format!("{kind} {}", grouped(**values)));
+            vec![
+                entity.to_string(),
+                grouped(reached.distinct),
+                grouped(reached.sessions),
+                some_of(sources, MAX_NAMES),
+            ]
         });
         page.table(
             &[("Reached a model", Left), ("values", Right), ("conversations", Right), ("by", Left)],

@@ -17,7 +17,7 @@ use crate::agent::hook::payload::{self, PayloadText, Shape};
 use crate::agent::tools::ToolKind;
 use crate::agent::{Client, HookedAgent};
 use crate::detect::Detector;
-use crate::environment::Environment;
+use crate::environment::{Environment, UNDER_WATCH};
 use crate::failure::{Failure, Result};
 use crate::json::Value;
 use crate::project::Project;
@@ -32,7 +32,7 @@ pub struct EventHandler<'a> {
     environment: &'a Environment,
     project: Project,
     /// The folder in which the conversation began.
-    began: PathBuf,
+    first_folder: PathBuf,
     /// What is wrong with the user's settings, which the built-in ones then stand in for.
     settings_failure: Option<Failure>,
     store: Store,
@@ -51,14 +51,15 @@ impl<'a> EventHandler<'a> {
         let store = Store::new(&environment.state_dir());
         let conversation = Conversation::new(&store, &event.conversation, event.transcript.as_deref());
         let named = HookedAgent::all().find_map(|agent| environment.var(agent.hooks.project_variable?));
-        let began = named.map(PathBuf::from).or_else(|| conversation.first_folder()).unwrap_or(cwd.clone());
+        let first_folder =
+            named.map(PathBuf::from).or_else(|| conversation.first_folder()).unwrap_or(cwd.clone());
         let (settings, settings_failure) = match load(environment) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::default(), Some(failure)),
         };
-        let project = Project::open_from(settings, &cwd, &began, environment);
+        let project = Project::open_from(settings, &cwd, &first_folder, environment);
         let record = HookEvent::new(client.id().into());
-        Self { event, environment, project, began, settings_failure, store, conversation, record }
+        Self { event, environment, project, first_folder, settings_failure, store, conversation, record }
     }
 
     pub fn decide(mut self, started: Instant) -> Answer {
@@ -68,7 +69,7 @@ impl<'a> EventHandler<'a> {
             state::sweep(&self.store, ledger);
         }
         if self.conversation.is_new() {
-            self.conversation.note_first_folder(&self.began);
+            self.conversation.note_first_folder(&self.first_folder);
         }
         self.record.conversation = self.project.scrubber().label(&printable(&self.event.conversation));
         let decided = match &self.event.kind {
@@ -82,7 +83,7 @@ impl<'a> EventHandler<'a> {
             EventKind::Stop { reply } => self.reply(*reply),
             EventKind::End => {
                 // Under `shim watch` the report comes after the client has ended.
-                self.conversation.end(ledger || self.environment.var("SHIM_WATCH").is_some());
+                self.conversation.end(ledger || self.environment.var(UNDER_WATCH).is_some());
                 return Answer::default();
             }
         };
@@ -140,13 +141,18 @@ impl<'a> EventHandler<'a> {
         tool.effects(&self.project.folder, self.environment.home())
     }
 
-    fn detector(&self, tool: &str) -> Detector {
-        self.project.detector_for(&[tool, &self.event.name])
+    fn detector(&self, tool: Option<&Tool>) -> Detector {
+        self.project.detector_for(&self.names(tool))
+    }
+
+    /// The names that the settings may use for this event, the most particular first.
+    fn names<'b>(&'b self, tool: Option<&'b Tool>) -> Vec<&'b str> {
+        tool.map(|tool| &*tool.name).into_iter().chain([&*self.event.name]).collect()
     }
 
     fn policy(&self, tool: Option<&Tool>, direction: Direction, capability: Capability) -> Policy {
-        let names = [tool.map_or("", |tool| &tool.name), &self.event.name];
-        Policy::new(&self.project.settings, names, direction, tool.map(|tool| tool.kind), capability)
+        let kind = tool.map(|tool| tool.kind);
+        Policy::new(&self.project.settings, &self.names(tool), direction, kind, capability)
     }
 
     fn mask(
@@ -170,7 +176,7 @@ impl<'a> EventHandler<'a> {
         let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, capability)));
         let policy = self.policy(None, Direction::UserPrompt, capability);
         let options = MaskOptions { attached, ..MaskOptions::new(policy) };
-        let result = self.mask(&pieces, &self.detector(""), options)?;
+        let result = self.mask(&pieces, &self.detector(None), options)?;
         if let Some(found) = result.refused.listed() {
             let copy =
                 self.conversation.keep_copy(&result.redacted.into_iter().flatten().collect::<String>())?;
@@ -187,7 +193,7 @@ impl<'a> EventHandler<'a> {
     fn call(&mut self, tool: &Tool, capability: Capability, result_is_hidden: bool) -> Result<Answer> {
         let script = self.script(tool);
         let files = self.files(tool);
-        let detector = self.detector(&tool.name);
+        let detector = self.detector(Some(tool));
         if let Some((cause, reason)) = self.refusal_of_action(tool, &script, &files, &detector)? {
             self.record.notes.clear();
             self.record.count(Action::Refuse, cause);
@@ -273,7 +279,7 @@ impl<'a> EventHandler<'a> {
         };
         let pieces = payload::pieces(text, tool.map_or(Shape::Fixed, shape));
         let already_scanned = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
-        let detector = self.detector(tool.map_or("", |tool| &tool.name));
+        let detector = self.detector(tool);
         let policy = self.policy(tool, Direction::Inbound, capability);
         let options = MaskOptions { path: path.as_deref(), already_scanned, ..MaskOptions::new(policy) };
         let mut result = self.mask(&pieces, &detector, options)?;
@@ -305,8 +311,7 @@ impl<'a> EventHandler<'a> {
         let script = self.script(tool);
         let prints_a_file = script.effects().any(|effect| effect.access == Access::Show)
             || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"));
-        let names = [&*tool.name, &self.event.name];
-        let mode = self.project.settings.mode_for(&names, Direction::Inbound, Mode::Enforce);
+        let mode = self.project.settings.mode_for(&self.names(Some(tool)), Direction::Inbound, Mode::Enforce);
         mode > Mode::Observe && !is_file_tool && !names_a_file && !prints_a_file
     }
 
@@ -337,7 +342,7 @@ impl<'a> EventHandler<'a> {
 
     fn reply(&mut self, reply: Value) -> Result<Answer> {
         let policy = self.policy(None, Direction::ModelOutput, Capability::Nothing);
-        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(""), MaskOptions::new(policy))?;
+        self.mask(&payload::pieces(reply, Shape::Fixed), &self.detector(None), MaskOptions::new(policy))?;
         Ok(Answer::default())
     }
 }

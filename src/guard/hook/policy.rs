@@ -34,7 +34,7 @@ impl Policy {
     /// `names` are the tool's and the event's. `kind` is the tool's, for a call.
     pub fn new(
         settings: &Settings,
-        names: [&str; 2],
+        names: &[&str],
         direction: Direction,
         kind: Option<ToolKind>,
         capability: Capability,
@@ -47,7 +47,7 @@ impl Policy {
                 Inbound | Outbound if can_mask => Mode::Enforce,
                 _ => Mode::Warn,
             };
-            let mode = settings.mode_for(&names, direction, built_in);
+            let mode = settings.mode_for(names, direction, built_in);
             let passed = if direction == Inbound { Action::Unmasked } else { Action::Report };
             let action = match (direction, mode) {
                 (ModelOutput, _) => Action::ModelOutput,

@@ -16,8 +16,8 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
 use super::budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET, Slot};
-use super::replies::{Event, Head, ReplyEvent, Side};
-use super::requests::{CallBody, Job, Queue, Subject};
+use super::replies::{Event, Head, Peer, ReplyEvent};
+use super::requests::{BodyCopy, CallBody, Job, Queue, Subject};
 use super::side::SideBody;
 use super::traffic::{Tally, Trust};
 use crate::agent::identity::{self, header};
@@ -33,7 +33,7 @@ pub(super) struct Intake {
     pub reply_budget: Arc<Budget>,
     /// The last call's number.
     pub calls: Arc<AtomicU32>,
-    lines: AtomicU32,
+    streams: AtomicU32,
     events: Sender<Event>,
     tally: Arc<Tally>,
 }
@@ -54,15 +54,15 @@ impl Intake {
             requests: Queue { jobs, budget: Budget::new(REQUEST_BUDGET) },
             reply_budget: Budget::new(REPLY_BUDGET),
             calls,
-            lines: AtomicU32::new(0),
+            streams: AtomicU32::new(0),
             events,
             tally,
         }
     }
 
-    fn line(&self) -> Line {
-        Line {
-            id: self.lines.fetch_add(1, Relaxed),
+    fn reply_sender(&self) -> ReplySender {
+        ReplySender {
+            id: self.streams.fetch_add(1, Relaxed),
             events: self.events.clone(),
             budget: self.reply_budget.clone(),
         }
@@ -71,7 +71,7 @@ impl Intake {
     fn upload(&self, subject: Subject, headers: &HeaderMap) -> Box<Upload> {
         let expected = header(headers, CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
         let encoding = encoding(headers);
-        let body = Ok(Slot::new(&self.requests.budget, encoding, expected));
+        let body = BodyCopy::Kept(Slot::new(&self.requests.budget, encoding, expected));
         let job = Job { subject, encoding, bytes: 0, body };
         Box::new(Upload { job: Some(job), jobs: self.requests.jobs.clone(), complete: false })
     }
@@ -83,7 +83,7 @@ impl Intake {
         if is_websocket(head) {
             return Exchange {
                 body,
-                answer: Box::new(UnreadSocket { line: self.line(), place, counter: answer }),
+                answer: Box::new(UnreadSocket { sender: self.reply_sender(), place, counter: answer }),
             };
         }
         if endpoint == SideEndpoint::SignIn {
@@ -115,7 +115,7 @@ impl Intake {
             return Exchange { body, answer };
         }
         if endpoint == SideEndpoint::Billed {
-            self.line().send(ReplyEvent::Unseen(Gap::NotCounted, place.clone()));
+            self.reply_sender().send(ReplyEvent::Unseen(Gap::NotCounted, place.clone()));
         }
         Exchange { body: Box::new(Both(body, self.upload(side(endpoint), &head.headers))), answer }
     }
@@ -134,17 +134,20 @@ impl Tap for Intake {
             ..identity::of(host, head)
         };
         call.purpose = purpose.or(call.purpose);
-        let line = self.line();
+        let sender = self.reply_sender();
         if is_websocket(head) {
             let Exchange { body, answer } = self.unmeasured(host);
-            return Exchange { body, answer: Box::new(Handshake { line, call, dialect, otherwise: answer }) };
+            return Exchange {
+                body,
+                answer: Box::new(Handshake { sender, call, dialect, otherwise: answer }),
+            };
         }
         call.number = self.calls.fetch_add(1, Relaxed) + 1;
         let subject = Subject::Call(CallBody { number: call.number, dialect, model, queued: Vec::new() });
-        line.send(ReplyEvent::Began(Box::new(call), dialect));
+        sender.send(ReplyEvent::Began(Box::new(call), dialect));
         Exchange {
             body: self.upload(subject, &head.headers),
-            answer: Box::new(Download::new(line, Side::Server)),
+            answer: Box::new(Download::new(sender, Peer::Server)),
         }
     }
 
@@ -168,7 +171,7 @@ impl Tap for Intake {
             Obstacle::UntrustedServer => Gap::UntrustedServer,
             Obstacle::ClosedPort => Gap::ClosedPort,
         };
-        self.line().send(ReplyEvent::Unseen(gap, place.to_owned()));
+        self.reply_sender().send(ReplyEvent::Unseen(gap, place.to_owned()));
     }
 }
 
@@ -202,8 +205,10 @@ impl Flow for Upload {
     fn data(&mut self, bytes: &[u8]) {
         let Some(job) = &mut self.job else { return };
         job.bytes += bytes.len() as u64;
-        if let Ok(Err(gap)) = job.body.as_mut().map(|slot| slot.push(bytes)) {
-            job.body = Err(Some(gap));
+        if let BodyCopy::Kept(slot) = &mut job.body
+            && let Err(gap) = slot.push(bytes)
+        {
+            job.body = BodyCopy::Lost(gap);
         }
     }
 
@@ -215,43 +220,42 @@ impl Flow for Upload {
 impl Drop for Upload {
     fn drop(&mut self) {
         let Some(mut job) = self.job.take() else { return };
-        job.body = job.body.and_then(|mut slot| {
-            if self.complete {
-                slot.finish().map(|()| slot).map_err(Some)
-            } else {
-                Err((job.bytes > 0).then_some(Gap::RequestCut))
-            }
-        });
+        job.body = match job.body {
+            BodyCopy::Kept(mut slot) if self.complete => slot.finish().map(|()| slot).into(),
+            BodyCopy::Kept(_) if job.bytes == 0 => BodyCopy::NeverSent,
+            BodyCopy::Kept(_) => BodyCopy::Lost(Gap::RequestCut),
+            lost => lost,
+        };
         let _ = self.jobs.send(job);
     }
 }
 
-/// The reply worker's name for one HTTP call or one socket.
+/// Sends the events of one HTTP call or one socket to the reply worker.
 #[derive(Clone)]
-struct Line {
+struct ReplySender {
     id: u32,
     events: Sender<Event>,
     budget: Arc<Budget>,
 }
 
-impl Line {
+impl ReplySender {
     fn send(&self, what: ReplyEvent) {
-        let _ = self.events.send(Event { line: self.id, at: Instant::now(), what });
+        let _ = self.events.send(Event { stream: self.id, at: Instant::now(), what });
     }
 }
 
 /// A reply, or one side of a socket. However it ends, the reply worker hears of it.
 struct Download {
-    line: Line,
-    side: Side,
+    sender: ReplySender,
+    peer: Peer,
     /// After a lost byte the rest is of no use.
     lost: bool,
     ending: Option<Ending>,
 }
 
 impl Download {
-    fn new(line: Line, side: Side) -> Self {
-        Self { line, side, lost: false, ending: None }
+    fn new(sender: ReplySender, peer: Peer) -> Self {
+        Self { sender, peer, lost: false, ending: None }
     }
 }
 
@@ -261,28 +265,28 @@ impl Answer for Download {
             header(&head.headers, CONTENT_TYPE).is_some_and(|kind| kind.contains("amazon.eventstream"));
         let (status, encoding, quota) =
             (head.status.as_u16(), encoding(&head.headers), quota::from_headers(&head.headers));
-        self.line.send(ReplyEvent::Answered(Head { status, encoding, is_event_stream, quota }));
+        self.sender.send(ReplyEvent::Answered(Head { status, encoding, is_event_stream, quota }));
         self
     }
 
     fn upgrade(mut self: Box<Self>, _: &response::Parts) -> Duplex {
-        self.line.send(ReplyEvent::Lost(Gap::UnknownShape));
+        self.sender.send(ReplyEvent::Lost(Gap::UnknownShape));
         self.lost = true;
-        let sent = Download { line: self.line.clone(), side: Side::Client, lost: true, ending: None };
+        let sent = Download { sender: self.sender.clone(), peer: Peer::Client, lost: true, ending: None };
         Duplex { sent: Box::new(sent), received: self }
     }
 
     fn fail(self: Box<Self>, fault: Fault) {
-        self.line.send(ReplyEvent::Failed(fault));
+        self.sender.send(ReplyEvent::Failed(fault));
     }
 }
 
 impl Flow for Download {
     fn data(&mut self, bytes: &[u8]) {
         if !self.lost {
-            let copy = Slot::holding(&self.line.budget, bytes);
+            let copy = Slot::holding(&self.sender.budget, bytes);
             self.lost = copy.is_err();
-            self.line.send(copy.map_or_else(ReplyEvent::Lost, |slot| ReplyEvent::Bytes(self.side, slot)));
+            self.sender.send(copy.map_or_else(ReplyEvent::Lost, |slot| ReplyEvent::Bytes(self.peer, slot)));
         }
     }
 
@@ -293,13 +297,13 @@ impl Flow for Download {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        self.line.send(ReplyEvent::Ended(self.side, self.ending));
+        self.sender.send(ReplyEvent::Ended(self.peer, self.ending));
     }
 }
 
 /// A request for a WebSocket. If it is refused it was no model call: the client falls back to HTTP.
 struct Handshake {
-    line: Line,
+    sender: ReplySender,
     call: Call<String>,
     dialect: Dialect,
     otherwise: Box<dyn Answer>,
@@ -317,14 +321,14 @@ impl Answer for Handshake {
             .iter()
             .map(|value| String::from_utf8_lossy(value.as_bytes()));
         let extensions = extensions.collect::<Vec<_>>().join(",");
-        self.line.send(ReplyEvent::Opened {
+        self.sender.send(ReplyEvent::Opened {
             call: Box::new(self.call),
             dialect: self.dialect,
             extensions,
             quota: quota::from_headers(&head.headers),
         });
-        let side = |side| Box::new(Download::new(self.line.clone(), side));
-        Duplex { sent: side(Side::Client), received: side(Side::Server) }
+        let flow = |peer| Box::new(Download::new(self.sender.clone(), peer));
+        Duplex { sent: flow(Peer::Client), received: flow(Peer::Server) }
     }
 
     fn fail(self: Box<Self>, fault: Fault) {
@@ -334,7 +338,7 @@ impl Answer for Handshake {
 
 /// A request for a WebSocket of no API that we read. It is a gap only if it is accepted.
 struct UnreadSocket {
-    line: Line,
+    sender: ReplySender,
     place: String,
     counter: Box<dyn Answer>,
 }
@@ -345,7 +349,7 @@ impl Answer for UnreadSocket {
     }
 
     fn upgrade(self: Box<Self>, head: &response::Parts) -> Duplex {
-        self.line.send(ReplyEvent::Unseen(Gap::UnknownShape, self.place));
+        self.sender.send(ReplyEvent::Unseen(Gap::UnknownShape, self.place));
         self.counter.upgrade(head)
     }
 

@@ -21,7 +21,8 @@ use crate::meter::wire::encoding::Encoding;
 use crate::record::{Call, Entry, Gap, Quota};
 
 pub(super) struct Event {
-    pub line: u32,
+    /// Which HTTP call or socket it belongs to.
+    pub stream: u32,
     pub at: Instant,
     pub what: ReplyEvent,
 }
@@ -38,16 +39,16 @@ pub(super) enum ReplyEvent {
     },
     Answered(Head),
     Failed(Fault),
-    Bytes(Side, Slot),
+    Bytes(Peer, Slot),
     Lost(Gap),
     /// Traffic at this place, which is as the wire gave it, that is no call of ours.
     Unseen(Gap, String),
     /// `None` if it was dropped: the other end went away.
-    Ended(Side, Option<Ending>),
+    Ended(Peer, Option<Ending>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(super) enum Peer {
     Client,
     Server,
 }
@@ -105,30 +106,30 @@ impl ReplyContext {
 pub(super) fn work(context: &ReplyContext, gaps: &Gaps, events: Receiver<Event>) {
     let mut calls: HashMap<u32, ReplyDecoder> = HashMap::default();
     let mut sockets: HashMap<u32, Socket> = HashMap::default();
-    for Event { line, at, what } in events {
-        match (what, calls.get_mut(&line), sockets.get_mut(&line)) {
+    for Event { stream, at, what } in events {
+        match (what, calls.get_mut(&stream), sockets.get_mut(&stream)) {
             (ReplyEvent::Began(call, dialect), ..) => {
-                drop(calls.insert(line, context.begin(*call, dialect, at)))
+                drop(calls.insert(stream, context.begin(*call, dialect, at)))
             }
             (ReplyEvent::Answered(head), Some(decoder), _) => decoder.answered(head),
             (ReplyEvent::Failed(fault), Some(decoder), _) => decoder.failed(fault),
             (ReplyEvent::Bytes(_, slot), Some(decoder), _) => decoder.feed(slot.bytes(), at),
             (ReplyEvent::Lost(gap), Some(decoder), _) => decoder.stop(gap),
-            (ReplyEvent::Ended(Side::Server, ending), Some(_), _) => {
+            (ReplyEvent::Ended(Peer::Server, ending), Some(_), _) => {
                 calls
-                    .remove(&line)
+                    .remove(&stream)
                     .into_iter()
                     .for_each(|decoder| decoder.finish(ending, at, &context.catalog));
             }
             (ReplyEvent::Opened { call, dialect, extensions, quota }, ..) => {
-                drop(sockets.insert(line, Socket::new(*call, dialect, &extensions, quota, context)))
+                drop(sockets.insert(stream, Socket::new(*call, dialect, &extensions, quota, context)))
             }
-            (ReplyEvent::Bytes(side, slot), _, Some(socket)) => socket.feed(side, slot.bytes(), at, context),
+            (ReplyEvent::Bytes(peer, slot), _, Some(socket)) => socket.feed(peer, slot.bytes(), at, context),
             (ReplyEvent::Lost(gap), _, Some(socket)) => socket.stop(gap, at, context),
-            (ReplyEvent::Ended(side, ending), _, Some(socket)) => {
-                let is_closed = socket.close(side, ending, at, context);
+            (ReplyEvent::Ended(peer, ending), _, Some(socket)) => {
+                let is_closed = socket.close(peer, ending, at, context);
                 if is_closed {
-                    sockets.remove(&line);
+                    sockets.remove(&stream);
                 }
             }
             (ReplyEvent::Unseen(gap, place), ..) => gaps.record(gap, &place),

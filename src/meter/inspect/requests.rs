@@ -44,8 +44,20 @@ pub(super) struct Job {
     pub subject: Subject,
     pub encoding: Encoding,
     pub bytes: u64,
-    /// `Err(None)` if the body never left: there is nothing to inspect, and no gap.
-    pub body: Result<Slot, Option<Gap>>,
+    pub body: BodyCopy,
+}
+
+pub(super) enum BodyCopy {
+    Kept(Slot),
+    Lost(Gap),
+    /// The body never left, so there is nothing to inspect and no gap.
+    NeverSent,
+}
+
+impl From<Result<Slot, Gap>> for BodyCopy {
+    fn from(copy: Result<Slot, Gap>) -> Self {
+        copy.map_or_else(Self::Lost, Self::Kept)
+    }
 }
 
 pub(super) enum Subject {
@@ -93,9 +105,14 @@ impl Job {
     /// Gives `inspect` the decoded body. The result is what kept it from being inspected whole.
     fn read(&self, inspect: impl FnOnce(&[u8]) -> Result<(), Gap>) -> Option<Gap> {
         match &self.body {
-            Ok(slot) if self.encoding == Encoding::Identity => guarded(|| inspect(slot.bytes())).err(),
-            Ok(slot) => guarded(|| inspect(decompressed(self.encoding, slot.bytes())?.bytes())).err(),
-            Err(gap) => *gap,
+            BodyCopy::Kept(slot) if self.encoding == Encoding::Identity => {
+                guarded(|| inspect(slot.bytes())).err()
+            }
+            BodyCopy::Kept(slot) => {
+                guarded(|| inspect(decompressed(self.encoding, slot.bytes())?.bytes())).err()
+            }
+            BodyCopy::Lost(gap) => Some(*gap),
+            BodyCopy::NeverSent => None,
         }
     }
 }

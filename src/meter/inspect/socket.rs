@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::budget::{Lease, Slot};
 use super::decoder::ReplyDecoder;
 use super::guarded;
-use super::replies::{Head, ReplyContext, Side};
+use super::replies::{Head, Peer, ReplyContext};
 use super::requests::{CallBody, Job, Subject, gap_of, parse};
 use crate::dialect::Dialect;
 use crate::dialect::socket::{Signal, route};
@@ -22,7 +22,7 @@ use crate::record::{Call, Gap, Quota};
 const MAX_OPEN_CALLS: usize = 256;
 
 pub(super) struct Socket {
-    /// By [`Side`]. An error is why decoding has stopped for good.
+    /// By [`Peer`]. An error is why decoding has stopped for good.
     decoders: Result<[Decoder; 2], Gap>,
     calls: Calls,
     /// The gap has been recorded against at least one call.
@@ -61,13 +61,13 @@ impl Socket {
         Self { decoders, calls, gap_is_named: false, first_ending: None, lease: context.budget.lease() }
     }
 
-    pub fn feed(&mut self, side: Side, bytes: &[u8], at: Instant, context: &ReplyContext) {
+    pub fn feed(&mut self, peer: Peer, bytes: &[u8], at: Instant, context: &ReplyContext) {
         let outcome = self.decoders.as_mut().map_err(|gap| *gap).and_then(|decoders| {
-            let mut take = |event: Event<'_>| match side {
-                Side::Client => self.calls.sent(event, at, context),
-                Side::Server => self.calls.received(event, at, context),
+            let mut take = |event: Event<'_>| match peer {
+                Peer::Client => self.calls.sent(event, at, context),
+                Peer::Server => self.calls.received(event, at, context),
             };
-            guarded(|| decoders[side as usize].feed(bytes, &mut take).map_err(gap_of))?;
+            guarded(|| decoders[peer as usize].feed(bytes, &mut take).map_err(gap_of))?;
             self.lease.resize(decoders.iter().map(Decoder::held).sum())
         });
         if let Err(gap) = outcome {
@@ -82,7 +82,7 @@ impl Socket {
             return;
         }
         if self.calls.open.is_empty() {
-            self.calls.begin(None, Err(Some(gap)), at, context);
+            self.calls.begin(None, Err(gap), at, context);
         }
         for Open { mut decoder, .. } in self.calls.open.drain(..) {
             decoder.stop(gap);
@@ -91,10 +91,10 @@ impl Socket {
     }
 
     /// True once both sides have ended.
-    pub fn close(&mut self, side: Side, ending: Option<Ending>, at: Instant, context: &ReplyContext) -> bool {
+    pub fn close(&mut self, peer: Peer, ending: Option<Ending>, at: Instant, context: &ReplyContext) -> bool {
         let Some(ending) = self.first_ending else {
             // A call that is still open was cut if the server left first, and cancelled if not.
-            self.first_ending = Some(ending.filter(|_| side == Side::Server).map(|_| Ending::Cut));
+            self.first_ending = Some(ending.filter(|_| peer == Peer::Server).map(|_| Ending::Cut));
             return false;
         };
         self.calls.open.drain(..).for_each(|open| open.decoder.finish(ending, at, &context.catalog));
@@ -105,17 +105,17 @@ impl Socket {
 impl Calls {
     fn sent(&mut self, event: Event<'_>, at: Instant, context: &ReplyContext) {
         let Event::Message(bytes) = event else {
-            return self.begin(None, Err(Some(Gap::RequestTooLarge)), at, context);
+            return self.begin(None, Err(Gap::RequestTooLarge), at, context);
         };
         let copy = || Slot::holding(&context.requests.budget, bytes);
         match parse(bytes).map(|document| route(document.root())) {
-            Ok((Signal::Create, lane)) => self.begin(Some(lane), copy().map_err(Some), at, context),
+            Ok((Signal::Create, lane)) => self.begin(Some(lane), copy(), at, context),
             Ok((Signal::Steer, _)) => match copy() {
                 Ok(slot) => self.steering.push(slot),
-                Err(gap) => self.begin(None, Err(Some(gap)), at, context),
+                Err(gap) => self.begin(None, Err(gap), at, context),
             },
             Ok(_) => {}
-            Err(gap) => self.begin(None, Err(Some(gap)), at, context),
+            Err(gap) => self.begin(None, Err(gap), at, context),
         }
     }
 
@@ -128,7 +128,7 @@ impl Calls {
         let (signal, lane) = route(document.root());
         if signal == Signal::Created && self.position(&lane).is_none() {
             // Steering makes the server begin a response that no `response.create` asked for.
-            let body = self.steering.pop().ok_or(Some(Gap::UnknownShape));
+            let body = self.steering.pop().ok_or(Gap::UnknownShape);
             self.begin(Some(lane.clone()), body, at, context);
         }
         let Some(index) = self.position(&lane) else { return };
@@ -146,13 +146,7 @@ impl Calls {
         self.open.iter().position(|open| open.lane.as_deref().is_none_or(|own| own == lane))
     }
 
-    fn begin(
-        &mut self,
-        lane: Option<String>,
-        body: Result<Slot, Option<Gap>>,
-        at: Instant,
-        context: &ReplyContext,
-    ) {
+    fn begin(&mut self, lane: Option<String>, body: Result<Slot, Gap>, at: Instant, context: &ReplyContext) {
         if self.open.len() == MAX_OPEN_CALLS {
             self.open.remove(0).decoder.finish(None, at, &context.catalog);
         }
@@ -167,7 +161,7 @@ impl Calls {
             subject: Subject::Call(CallBody { number, dialect: Dialect::Responses, model: None, queued }),
             encoding: Encoding::Identity,
             bytes: body.as_ref().map_or(0, |slot| slot.bytes().len() as u64),
-            body,
+            body: body.into(),
         });
     }
 }

@@ -58,7 +58,7 @@ impl RunFolder {
         Ok(path)
     }
 
-    /// For text that holds credentials. On Linux the path leads to our memory, and nothing is on disk.
+    /// For text that holds credentials. On Linux the path leads to a memfd, and nothing is on disk.
     pub fn write_secret(&mut self, name: &str, text: &str) -> io::Result<PathBuf> {
         #[cfg(target_os = "linux")]
         {

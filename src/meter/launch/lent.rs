@@ -24,7 +24,8 @@ impl LentFile {
     ) -> io::Result<Self> {
         files::create_private_dir(parent)?;
         let path = parent.join(format!("{:016x}.json", fastrand::u64(..)));
-        // Only on Linux is there a path to our memory. The client would resolve a link to any other file.
+        // On Linux the link leads to a memfd under /proc, so our settings never reach the disk. The client
+        // would resolve a link to an ordinary file, so elsewhere they are written in place.
         if cfg!(target_os = "linux") {
             link(&folder.write_secret("settings.json", ours)?, &path)?;
         } else {

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::agent::Route;
-use crate::environment::Environment;
+use crate::environment::{Environment, UNDER_WATCH};
 use crate::meter::hosts::{Gateway, Hosts, is_loopback};
 use crate::meter::launch::Variables;
 
-/// Set under watch. It tells shim's hooks to keep their counts for the report.
-pub const UNDER_WATCH: &str = "SHIM_WATCH";
 /// What the user had in each variable that we changed, as JSON.
 const ORIGINALS: &str = "SHIM_ORIGINAL_ENV";
 /// Clients read these in different ways, and each needs one of them.

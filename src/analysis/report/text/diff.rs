@@ -79,7 +79,9 @@ fn signed(tokens: i64) -> String {
 }
 
 fn signed_dollars(amount: Option<f64>) -> String {
-    amount
-        .filter(|&amount| amount > 0.0)
-        .map_or_else(|| about(amount), |amount| format!("~+{}", dollars(amount)))
+    match amount {
+        Some(change) if change != 0.0 && change.abs() < 0.000_05 => "<$0.0001".to_owned(),
+        Some(change) if change > 0.0 => format!("~+{}", dollars(change)),
+        _ => about(amount),
+    }
 }
