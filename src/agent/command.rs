@@ -75,18 +75,13 @@ impl CommandLine {
 
     /// This command, less any assignment that would undo one of `variables`.
     pub fn yielding_to(&self, variables: &[(&str, String)]) -> Self {
-        let undoes = |index| {
-            self.assignments()
-                .any(|(at, name, _)| at == index && variables.iter().any(|(ours, _)| *ours == name))
-        };
-        Self::new(
-            self.words
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| !undoes(*index))
-                .map(|(_, word)| word.clone())
-                .collect(),
-        )
+        let mut words = self.words.clone();
+        let undoing =
+            self.assignments().filter(|(_, name, _)| variables.iter().any(|(ours, _)| ours == name));
+        for (index, ..) in Vec::from_iter(undoing).into_iter().rev() {
+            words.remove(index);
+        }
+        Self::new(words)
     }
 
     /// The program's name alone.

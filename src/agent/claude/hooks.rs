@@ -1,17 +1,7 @@
 //! Claude Code's command hooks. shim's plugin module covers what they cannot, and sees a prompt first.
 
-use serde_json::json;
-
-use crate::agent::hook::coverage::Cover::*;
-use crate::agent::hook::coverage::{Channel, Coverage};
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{
-    HookFile, Layout, OptionalPlugin, Plugin, Switches, TIMEOUT_SECONDS, group,
-};
-use crate::agent::hook::output::{Object, object, refusal};
 use crate::agent::hook::payload::emptied;
-use crate::agent::hook::{HookSupport, sample};
+use crate::agent::hook::prelude::*;
 use crate::agent::tools::ToolKind;
 
 pub static HOOKS: HookSupport = HookSupport {
@@ -28,7 +18,7 @@ pub static HOOKS: HookSupport = HookSupport {
         ("SessionEnd", |_| Some(EventKind::End)),
     ],
     naming: EventNaming::Named,
-    write: |event, reply| answer(event, reply).json(),
+    write: answer,
     sample_prompt: |text| sample::prompt("UserPromptSubmit", text),
     sample_result: |text| {
         sample::result("PostToolUse", "Bash", "tool_response", json!({ "stdout": text, "stderr": "" }))
@@ -87,7 +77,7 @@ const WITHOUT_PLUGIN: Coverage = Coverage {
     also_open: &[Channel::FetchedPage],
 };
 
-fn answer(event: &Event, answer: Answer) -> Object {
+fn answer(event: &Event, answer: Answer) -> String {
     let fields = object();
     let (fields, to_person) = match (answer.change, &event.kind) {
         (Change::None, _) => (fields, answer.to_person),
@@ -101,14 +91,17 @@ fn answer(event: &Event, answer: Answer) -> Object {
             (fields.raw("updatedToolOutput", &emptied(*text, &reason)), Some(reason))
         }
         (Change::Refuse(reason), EventKind::Inbound { .. }) => {
-            return fields.raw("continue", "false").text("stopReason", &reason);
+            return fields.raw("continue", "false").text("stopReason", &reason).json();
         }
         (Change::Refuse(reason), EventKind::Prompt { .. }) => {
-            return refusal(event, &reason).specific(event, fields.raw("suppressOriginalPrompt", "true"));
+            return refusal(event, &reason)
+                .specific(event, fields.raw("suppressOriginalPrompt", "true"))
+                .json();
         }
-        (Change::Refuse(reason), _) => return refusal(event, &reason),
+        (Change::Refuse(reason), _) => return refusal(event, &reason).json(),
     };
     object()
         .specific(event, fields.maybe("additionalContext", answer.to_model))
         .maybe("systemMessage", to_person)
+        .json()
 }

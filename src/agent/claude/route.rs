@@ -58,14 +58,13 @@ fn adjustment(command: &CommandLine, route: &Route, ours: &[(&str, String)]) -> 
     let environment = &route.process_environment;
     // Of two such flags the first is dropped, so the user's settings go into ours.
     let flag = command.values_of(FLAG).pop();
-    let mut settings = flag
-        .map_or_else(|| Value::Object(Default::default()), |(_, value)| flag_settings(value, environment));
+    let mut settings = flag.map_or_else(|| json!({}), |(_, value)| flag_settings(value, environment));
     let Some(env) = settings.as_object_mut().map(|settings| settings.entry("env").or_insert(Value::Null))
     else {
         return Adjustment::None;
     };
     if !env.is_object() {
-        *env = Value::Object(Default::default());
+        *env = json!({});
     }
     for (name, value) in ours {
         env[*name] = value.as_str().into();

@@ -12,6 +12,7 @@ use crate::agent::CommandLine;
 use crate::agent::route::read_json;
 use crate::agent::service::{Handover, Role, Service, Visit};
 use crate::environment::Environment;
+use crate::files::is_written_since;
 
 pub const SERVICE: Service = Service { wrapper_variable: WRAPPER, users_wrapper, role, handover };
 
@@ -77,11 +78,8 @@ fn handover(visit: &Visit<'_>) -> Option<Handover> {
 fn active_jobs(folder: &Path, since: Timestamp) -> Vec<Value> {
     /// File systems round the time at which a file was written.
     const SLACK: SignedDuration = SignedDuration::from_secs(2);
-    let was_written = |path: &PathBuf| {
-        let at =
-            path.metadata().and_then(|file| file.modified()).ok().and_then(|at| Timestamp::try_from(at).ok());
-        at.is_some_and(|at| at >= since - SLACK)
-    };
+    let was_written =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| is_written_since(&file, Some(since - SLACK)));
     let jobs = std::fs::read_dir(folder.join("jobs")).into_iter().flatten().flatten();
     let states =
         jobs.map(|job| job.path().join("state.json")).filter(was_written).map(|path| read_json(&path));

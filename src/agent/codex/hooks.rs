@@ -1,14 +1,6 @@
 //! Codex's hooks. If an answer has a field that Codex does not know, it fails the hook and sends the raw text.
 
-use serde_json::json;
-
-use crate::agent::hook::coverage::Cover::*;
-use crate::agent::hook::coverage::Coverage;
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{HookFile, Layout, Review, Switches, TIMEOUT_SECONDS, group};
-use crate::agent::hook::output::{Object, as_text, object, refusal};
-use crate::agent::hook::{HookSupport, sample};
+use crate::agent::hook::prelude::*;
 
 /// The most that Codex gives its last event.
 const END_SECONDS: u64 = 3;
@@ -23,7 +15,7 @@ pub static HOOKS: HookSupport = HookSupport {
         ("SessionEnd", |_| Some(EventKind::End)),
     ],
     naming: EventNaming::Named,
-    write: |event, reply| answer(event, reply).json(),
+    write: answer,
     sample_prompt: |text| sample::prompt("UserPromptSubmit", text),
     sample_result: |text| sample::result("PostToolUse", "Bash", "tool_response", json!(text)),
     coverage: Coverage {
@@ -67,12 +59,12 @@ pub static HOOKS: HookSupport = HookSupport {
     },
 };
 
-fn answer(event: &Event, answer: Answer) -> Object {
+fn answer(event: &Event, answer: Answer) -> String {
     let fields = match answer.change {
         Change::None => object().specific(event, object().maybe("additionalContext", answer.to_model)),
         // The reason of a block takes the result's place.
         Change::Rewrite(json) => refusal(event, &as_text(&json, answer.to_model.as_deref())),
         Change::Refuse(reason) => refusal(event, &reason),
     };
-    fields.maybe("systemMessage", answer.to_person)
+    fields.maybe("systemMessage", answer.to_person).json()
 }

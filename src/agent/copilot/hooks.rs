@@ -1,14 +1,6 @@
 //! Copilot CLI's hooks. VS Code runs the same hook files, with events in a format of its own.
 
-use serde_json::json;
-
-use crate::agent::hook::coverage::Cover::*;
-use crate::agent::hook::coverage::Coverage;
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin};
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, handler};
-use crate::agent::hook::output::{as_text, object};
-use crate::agent::hook::{HookSupport, sample};
+use crate::agent::hook::prelude::*;
 
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
@@ -97,12 +89,8 @@ fn answer(event: &Event, answer: Answer) -> String {
         (Change::None, _) => object().maybe("additionalContext", note),
         (Change::Rewrite(json), EventKind::Call { .. }) => object().raw("modifiedArgs", &json),
         (Change::Rewrite(json), _) => replaced(&as_text(&json, note)),
-        (Change::Refuse(reason), EventKind::Call { .. }) => {
-            object().text("permissionDecision", "deny").text("permissionDecisionReason", &reason)
-        }
-        (Change::Refuse(reason), EventKind::Prompt { .. }) => {
-            object().text("decision", "block").text("reason", &reason)
-        }
+        (Change::Refuse(reason), EventKind::Call { .. }) => denial(&reason),
+        (Change::Refuse(reason), EventKind::Prompt { .. }) => block(&reason),
         (Change::Refuse(reason), _) => replaced(&reason),
     };
     let progress =

@@ -1,14 +1,6 @@
 //! Cursor's hooks.
 
-use serde_json::json;
-
-use crate::agent::hook::coverage::Cover::*;
-use crate::agent::hook::coverage::Coverage;
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin};
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, handler};
-use crate::agent::hook::output::{Object, as_text, object};
-use crate::agent::hook::{HookSupport, sample};
+use crate::agent::hook::prelude::*;
 use crate::agent::tools::ToolKind;
 
 pub static HOOKS: HookSupport = HookSupport {
@@ -30,7 +22,7 @@ pub static HOOKS: HookSupport = HookSupport {
         ("sessionEnd", |_| Some(EventKind::End)),
     ],
     naming: EventNaming::Named,
-    write: |event, reply| answer(event, reply).json(),
+    write: answer,
     sample_prompt: |text| sample::prompt("beforeSubmitPrompt", text),
     sample_result: |text| sample::result("postToolUse", "MCP:vault", "tool_output", json!(text)),
     coverage: Coverage {
@@ -73,7 +65,7 @@ pub static HOOKS: HookSupport = HookSupport {
 };
 
 /// Only a refusal can carry words for the person. They hear the rest from `shim report`.
-fn answer(event: &Event, answer: Answer) -> Object {
+fn answer(event: &Event, answer: Answer) -> String {
     let fields = object();
     // The output comes as JSON inside a string, and goes back as JSON.
     let replaced = |text: &str| match serde_json::from_str::<serde::de::IgnoredAny>(text) {
@@ -97,4 +89,5 @@ fn answer(event: &Event, answer: Answer) -> Object {
             fields.text("permission", "deny").text("user_message", &reason).text("agent_message", &reason)
         }
     }
+    .json()
 }

@@ -1,15 +1,7 @@
 //! Gemini CLI's hooks.
 
-use serde_json::json;
-
 use super::ATTACHMENTS;
-use crate::agent::hook::coverage::Cover::*;
-use crate::agent::hook::coverage::Coverage;
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, group};
-use crate::agent::hook::output::{Object, as_text, object};
-use crate::agent::hook::{HookSupport, sample};
+use crate::agent::hook::prelude::*;
 
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
@@ -28,7 +20,7 @@ pub static HOOKS: HookSupport = HookSupport {
         ("SessionEnd", |_| Some(EventKind::End)),
     ],
     naming: EventNaming::Named,
-    write: |event, reply| answer(event, reply).json(),
+    write: answer,
     sample_prompt: |text| sample::prompt("BeforeAgent", text),
     sample_result: |text| {
         sample::result("AfterTool", "run_shell_command", "tool_response", json!({ "llmContent": text }))
@@ -72,7 +64,7 @@ pub static HOOKS: HookSupport = HookSupport {
     },
 };
 
-fn answer(event: &Event, answer: Answer) -> Object {
+fn answer(event: &Event, answer: Answer) -> String {
     let deny = |reason: &str| object().text("decision", "deny").text("reason", reason);
     let specific = |fields| object().specific(event, fields);
     let fields = match (answer.change, &event.kind) {
@@ -82,5 +74,5 @@ fn answer(event: &Event, answer: Answer) -> Object {
         (Change::Rewrite(json), _) => deny(&as_text(&json, answer.to_model.as_deref())),
         (Change::Refuse(reason), _) => deny(&reason),
     };
-    fields.maybe("systemMessage", answer.to_person)
+    fields.maybe("systemMessage", answer.to_person).json()
 }

@@ -8,6 +8,7 @@ pub mod input;
 pub mod layout;
 pub(super) mod output;
 pub mod payload;
+pub(super) mod prelude;
 pub mod sample;
 
 use std::sync::LazyLock;

@@ -8,12 +8,17 @@ use crate::json::{Document, Value};
 /// A refusal in the format that Claude Code began. After a tool, each client has a way of its own.
 pub fn refusal(event: &Event, reason: &str) -> Object {
     match event.kind {
-        EventKind::Call { .. } => object().specific(
-            event,
-            object().text("permissionDecision", "deny").text("permissionDecisionReason", reason),
-        ),
-        _ => object().text("decision", "block").text("reason", reason),
+        EventKind::Call { .. } => object().specific(event, denial(reason)),
+        _ => block(reason),
     }
+}
+
+pub fn denial(reason: &str) -> Object {
+    object().text("permissionDecision", "deny").text("permissionDecisionReason", reason)
+}
+
+pub fn block(reason: &str) -> Object {
+    object().text("decision", "block").text("reason", reason)
 }
 
 /// A rewritten result as plain text, with what the model is told of it.

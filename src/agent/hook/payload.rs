@@ -83,15 +83,14 @@ fn is_media(text: &str) -> bool {
 /// `value` as JSON, with new text for some of its pieces, which come in their order.
 pub fn spliced<'a>(value: Value, changes: impl IntoIterator<Item = (&'a PayloadText<'a>, String)>) -> String {
     let (raw, base) = (value.raw(), value.span().start);
-    let mut json = Vec::with_capacity(raw.len());
+    let mut json = String::with_capacity(raw.len());
     let mut copied = 0;
     for (piece, text) in changes {
-        json.extend_from_slice(&raw[copied..piece.span.start - base]);
-        serde_json::to_writer(&mut json, &text).expect("a string can be written to memory");
+        json += &String::from_utf8_lossy(&raw[copied..piece.span.start - base]);
+        json += &serde_json::Value::from(text).to_string();
         copied = piece.span.end - base;
     }
-    json.extend_from_slice(&raw[copied..]);
-    String::from_utf8(json).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
+    json + &String::from_utf8_lossy(&raw[copied..])
 }
 
 /// `value` in its shape, with `notice` where its content stood and nothing in its other strings.

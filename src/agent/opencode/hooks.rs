@@ -1,9 +1,7 @@
 //! OpenCode has no command hooks. shim's plugin does everything, and speaks [`bridge`].
 
-use crate::agent::hook::coverage::Coverage;
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{Layout, Plugin, Switches};
-use crate::agent::hook::{HookSupport, bridge, sample};
+use crate::agent::hook::bridge;
+use crate::agent::hook::prelude::*;
 
 const PLUGIN: &str = "plugins/shim.js";
 

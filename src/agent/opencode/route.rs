@@ -14,7 +14,7 @@ const FILES: [&str; 3] = ["opencode.json", "opencode.jsonc", "config.json"];
 
 fn read_settings(_: &CommandLine, route: &mut Route) {
     let environment = route.environment.clone();
-    let global = [environment.folder("XDG_CONFIG_HOME", ".config").join("opencode")]
+    let global = [(super::AGENT.home)(&environment)]
         .into_iter()
         .chain(environment.var("OPENCODE_CONFIG_DIR").map(Into::into));
     let global = global.flat_map(|folder| FILES.map(|name| folder.join(name)));

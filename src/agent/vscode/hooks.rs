@@ -1,14 +1,6 @@
 //! VS Code's agent hooks. It lets a hook refuse a prompt or a call, and change nothing.
 
-use serde_json::json;
-
-use crate::agent::hook::coverage::Cover::*;
-use crate::agent::hook::coverage::Coverage;
-use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind};
-use crate::agent::hook::input::EventNaming;
-use crate::agent::hook::layout::{HookFile, Layout, Switches, TIMEOUT_SECONDS, handler};
-use crate::agent::hook::output::{Object, object, refusal};
-use crate::agent::hook::{HookSupport, sample};
+use crate::agent::hook::prelude::*;
 
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
@@ -26,7 +18,7 @@ pub static HOOKS: HookSupport = HookSupport {
     ],
     // Copilot CLI runs this hook file too, and has hooks of its own.
     naming: EventNaming::NamedUnlessSet("COPILOT_CLI"),
-    write: |event, reply| answer(event, reply).json(),
+    write: answer,
     sample_prompt: |text| sample::prompt("UserPromptSubmit", text),
     sample_result: |text| sample::result("PostToolUse", "run_in_terminal", "tool_response", json!(text)),
     coverage: Coverage {
@@ -68,7 +60,7 @@ pub static HOOKS: HookSupport = HookSupport {
     },
 };
 
-fn answer(event: &Event, answer: Answer) -> Object {
+fn answer(event: &Event, answer: Answer) -> String {
     match (answer.change, &event.kind) {
         (Change::Refuse(reason), EventKind::Prompt { .. }) => {
             refusal(event, &reason).raw("continue", "false").text("stopReason", &reason)
@@ -78,4 +70,5 @@ fn answer(event: &Event, answer: Answer) -> Object {
             .specific(event, object().maybe("additionalContext", answer.to_model))
             .maybe("systemMessage", answer.to_person),
     }
+    .json()
 }
