@@ -40,7 +40,7 @@ fn rows(findings: &[Hit]) -> String {
             Severity::Medium => AnsiColor::Yellow.on_default(),
             Severity::Low => Style::new(),
         };
-        let (severity, path) = (found.severity.name(), printable(&found.path));
+        let (severity, path) = (found.severity, printable(&found.path));
         let _ = writeln!(text, "{style}{severity:8}{style:#}  {:width$}  {path}:{}", rule(found), found.line);
         text
     })

@@ -1,11 +1,28 @@
 //! The kinds of value that the detector finds, and how bad each is to lose.
 
-use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray, VariantNames};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+    VariantNames,
+)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+#[serde(into = "&'static str", try_from = "String")]
 pub enum Entity {
     Email,
     Phone,
@@ -23,39 +40,11 @@ pub enum Entity {
 }
 
 impl Entity {
-    pub const ALL: [Self; 13] = [
-        Self::Email,
-        Self::Phone,
-        Self::CreditCard,
-        Self::Iban,
-        Self::IpAddress,
-        Self::MacAddress,
-        Self::UsSsn,
-        Self::TrNationalId,
-        Self::TrVkn,
-        Self::TrLicensePlate,
-        Self::Secret,
-        Self::DbUri,
-        Self::Custom,
-    ];
+    pub const ALL: &[Self] = <Self as VariantArray>::VARIANTS;
 
     /// The name in settings, JSON and placeholders.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Email => "EMAIL",
-            Self::Phone => "PHONE",
-            Self::CreditCard => "CREDIT_CARD",
-            Self::Iban => "IBAN",
-            Self::IpAddress => "IP_ADDRESS",
-            Self::MacAddress => "MAC_ADDRESS",
-            Self::UsSsn => "US_SSN",
-            Self::TrNationalId => "TR_NATIONAL_ID",
-            Self::TrVkn => "TR_VKN",
-            Self::TrLicensePlate => "TR_LICENSE_PLATE",
-            Self::Secret => "SECRET",
-            Self::DbUri => "DB_URI",
-            Self::Custom => "CUSTOM",
-        }
+        self.into()
     }
 
     /// Whether a value of this kind grants access, and so should be rotated once it has leaked.
@@ -64,14 +53,8 @@ impl Entity {
     }
 }
 
-impl fmt::Display for Entity {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
-    }
-}
-
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not an entity; choose from {names}", names = Entity::ALL.map(Entity::name).join(", "))]
+#[error("`{0}` is not an entity; choose from {names}", names = <Entity as VariantNames>::VARIANTS.join(", "))]
 pub struct UnknownEntity(String);
 
 impl FromStr for Entity {
@@ -79,20 +62,16 @@ impl FromStr for Entity {
 
     fn from_str(name: &str) -> Result<Self, UnknownEntity> {
         let typed = name.trim().replace('-', "_");
-        let known = Self::ALL.into_iter().find(|entity| entity.name().eq_ignore_ascii_case(&typed));
+        let known = Self::ALL.iter().copied().find(|entity| entity.name().eq_ignore_ascii_case(&typed));
         known.ok_or_else(|| UnknownEntity(name.to_owned()))
     }
 }
 
-impl Serialize for Entity {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
+impl TryFrom<String> for Entity {
+    type Error = UnknownEntity;
 
-impl<'de> Deserialize<'de> for Entity {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    fn try_from(name: String) -> Result<Self, UnknownEntity> {
+        name.parse()
     }
 }
 
@@ -123,7 +102,7 @@ impl Entities {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Entity> {
-        Entity::ALL.into_iter().filter(move |entity| self.contains(*entity))
+        Entity::ALL.iter().copied().filter(move |entity| self.contains(*entity))
     }
 }
 
@@ -152,22 +131,12 @@ impl From<Entities> for Vec<Entity> {
 }
 
 /// Credentials are `High` or `Critical`; personal data and custom patterns stand below them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Low,
     Medium,
     High,
     Critical,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-            Self::Critical => "critical",
-        }
-    }
 }

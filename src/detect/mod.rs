@@ -23,6 +23,8 @@ mod words;
 
 use std::sync::Arc;
 
+use strum::VariantArray;
+
 pub use canonical::canonical;
 pub use custom::{Custom, CustomEntry, MAX_CUSTOM_PATTERNS};
 pub use entity::{Entities, Entity, Severity, UnknownEntity};
@@ -172,5 +174,5 @@ impl Detector {
 /// Every built-in rule.
 pub fn rules() -> impl Iterator<Item = Rule<'static>> {
     let vendors = secret::formats().iter().chain(secret::cued_formats()).map(secret::Format::rule);
-    General::ALL.into_iter().map(General::rule).chain(vendors)
+    General::VARIANTS.iter().copied().map(General::rule).chain(vendors)
 }

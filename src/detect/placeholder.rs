@@ -115,7 +115,7 @@ pub fn placeholders(text: &[u8]) -> impl Iterator<Item = Placeholder> {
 pub(super) fn placeholder_at(text: &[u8], start: usize) -> Option<Placeholder> {
     let rest =
         text[start..].strip_prefix(b"<").filter(|rest| rest.first().is_some_and(u8::is_ascii_uppercase))?;
-    let (entity, rest) = Entity::ALL.into_iter().find_map(|entity| {
+    let (entity, rest) = Entity::ALL.iter().find_map(|&entity| {
         Some((entity, rest.strip_prefix(entity.name().as_bytes())?.strip_prefix(b"_")?))
     })?;
     let digits = |bytes: &[u8]| bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();

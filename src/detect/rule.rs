@@ -78,7 +78,7 @@ impl Source {
 }
 
 /// The rules that belong to no vendor, from the most telling to the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::VariantArray)]
 pub(super) enum General {
     DatabaseUrl,
     PrivateKey,
@@ -104,30 +104,6 @@ pub(super) enum General {
 }
 
 impl General {
-    pub const ALL: [Self; 21] = [
-        Self::DatabaseUrl,
-        Self::PrivateKey,
-        Self::UrlCredential,
-        Self::Authorization,
-        Self::Cookie,
-        Self::Command,
-        Self::LoginList,
-        Self::Assignment,
-        Self::Column,
-        Self::PrefixedToken,
-        Self::LabelledToken,
-        Self::Iban,
-        Self::Email,
-        Self::CreditCard,
-        Self::MacAddress,
-        Self::IpAddress,
-        Self::TrNationalId,
-        Self::TrVkn,
-        Self::UsSsn,
-        Self::Phone,
-        Self::TrLicensePlate,
-    ];
-
     pub fn rule(self) -> Rule<'static> {
         let (id, _, severity) = self.describe();
         Rule { id, vendor: None, severity, name: None }

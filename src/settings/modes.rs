@@ -1,7 +1,6 @@
 //! The `[mode]` table: what a hook does about a finding, by tool, event or direction.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use strum::{VariantArray, VariantNames};
@@ -24,11 +23,14 @@ pub enum Direction {
     ModelOutput,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum ModeKey {
+    #[strum(to_string = "default")]
     Default,
+    #[strum(transparent)]
     Direction(Direction),
     /// A tool or an event, exactly as the agent names it.
+    #[strum(transparent)]
     Name(String),
 }
 
@@ -39,16 +41,6 @@ impl From<String> for ModeKey {
         let mut own =
             <Direction as VariantArray>::VARIANTS.iter().copied().map(Self::Direction).chain([Self::Default]);
         own.find(|own| letters(&own.to_string()) == letters(&key)).unwrap_or(Self::Name(key))
-    }
-}
-
-impl fmt::Display for ModeKey {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Default => formatter.write_str("default"),
-            Self::Direction(direction) => direction.fmt(formatter),
-            Self::Name(name) => formatter.write_str(name),
-        }
     }
 }
 

@@ -11,7 +11,8 @@ use crate::analysis::pricing::{Cost, Prices};
 use crate::record::store::Skipped;
 use crate::record::{Exchange, Gap, Run, Usage};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum, strum::AsRefStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum By {
     Day,
@@ -19,12 +20,6 @@ pub enum By {
     Model,
     Client,
     Session,
-}
-
-impl By {
-    pub fn name(self) -> &'static str {
-        ["day", "project", "model", "client", "session"][self as usize]
-    }
 }
 
 #[derive(Serialize)]
@@ -225,7 +220,7 @@ impl History {
             "cache_creation_input_tokens",
             "output_tokens",
         ];
-        let header = [&[self.by.name()], &COUNTS[..], &["spend_usd", "spend_complete"]].concat();
+        let header = [&[self.by.as_ref()], &COUNTS[..], &["spend_usd", "spend_complete"]].concat();
         let header = header.into_iter().map(str::to_owned).collect();
         let record = |row: &Row| {
             let fields = serde_json::json!(row);

@@ -2,7 +2,7 @@
 
 use super::client::Doctor;
 use super::holds_a_credential;
-use crate::detect::Entity;
+use crate::detect::Entities;
 use crate::failure::Result;
 use crate::project::Project;
 use crate::settings::{Direction, Mode, Settings};
@@ -60,9 +60,7 @@ impl Doctor<'_> {
             .into_iter()
             .filter(|direction| settings.mode_for(&[], *direction, Mode::Enforce) < Mode::Enforce)
             .map(|direction| format!("{direction} is not enforced"));
-        let off = Entity::ALL
-            .into_iter()
-            .filter(|entity| entity.is_credential() && !settings.enabled_entities.contains(*entity));
+        let off = Entities::CREDENTIALS.iter().filter(|entity| !settings.enabled_entities.contains(*entity));
         let gaps: Vec<_> = modes.chain(off.map(|entity| format!("{entity} is off"))).collect();
         if gaps.is_empty() {
             self.note("entity_settings", Level::Pass, "The settings are valid.");

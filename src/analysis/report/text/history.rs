@@ -30,7 +30,7 @@ pub fn history(history: &History) -> String {
         ]
     };
     let rows = history.rows.iter().map(|row| cells(row, row.spend_usd.unwrap_or(0.0) / dearest));
-    let heading = format!("By {}", if history.by == By::Session { "run" } else { history.by.name() });
+    let heading = format!("By {}", if history.by == By::Session { "run" } else { history.by.as_ref() });
     let columns = [
         (&*heading, Left),
         ("requests", Right),

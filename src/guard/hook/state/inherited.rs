@@ -7,7 +7,7 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use crate::detect::{Entity, placeholders};
+use crate::detect::{Entities, Entity, placeholders};
 use crate::guard::hook::message::MASKED;
 
 /// Numbers only rise, so the end of a transcript tells the most. This is several full contexts.
@@ -26,7 +26,7 @@ pub fn highest(transcript: &Path, is_text: impl Fn(Entity, u32) -> bool) -> Opti
         let note = &bytes[start + MASKED.len()..];
         let note = String::from_utf8_lossy(&note[..note.len().min(MAX_NOTE_BYTES)]);
         let words = note.split([' ', ',']).take_while(|word| !word.contains(char::is_lowercase));
-        let named = words.filter_map(|word| Entity::ALL.into_iter().find(|entity| entity.name() == word));
+        let named = words.filter_map(|word| Entities::ALL.iter().find(|entity| entity.name() == word));
         highest.extend(named.map(|entity| (entity, 0)));
     }
     for found in placeholders(&bytes) {
