@@ -97,14 +97,7 @@ fn projects_table(page: &mut Page, report: &AuditReport) {
         let values = grouped(row.counts.values().sum());
         vec![name.to_string(), values, grouped(row.sessions), grouped(row.requests), spend]
     });
-    let columns = [
-        ("By project", Left),
-        ("values", Right),
-        ("conversations", Right),
-        ("requests", Right),
-        ("spend", Right),
-    ];
-    page.table(&columns, rows);
+    page.figures("By project", &["values", "conversations", "requests", "spend"], rows);
     page.rest(projects.len(), MAX_ROWS);
 }
 

@@ -83,16 +83,7 @@ pub(super) fn draw(summary: &Summary) -> Markup {
 }
 
 fn rows(summary: &Summary, parts: &[&PartRow]) -> Markup {
-    let cells = |part: &&PartRow| {
-        vec![
-            part.label(),
-            format!("~{}", grouped(part.size_tokens)),
-            grouped(part.requests),
-            format!("~{}", grouped(part.tokens)),
-            summary.about(part.spend_usd),
-        ]
-    };
-    table(&["Part", "#Size", "#Requests", "#Tokens", "#Spend"], parts.iter().map(cells))
+    table(&["Part", "#Size", "#Requests", "#Tokens", "#Spend"], parts.iter().map(|part| part.cells(summary)))
 }
 
 struct Map<'a> {

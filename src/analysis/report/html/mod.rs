@@ -6,10 +6,10 @@ mod chart;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::text::{cause_name, count, percent, traffic_cells, warnings};
+use super::text::{cause_name, count, percent, traffic_cells, wait, warnings};
 use super::{Spender, Summary};
 use crate::analysis::measure::Verdict;
-use crate::terminal::{counted, duration, grouped, printable};
+use crate::terminal::{counted, grouped, printable};
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -167,14 +167,9 @@ fn values(summary: &Summary) -> Markup {
             Verdict::RoundTrip => format!("round trip: {}", row.came_back()),
             Verdict::ModelOnly => "written first by the model".to_owned(),
         };
-        vec![
-            row.id.clone(),
-            row.what(),
-            row.source.clone(),
-            verdict,
-            row.extent.first_request.map(|number| number.to_string()).unwrap_or_default(),
-            grouped(row.extent.times_sent),
-        ]
+        let mut cells = row.cells();
+        cells.insert(3, verdict);
+        cells
     });
     html! {
         (list("warnings alarm", rotate))
@@ -182,21 +177,8 @@ fn values(summary: &Summary) -> Markup {
     }
 }
 
-fn wait(milliseconds: Option<u32>) -> String {
-    milliseconds.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default()
-}
-
 fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> Markup {
-    let rows = spenders.iter().map(|one| {
-        vec![
-            one.name.clone(),
-            grouped(one.requests),
-            count(one.input_tokens),
-            count(one.output_tokens),
-            wait(one.first_token_ms),
-            summary.about(one.spend_usd),
-        ]
-    });
+    let rows = spenders.iter().map(|one| one.cells(summary.about(one.spend_usd)));
     table(&[heading, "#Requests", "#Input", "#Output", "#First token", "#Spend"], rows)
 }
 

@@ -12,6 +12,11 @@ use crate::terminal::{counted, grouped};
 const MAX_ROWS: usize = 200;
 
 impl ValueRow {
+    pub(in crate::analysis::report) fn cells(&self) -> Vec<String> {
+        let first = self.extent.first_request.map(|number| number.to_string()).unwrap_or_default();
+        vec![self.id.clone(), self.what(), self.source.clone(), first, grouped(self.extent.times_sent)]
+    }
+
     /// Where it came back, if it did.
     pub(in crate::analysis::report) fn came_back(&self) -> String {
         self.extent.returned_in.iter().map(Channel::to_string).collect::<Vec<_>>().join(", ")
@@ -39,16 +44,7 @@ pub fn compare(summary: &Summary) -> String {
         let values = counted(rows.len() as u64, "distinct value");
         page.paragraph(Style::new(), "", &format!("{values} in {requests}: {trips} sent and came back, {sent} only sent, {made} written first by the model."));
         rows.sort_by_key(|row| row.rank());
-        let cells = |row: &&ValueRow| {
-            vec![
-                row.id.clone(),
-                row.what(),
-                row.source.clone(),
-                row.extent.first_request.map(|number| number.to_string()).unwrap_or_default(),
-                grouped(row.extent.times_sent),
-                row.came_back(),
-            ]
-        };
+        let cells = |row: &&ValueRow| [row.cells(), vec![row.came_back()]].concat();
         page.table(
             &[
                 ("Value", Left),

@@ -1,8 +1,7 @@
 //! `shim diff`.
 
-use super::Align::{Left, Right};
 use super::page::Page;
-use super::{about, count, part_name};
+use super::{about, count, part_name, roughly};
 use crate::analysis::report::diff::{Change, Diff, PartChange, Side};
 use crate::analysis::report::sum_known;
 use crate::terminal::{dollars, grouped};
@@ -23,15 +22,7 @@ pub fn diff(diff: &Diff) -> String {
             about(side.spend_usd) + floor,
         ]
     };
-    let columns = [
-        ("Runs", Left),
-        ("requests", Right),
-        ("input", Right),
-        ("output", Right),
-        ("misses", Right),
-        ("spend", Right),
-    ];
-    page.table(&columns, sides.map(side));
+    page.figures("Runs", &["requests", "input", "output", "misses", "spend"], sides.map(side));
     if diff.spend_change_usd.is_some() {
         page.note(&format!("B less A: {}", signed_dollars(diff.spend_change_usd)));
     }
@@ -43,16 +34,8 @@ pub fn diff(diff: &Diff) -> String {
         let spend = signed_dollars(sum_known(rest.iter().map(|part| part.spend_change_usd)));
         let name = format!("{} more", rest.len());
         let rest = (!rest.is_empty()).then(|| vec![name, String::new(), String::new(), tokens, spend]);
-        page.table(
-            &[
-                ("Input by part", Left),
-                ("size in A", Right),
-                ("size in B", Right),
-                ("tokens", Right),
-                ("spend", Right),
-            ],
-            shown.iter().map(row).chain(rest),
-        );
+        let rows = shown.iter().map(row).chain(rest);
+        page.figures("Input by part", &["size in A", "size in B", "tokens", "spend"], rows);
     }
     for (letter, _) in sides.iter().filter(|(_, side)| !side.spend_complete || side.inspection_incomplete > 0)
     {
@@ -63,7 +46,7 @@ pub fn diff(diff: &Diff) -> String {
 
 fn row(part: &PartChange) -> Vec<String> {
     let size = |tokens, absent| {
-        if part.change == absent { "none".to_owned() } else { format!("~{}", grouped(tokens)) }
+        if part.change == absent { "none".to_owned() } else { roughly(tokens) }
     };
     vec![
         part_name(part.kind, &part.name),

@@ -17,7 +17,7 @@ pub use notes::warnings;
 pub use page::{Align, Page};
 pub use run::run;
 
-use super::{PartRow, Summary};
+use super::{PartRow, Spender, Summary};
 use crate::record::{Basis, Cause, Label, PartKind, Traffic};
 use crate::terminal::{counted, dollars, duration, grouped, size};
 
@@ -26,6 +26,11 @@ const UNKNOWN: &str = "unknown";
 /// An inferred amount, or a word for why there is none.
 pub fn about(amount: Option<f64>) -> String {
     amount.map_or_else(|| "unpriced".to_owned(), |amount| format!("~{}", dollars(amount)))
+}
+
+/// An inferred count.
+pub(super) fn roughly(tokens: u64) -> String {
+    format!("~{}", grouped(tokens))
 }
 
 pub fn count(number: Option<u64>) -> String {
@@ -68,6 +73,22 @@ impl PartRow {
     pub(super) fn label(&self) -> String {
         part_name(self.kind, &self.name)
     }
+
+    pub(super) fn cells(&self, summary: &Summary) -> Vec<String> {
+        let spend = summary.about(self.spend_usd);
+        vec![self.label(), roughly(self.size_tokens), grouped(self.requests), roughly(self.tokens), spend]
+    }
+}
+
+impl Spender {
+    pub(super) fn cells(&self, spend: String) -> Vec<String> {
+        let (input, output) = (count(self.input_tokens), count(self.output_tokens));
+        vec![self.name.clone(), grouped(self.requests), input, output, wait(self.first_token_ms), spend]
+    }
+}
+
+pub(super) fn wait(milliseconds: Option<u32>) -> String {
+    milliseconds.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default()
 }
 
 impl Summary {

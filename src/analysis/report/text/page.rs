@@ -89,6 +89,12 @@ impl Page {
         }
     }
 
+    /// A table of names, under `heading`, and of the figures beside each.
+    pub fn figures(&mut self, heading: &str, figures: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+        let figures = figures.iter().map(|name| (*name, Align::Right));
+        self.table(&Vec::from_iter([(heading, Align::Left)].into_iter().chain(figures)), rows);
+    }
+
     /// The first column's name is the table's heading, and its cells are indented under it.
     pub fn table(&mut self, columns: &[(&str, Align)], rows: impl IntoIterator<Item = Vec<String>>) {
         let indented = |mut row: Vec<String>| {

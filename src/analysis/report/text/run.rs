@@ -5,10 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Align::{Bar, Left, Right};
 use super::page::{BOLD, DIM, Page, RED, bar};
-use super::{cause_name, count, notes, percent, traffic_cells};
+use super::{cause_name, count, notes, percent, roughly, traffic_cells};
 use crate::analysis::report::{Spender, Summary, ValueRow, sum_known};
 use crate::record::{Purpose, Quota};
-use crate::terminal::{clipped, counted, duration, grouped, wrapped};
+use crate::terminal::{clipped, counted, grouped, wrapped};
 
 /// The rest of each list is in `--json` and `--html`.
 const PARTS: usize = 6;
@@ -116,48 +116,28 @@ fn sections(page: &mut Page, summary: &Summary) {
     let rows = summary.approximate.tokens_by_section.iter().filter(|(_, tokens)| **tokens > 0).map(
         |(section, &tokens)| {
             let share = tokens as f64 / input as f64;
-            vec![
-                section.name().to_owned(),
-                format!("~{}", grouped(tokens)),
-                percent(share),
-                bar(share, BAR_COLUMNS),
-            ]
+            vec![section.name().to_owned(), roughly(tokens), percent(share), bar(share, BAR_COLUMNS)]
         },
     );
     page.table(&[("Input by section", Left), ("tokens", Right), ("", Right), ("", Bar)], rows);
 }
 
+/// The first `most` of `rows`, and the rest. A single row is not worth summing up.
+fn split<T>(rows: &[T], most: usize) -> (&[T], &[T]) {
+    rows.split_at(if rows.len() > most + 1 { most } else { rows.len() })
+}
+
 fn parts(page: &mut Page, summary: &Summary) {
-    let (shown, rest) =
-        summary.parts.split_at(if summary.parts.len() > PARTS + 1 { PARTS } else { summary.parts.len() });
+    let (shown, rest) = split(&summary.parts, PARTS);
     if shown.is_empty() {
         return;
     }
-    let about_count = |tokens| format!("~{}", grouped(tokens));
-    let rows = shown.iter().map(|part| {
-        vec![
-            part.label(),
-            about_count(part.size_tokens),
-            grouped(part.requests),
-            about_count(part.tokens),
-            summary.about(part.spend_usd),
-        ]
-    });
-    let (tokens, spend) =
-        (rest.iter().map(|part| part.tokens).sum(), sum_known(rest.iter().map(|part| part.spend_usd)));
-    let rest = (!rest.is_empty()).then(|| {
-        vec![
-            format!("{} more", rest.len()),
-            String::new(),
-            String::new(),
-            about_count(tokens),
-            summary.about(spend),
-        ]
-    });
-    page.table(
-        &[("Input by part", Left), ("size", Right), ("requests", Right), ("tokens", Right), ("spend", Right)],
-        rows.chain(rest),
-    );
+    let tokens = roughly(rest.iter().map(|part| part.tokens).sum());
+    let spend = summary.about(sum_known(rest.iter().map(|part| part.spend_usd)));
+    let rest = (!rest.is_empty())
+        .then(|| vec![format!("{} more", rest.len()), String::new(), String::new(), tokens, spend]);
+    let rows = shown.iter().map(|part| part.cells(summary)).chain(rest);
+    page.figures("Input by part", &["size", "requests", "tokens", "spend"], rows);
 }
 
 fn misses(page: &mut Page, summary: &Summary) {
@@ -189,46 +169,25 @@ fn misses(page: &mut Page, summary: &Summary) {
 }
 
 fn spenders(page: &mut Page, summary: &Summary, heading: &str, spenders: &[Spender]) {
-    let row = |spender: &Spender| {
-        let wait = spender.first_token_ms.map(|ms| duration(f64::from(ms) / 1e3)).unwrap_or_default();
-        let spend =
-            if spender.input_tokens.is_some() { summary.about(spender.spend_usd) } else { count(None) };
-        vec![
-            spender.name.clone(),
-            grouped(spender.requests),
-            count(spender.input_tokens),
-            count(spender.output_tokens),
-            wait,
-            spend,
-        ]
+    let row = |one: &Spender| {
+        one.cells(if one.input_tokens.is_some() { summary.about(one.spend_usd) } else { count(None) })
     };
-    let (shown, rest) =
-        spenders.split_at(if spenders.len() > SPENDERS + 1 { SPENDERS } else { spenders.len() });
+    let (shown, rest) = split(spenders, SPENDERS);
     let sum = |field: fn(&Spender) -> Option<u64>| {
         count(rest.iter().filter_map(field).reduce(|sum, tokens| sum + tokens))
     };
     let spend = summary.about(sum_known(rest.iter().map(|spender| spender.spend_usd)));
-    let rest = (!rest.is_empty()).then(|| {
-        vec![
-            format!("{} more", rest.len()),
-            sum(|one| Some(one.requests)),
-            sum(|one| one.input_tokens),
-            sum(|one| one.output_tokens),
-            String::new(),
-            spend,
-        ]
-    });
-    page.table(
-        &[
-            (heading, Left),
-            ("requests", Right),
-            ("input", Right),
-            ("output", Right),
-            ("first token", Right),
-            ("spend", Right),
-        ],
-        shown.iter().map(row).chain(rest),
-    );
+    let (input, output) = (sum(|one| one.input_tokens), sum(|one| one.output_tokens));
+    let total = vec![
+        format!("{} more", rest.len()),
+        sum(|one| Some(one.requests)),
+        input,
+        output,
+        String::new(),
+        spend,
+    ];
+    let rows = shown.iter().map(row).chain((!rest.is_empty()).then_some(total));
+    page.figures(heading, &["requests", "input", "output", "first token", "spend"], rows);
 }
 
 fn values(page: &mut Page, summary: &Summary) {
@@ -274,16 +233,7 @@ fn traffic(page: &mut Page, summary: &Summary) {
         return;
     }
     let rows = summary.other_traffic.iter().take(HOSTS).map(traffic_cells);
-    page.table(
-        &[
-            ("Other traffic", Left),
-            ("tunnels", Right),
-            ("requests", Right),
-            ("sent", Right),
-            ("received", Right),
-        ],
-        rows,
-    );
+    page.figures("Other traffic", &["tunnels", "requests", "sent", "received"], rows);
     let rest: Vec<_> = summary.other_traffic.iter().skip(HOSTS).map(|row| &*row.host).collect();
     match rest.len() {
         0 => {}
