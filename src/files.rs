@@ -3,7 +3,7 @@
 
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 /// Creates `path` and its missing parents with mode 0700.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -21,6 +21,12 @@ pub fn private() -> OpenOptions {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options
+}
+
+/// Writes a private file that must not exist yet, in a private folder.
+pub fn create_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    path.parent().map(create_private_dir).transpose()?;
+    private().write(true).create_new(true).open(path)?.write_all(bytes)
 }
 
 /// Writes `path` in one step, so that a reader sees the old bytes or the new.
@@ -56,6 +62,25 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
 /// Reads a text file: UTF-8, or what its byte order mark says.
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+}
+
+/// The text of a file of at most `limit` bytes. A device or a pipe has none.
+pub fn read_small(path: &Path, limit: u64) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= limit)?;
+    read_text(path).ok()
+}
+
+/// `path` as seen from `cwd`, without `.` and `..`. Links are not followed.
+pub fn resolve(cwd: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in cwd.join(path).components() {
+        match part {
+            Component::ParentDir => drop(resolved.pop()),
+            Component::CurDir => {}
+            part => resolved.push(part),
+        }
+    }
+    resolved
 }
 
 /// False if the file was last written before `since`, and so can hold nothing from then on.

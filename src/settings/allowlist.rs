@@ -1,7 +1,7 @@
 //! Findings that a person has excused: by rule, by path, or by a keyed hash of the value.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -169,14 +169,7 @@ pub fn names_rule(name: &str, entity: Entity, rule: Rule) -> bool {
 
 fn matches_path(globs: &GlobSet, root: &Path, path: &Path) -> bool {
     // `fixtures/../.env` must not pass for a fixture.
-    let mut full = PathBuf::new();
-    for part in root.join(path).components() {
-        if part == std::path::Component::ParentDir {
-            full.pop();
-        } else {
-            full.push(part);
-        }
-    }
+    let full = files::resolve(root, path);
     globs.is_match(full.strip_prefix(root).unwrap_or(&full))
 }
 
@@ -209,9 +202,7 @@ impl HashKey {
             return Ok(key);
         }
         let (path, secret) = (Self::path(environment), random_secret());
-        files::create_private_dir(&environment.state_dir())
-            .and_then(|()| files::private().write(true).create_new(true).open(&path))
-            .and_then(|mut file| file.write_all(secret.as_bytes()))
+        files::create_private(&path, secret.as_bytes())
             .map_err(|cause| Failure::file(Code::SettingsUnwritable, "write", &path, &cause))?;
         Ok(Self::new(secret.as_bytes()))
     }

@@ -30,7 +30,6 @@ impl Check {
 }
 
 fn holds_a_credential(path: &Path) -> bool {
-    let is_readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_READ_BYTES);
-    let text = is_readable.then(|| crate::files::read_text(path).ok()).flatten().unwrap_or_default();
+    let text = crate::files::read_small(path, MAX_READ_BYTES).unwrap_or_default();
     !Detector::new(Entities::CREDENTIALS).scan(text.as_bytes()).is_empty()
 }

@@ -110,6 +110,5 @@ impl<'a> Tool<'a> {
 
 /// The text of a file that a call names. A device, a pipe or a huge file has none.
 pub fn text_on_disk(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= super::MAX_EVENT_BYTES as u64)?;
-    crate::files::read_text(path).ok()
+    crate::files::read_small(path, super::MAX_EVENT_BYTES as u64)
 }

@@ -53,9 +53,7 @@ impl RunFolder {
 
     pub fn write(&self, name: &str, text: &str) -> io::Result<PathBuf> {
         let path = self.path.join(name);
-        path.parent().map(files::create_private_dir).transpose()?;
-        files::private().write(true).create_new(true).open(&path)?.write_all(text.as_bytes())?;
-        Ok(path)
+        files::create_private(&path, text.as_bytes()).map(|()| path)
     }
 
     /// For text that holds credentials. On Linux the path leads to a memfd, and nothing is on disk.

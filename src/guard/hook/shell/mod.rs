@@ -5,13 +5,14 @@ mod parse;
 mod wrapper;
 
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
 pub use effect::{Access, Effect};
 
 use crate::environment::Environment;
+pub use crate::files::resolve;
 
 /// Stands in a word for what only running the command would tell.
 pub const UNKNOWN: char = '\u{fffd}';
@@ -122,19 +123,6 @@ pub fn among(word: &str, words: &str) -> bool {
 pub fn glob(path: &Path) -> Option<GlobMatcher> {
     let pattern = path.to_str().filter(|text| text.contains(['*', '?', '[', '{']))?;
     Some(GlobBuilder::new(pattern).literal_separator(true).build().ok()?.compile_matcher())
-}
-
-/// `path` as seen from `cwd`, without `.` and `..`. Links are not followed.
-pub fn resolve(cwd: &Path, path: impl AsRef<Path>) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for part in cwd.join(path).components() {
-        match part {
-            Component::ParentDir => drop(resolved.pop()),
-            Component::CurDir => {}
-            part => resolved.push(part),
-        }
-    }
-    resolved
 }
 
 /// `path` with the links in its existing part followed.

@@ -12,7 +12,7 @@ mod inherited;
 mod values;
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -98,14 +98,14 @@ impl Conversation {
     pub fn note_first_folder(&self, folder: &Path) {
         let name = folder.as_os_str().as_encoded_bytes();
         if Detector::new(Entities::CREDENTIALS).scan(name).is_empty() {
-            let _ = create(&self.file("folder"), name);
+            let _ = files::create_private(&self.file("folder"), name);
         }
     }
 
     /// Saves the redacted copy of a stopped prompt.
     pub fn keep_copy(&self, text: &str) -> Result<PathBuf> {
         let path = self.log.with_file_name(format!("prompt-{:08x}.txt", fastrand::u32(..)));
-        create(&path, text.as_bytes()).map_err(|cause| unwritable(&path, &cause))?;
+        files::create_private(&path, text.as_bytes()).map_err(|cause| unwritable(&path, &cause))?;
         Ok(path)
     }
 
@@ -115,12 +115,6 @@ impl Conversation {
             let _ = discard(&path);
         }
     }
-}
-
-/// Writes a private file that must not exist yet.
-fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    files::create_private_dir(path.parent().unwrap_or(path))?;
-    files::private().write(true).create_new(true).open(path)?.write_all(bytes)
 }
 
 fn discard(path: &Path) -> Result<()> {
