@@ -15,7 +15,7 @@ use hyper::{HeaderMap, Method};
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
-use super::budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET, Slot};
+use super::budget::{Budget, Slot};
 use super::replies::{Event, Head, Peer, ReplyEvent};
 use super::requests::{BodyCopy, CallBody, Job, Queue, Subject};
 use super::side::SideBody;
@@ -33,9 +33,9 @@ pub(super) struct Intake {
     pub reply_budget: Arc<Budget>,
     /// The last call's number.
     pub calls: Arc<AtomicU32>,
-    streams: AtomicU32,
-    events: Sender<Event>,
-    tally: Arc<Tally>,
+    pub streams: AtomicU32,
+    pub events: Sender<Event>,
+    pub tally: Arc<Tally>,
 }
 
 /// The model call that a request is, or for a WebSocket the calls that it will carry.
@@ -49,17 +49,6 @@ fn is_websocket(head: &request::Parts) -> bool {
 }
 
 impl Intake {
-    pub fn new(jobs: Sender<Job>, events: Sender<Event>, tally: Arc<Tally>, calls: Arc<AtomicU32>) -> Self {
-        Self {
-            requests: Queue { jobs, budget: Budget::new(REQUEST_BUDGET) },
-            reply_budget: Budget::new(REPLY_BUDGET),
-            calls,
-            streams: AtomicU32::new(0),
-            events,
-            tally,
-        }
-    }
-
     fn reply_sender(&self) -> ReplySender {
         ReplySender {
             id: self.streams.fetch_add(1, Relaxed),
@@ -81,10 +70,13 @@ impl Intake {
         let Exchange { body, answer } = self.unmeasured(host);
         let (endpoint, place) = (SideEndpoint::of(head.uri.path()), format!("{host}{}", head.uri.path()));
         if is_websocket(head) {
-            return Exchange {
-                body,
-                answer: Box::new(UnreadSocket { sender: self.reply_sender(), place, counter: answer }),
+            // It is of no API that we read, and a gap only if it is accepted.
+            let sender = self.reply_sender();
+            let accepted = move |head: &response::Parts, counter: Box<dyn Answer>| {
+                sender.send(ReplyEvent::Unseen(Gap::UnknownShape, place));
+                counter.upgrade(head)
             };
+            return Exchange { body, answer: Box::new(Handshake { otherwise: answer, accepted }) };
         }
         if endpoint == SideEndpoint::SignIn {
             return Exchange { body, answer };
@@ -137,10 +129,9 @@ impl Tap for Intake {
         let sender = self.reply_sender();
         if is_websocket(head) {
             let Exchange { body, answer } = self.unmeasured(host);
-            return Exchange {
-                body,
-                answer: Box::new(Handshake { sender, call, dialect, otherwise: answer }),
-            };
+            // If it is refused it was no model call: the client falls back to HTTP.
+            let accepted = move |head: &response::Parts, _| sender.open_socket(call, dialect, &head.headers);
+            return Exchange { body, answer: Box::new(Handshake { otherwise: answer, accepted }) };
         }
         call.number = self.calls.fetch_add(1, Relaxed) + 1;
         let subject = Subject::Call(CallBody { number: call.number, dialect, model, queued: Vec::new() });
@@ -242,6 +233,16 @@ impl ReplySender {
     fn send(&self, what: ReplyEvent) {
         let _ = self.events.send(Event { stream: self.id, at: Instant::now(), what });
     }
+
+    fn open_socket(self, call: Call<String>, dialect: Dialect, headers: &HeaderMap) -> Duplex {
+        let values = headers.get_all(SEC_WEBSOCKET_EXTENSIONS).iter();
+        let extensions =
+            Vec::from_iter(values.map(|value| String::from_utf8_lossy(value.as_bytes()))).join(",");
+        let (call, quota) = (Box::new(call), quota::from_headers(headers));
+        self.send(ReplyEvent::Opened { call, dialect, extensions, quota });
+        let flow = |peer| Box::new(Download::new(self.clone(), peer));
+        Duplex { sent: flow(Peer::Client), received: flow(Peer::Server) }
+    }
 }
 
 /// A reply, or one side of a socket. However it ends, the reply worker hears of it.
@@ -301,59 +302,22 @@ impl Drop for Download {
     }
 }
 
-/// A request for a WebSocket. If it is refused it was no model call: the client falls back to HTTP.
-struct Handshake {
-    sender: ReplySender,
-    call: Call<String>,
-    dialect: Dialect,
+/// A request for a WebSocket, which counts as other traffic unless it is accepted.
+struct Handshake<F> {
     otherwise: Box<dyn Answer>,
+    accepted: F,
 }
 
-impl Answer for Handshake {
+impl<F: FnOnce(&response::Parts, Box<dyn Answer>) -> Duplex + Send> Answer for Handshake<F> {
     fn reply(self: Box<Self>, head: &response::Parts) -> Box<dyn Flow> {
         self.otherwise.reply(head)
     }
 
     fn upgrade(self: Box<Self>, head: &response::Parts) -> Duplex {
-        let extensions = head
-            .headers
-            .get_all(SEC_WEBSOCKET_EXTENSIONS)
-            .iter()
-            .map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let extensions = extensions.collect::<Vec<_>>().join(",");
-        self.sender.send(ReplyEvent::Opened {
-            call: Box::new(self.call),
-            dialect: self.dialect,
-            extensions,
-            quota: quota::from_headers(&head.headers),
-        });
-        let flow = |peer| Box::new(Download::new(self.sender.clone(), peer));
-        Duplex { sent: flow(Peer::Client), received: flow(Peer::Server) }
+        (self.accepted)(head, self.otherwise)
     }
 
     fn fail(self: Box<Self>, fault: Fault) {
         self.otherwise.fail(fault);
-    }
-}
-
-/// A request for a WebSocket of no API that we read. It is a gap only if it is accepted.
-struct UnreadSocket {
-    sender: ReplySender,
-    place: String,
-    counter: Box<dyn Answer>,
-}
-
-impl Answer for UnreadSocket {
-    fn reply(self: Box<Self>, head: &response::Parts) -> Box<dyn Flow> {
-        self.counter.reply(head)
-    }
-
-    fn upgrade(self: Box<Self>, head: &response::Parts) -> Duplex {
-        self.sender.send(ReplyEvent::Unseen(Gap::UnknownShape, self.place));
-        self.counter.upgrade(head)
-    }
-
-    fn fail(self: Box<Self>, fault: Fault) {
-        self.counter.fail(fault);
     }
 }

@@ -22,9 +22,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET};
 pub use gaps::Gaps;
 use intake::Intake;
 pub use intake::model_call;
+use replies::ReplyContext;
 use traffic::Tally;
 
 use crate::catalog::Catalog;
@@ -49,7 +51,15 @@ impl Inspector {
         let (jobs, job_queue) = mpsc::channel();
         let (events, event_queue) = mpsc::channel();
         let tally = Arc::new(Tally::default());
-        let intake = Intake::new(jobs, events, tally.clone(), calls);
+        let requests = requests::Queue { jobs, budget: Budget::new(REQUEST_BUDGET) };
+        let context = ReplyContext {
+            catalog: catalog.clone(),
+            budget: Budget::new(REPLY_BUDGET),
+            requests: requests.clone(),
+            calls: calls.clone(),
+        };
+        let (reply_budget, streams) = (context.budget.clone(), AtomicU32::new(0));
+        let intake = Intake { requests, reply_budget, calls, streams, events, tally: tally.clone() };
         let gaps = Gaps::new(catalog.clone());
         let spawn = |work: Box<dyn FnOnce() + Send>| {
             let alive = alive.clone();
@@ -61,7 +71,6 @@ impl Inspector {
         let (for_requests, request_gaps, budget) =
             (catalog.clone(), gaps.clone(), intake.requests.budget.clone());
         spawn(Box::new(move || requests::work(for_requests, &request_gaps, budget, job_queue)))?;
-        let context = replies::ReplyContext::new(catalog.clone(), &intake);
         let reply_gaps = gaps.clone();
         spawn(Box::new(move || replies::work(&context, &reply_gaps, event_queue)))?;
         Ok((Self { gaps, tally, catalog, workers }, Arc::new(intake)))

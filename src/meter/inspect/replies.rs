@@ -11,7 +11,6 @@ use super::budget::{Budget, Slot};
 use super::decoder::ReplyDecoder;
 use super::gaps::Gaps;
 use super::guarded;
-use super::intake::Intake;
 use super::requests::Queue;
 use super::socket::Socket;
 use crate::catalog::Catalog;
@@ -69,15 +68,6 @@ pub(super) struct ReplyContext {
 }
 
 impl ReplyContext {
-    pub fn new(catalog: Arc<Catalog>, intake: &Intake) -> Self {
-        Self {
-            catalog,
-            budget: intake.reply_budget.clone(),
-            requests: intake.requests.clone(),
-            calls: intake.calls.clone(),
-        }
-    }
-
     /// Records that `call` has begun, and starts to read its reply.
     pub fn begin(&self, call: Call<String>, dialect: Dialect, at: Instant) -> ReplyDecoder {
         let decoder = ReplyDecoder::new(call.number, dialect, at, self.budget.lease());

@@ -10,12 +10,12 @@ use hyper::{Request, Response, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 
-use super::Proxy;
 use super::dial::{DialError, Dialer, Form, Link, Target};
 use super::downstream::{BufferedIo, Downstream};
 use super::socket::Reset;
-use super::tapped::{self, TappedBody};
+use super::tapped::{self, Direction, TappedBody};
 use super::upstream::{Connection, HalfClose};
+use super::{Metering, Proxy};
 use crate::log;
 use crate::meter::tap::{Exchange, Fault, Obstacle};
 
@@ -66,11 +66,11 @@ impl Forwarder {
 
     /// A client whose connection fails drops this future, and with it the upstream request.
     pub async fn forward(self: Arc<Self>, target: Target, mut request: Request<Incoming>) -> Forwarded {
-        let Proxy { tap, gate, .. } = &*self.proxy;
+        let Metering { hosts, tap, gate, .. } = &self.proxy.metering;
         self.half_close.request_begins();
         let client_upgrade = hyper::upgrade::on(&mut request);
         let (head, body) = request.into_parts();
-        let is_measured = self.proxy.hosts.measures(&target.host, target.port);
+        let is_measured = hosts.measures(&target.host, target.port);
         if let (true, Some(gate)) = (is_measured, gate)
             && let Err(stop) = gate.admit(&head).await
         {
@@ -80,7 +80,10 @@ impl Forwarder {
         }
         let Exchange { body: flow, answer } =
             if is_measured { tap.request(&target.host, &head) } else { tap.unmeasured(&target.host) };
-        let mut request = Request::from_parts(head, TappedBody::upload(body, flow, self.half_close.clone()));
+        let mut request = Request::from_parts(
+            head,
+            TappedBody::new(body, flow, Direction::Upload, self.half_close.clone()),
+        );
         self.pass_on_interim_replies(&mut request);
         let mut response = match self.send(&target, is_measured, request).await {
             Ok(response) => response,
@@ -106,7 +109,8 @@ impl Forwarder {
         let server_upgrade = hyper::upgrade::on(&mut response);
         let (head, body) = response.into_parts();
         if head.status != StatusCode::SWITCHING_PROTOCOLS {
-            let body = TappedBody::download(body, answer.reply(&head), self.half_close.clone());
+            let body =
+                TappedBody::new(body, answer.reply(&head), Direction::Download, self.half_close.clone());
             return Ok(Response::from_parts(head, Body::new(body)));
         }
         let duplex = answer.upgrade(&head);
@@ -185,7 +189,7 @@ impl Proxy {
     pub(super) fn note_closed_port(&self, target: &Target, error: &DialError) {
         log::line(format_args!("{}", error.message));
         if error.is_closed_port {
-            self.tap.obstacle(&target.to_string(), Obstacle::ClosedPort);
+            self.metering.tap.obstacle(&target.to_string(), Obstacle::ClosedPort);
         }
     }
 }

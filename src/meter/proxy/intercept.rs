@@ -164,7 +164,7 @@ impl Interception {
     /// Accepts TLS as the target, and waits for the first byte inside it.
     async fn accept<T: Io>(&self, client: T, kind: ClientKind) -> Option<TlsStream<T>> {
         let Self { proxy, target, .. } = self;
-        let acceptor = TlsAcceptor::from(proxy.authority.server(&target.host).ok()?);
+        let acceptor = TlsAcceptor::from(proxy.metering.authority.server(&target.host).ok()?);
         let opened = async {
             let mut stream = acceptor.accept(client).await?;
             if stream.fill_buf().await?.is_empty() {
@@ -185,7 +185,7 @@ impl Interception {
                 };
                 log::line(format_args!("a client left {target} after our certificate ({refusal:?})"));
                 proxy.trust.note_refusal(target, kind, refusal);
-                proxy.tap.certificate_refused(&target.host, refusal);
+                proxy.metering.tap.certificate_refused(&target.host, refusal);
                 None
             }
         }
@@ -194,8 +194,8 @@ impl Interception {
     async fn tunnel(self, client: impl Io, obstacle: Obstacle) -> Option<()> {
         log::line(format_args!("tunnelling a connection to {} ({obstacle:?})", self.target));
         let server = self.dialer(false).tunnel().await.inspect_err(|_| self.reset.set()).ok()?;
-        self.proxy.tap.obstacle(&self.target.host, obstacle);
-        tapped::tunnel(client, server, self.proxy.tap.tunnel(&self.target.host)).await;
+        self.proxy.metering.tap.obstacle(&self.target.host, obstacle);
+        tapped::tunnel(client, server, self.proxy.metering.tap.tunnel(&self.target.host)).await;
         Some(())
     }
 }

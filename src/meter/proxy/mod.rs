@@ -76,11 +76,7 @@ pub struct Metering {
 }
 
 pub struct Proxy {
-    hosts: Hosts,
-    authority: Authority,
-    tap: Arc<dyn Tap>,
-    gate: Option<Arc<dyn Gate>>,
-    inner_user: Option<String>,
+    metering: Metering,
     token: String,
     network: Network,
     trust: TrustHistory,
@@ -89,10 +85,8 @@ pub struct Proxy {
 impl Proxy {
     /// Serves until the runtime that it is called in shuts down.
     pub fn start(listener: &mut Listener, upstream: Upstream, metering: Metering) -> io::Result<()> {
-        let Metering { hosts, authority, tap, gate, inner_user } = metering;
         let (token, network) = (listener.token().to_owned(), Network::new(upstream));
-        let trust = TrustHistory::default();
-        let proxy = Arc::new(Self { hosts, authority, tap, gate, inner_user, token, network, trust });
+        let proxy = Arc::new(Self { metering, token, network, trust: TrustHistory::default() });
         let serve = move |stream: TcpStream| {
             let _ = stream.set_nodelay(true);
             let reset = Reset::default();
@@ -126,7 +120,7 @@ async fn admit(forwarder: Arc<Forwarder>, mut request: Request<Incoming>) -> For
     let Some(target) = Target::of(request.uri()) else {
         return Ok(refusal(StatusCode::BAD_REQUEST, "the request names no host"));
     };
-    let inner_run = (proxy.inner_user == Some(user)).then_some(SavedByInnerRun);
+    let inner_run = (proxy.metering.inner_user == Some(user)).then_some(SavedByInnerRun);
     if request.method() != Method::CONNECT {
         log::line(format_args!("forwarding a plain request to {target}"));
         if let Some(mark) = inner_run {
@@ -136,7 +130,7 @@ async fn admit(forwarder: Arc<Forwarder>, mut request: Request<Incoming>) -> For
     }
     let upgrade = hyper::upgrade::on(&mut request);
     let client = async { upgrade.await.ok().map(TokioIo::new) };
-    if proxy.hosts.measures(&target.host, target.port) {
+    if proxy.metering.hosts.measures(&target.host, target.port) {
         let interception = Interception { proxy, target, reset, inner_run };
         tokio::spawn(async { interception.run(client.await?).await });
         return Ok(Response::new(Body::default()));
@@ -147,7 +141,7 @@ async fn admit(forwarder: Arc<Forwarder>, mut request: Request<Incoming>) -> For
         .await
     {
         Ok(server) => {
-            let duplex = proxy.tap.tunnel(&target.host);
+            let duplex = proxy.metering.tap.tunnel(&target.host);
             tokio::spawn(async {
                 if let Some(client) = client.await {
                     tapped::tunnel(client, server, duplex).await;

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, ReadBuf};
 
 use super::dial::{Io, READ_BUFFER};
 use super::upstream::{HalfClose, UpstreamIo};
@@ -25,7 +25,7 @@ pub(super) struct TappedBody {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+pub(super) enum Direction {
     Upload,
     /// Dropping the body closes the upstream connection, which stops the billing.
     Download,
@@ -49,15 +49,12 @@ impl Drop for TappedBody {
 }
 
 impl TappedBody {
-    pub fn upload(body: Incoming, flow: Box<dyn Flow>, half_close: Arc<HalfClose>) -> Self {
-        Self::new(body, flow, Direction::Upload, half_close)
-    }
-
-    pub fn download(body: Incoming, flow: Box<dyn Flow>, half_close: Arc<HalfClose>) -> Self {
-        Self::new(body, flow, Direction::Download, half_close)
-    }
-
-    fn new(body: Incoming, flow: Box<dyn Flow>, direction: Direction, half_close: Arc<HalfClose>) -> Self {
+    pub fn new(
+        body: Incoming,
+        flow: Box<dyn Flow>,
+        direction: Direction,
+        half_close: Arc<HalfClose>,
+    ) -> Self {
         let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, direction, half_close };
         tapped.end_if_done();
         tapped
@@ -126,11 +123,16 @@ impl Body for TappedBody {
 /// Relays raw bytes both ways until both sides have closed, or one has failed.
 pub(super) async fn tunnel(client: impl Io, server: impl Io, duplex: Duplex) {
     let server = UpstreamIo::new(Box::new(server), Arc::default());
-    let mut client = TappedReads { io: client, flow: Some(duplex.sent) };
-    let mut server = TappedReads { io: server, flow: Some(duplex.received) };
+    let (mut client, mut server) =
+        (with_tapped_reads(client, duplex.sent), with_tapped_reads(server, duplex.received));
     // Dropping both ends tells each peer of a failure, by a reset if that is what it was.
     let _ =
         tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, READ_BUFFER, READ_BUFFER).await;
+}
+
+fn with_tapped_reads(io: impl Io, flow: Box<dyn Flow>) -> impl Io {
+    let (reader, writer) = tokio::io::split(io);
+    tokio::io::join(TappedReads { io: reader, flow: Some(flow) }, writer)
 }
 
 struct TappedReads<T> {
@@ -138,7 +140,7 @@ struct TappedReads<T> {
     flow: Option<Box<dyn Flow>>,
 }
 
-impl<T: Io> AsyncRead for TappedReads<T> {
+impl<T: AsyncRead + Unpin> AsyncRead for TappedReads<T> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -155,23 +157,5 @@ impl<T: Io> AsyncRead for TappedReads<T> {
             }
         }
         Poll::Ready(outcome)
-    }
-}
-
-impl<T: Io> AsyncWrite for TappedReads<T> {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.io).poll_write(context, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_shutdown(context)
     }
 }
