@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Show instead what this client's hook does to a made-up event
     client: Option<HookedAgent>,
     #[command(flatten)]
-    format: Format,
+    pub format: Format,
     /// Also write the report as one web page
     #[arg(long, value_name = "FILE", conflicts_with = "client")]
     html: Option<PathBuf>,
@@ -35,14 +35,10 @@ struct Document<'a> {
     values: &'a [ValueRow],
 }
 
-pub fn run(arguments: &Arguments, environment: &Environment) -> Exit {
-    match arguments.client {
-        Some(client) => demo_hooks::run(client, arguments.format, environment),
-        None => output::finish("demo", arguments.format, traffic(arguments)),
+pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
+    if let Some(client) = arguments.client {
+        return demo_hooks::run(client, arguments.format, environment);
     }
-}
-
-fn traffic(arguments: &Arguments) -> Result<Exit> {
     let report =
         Report { summary: Summary::of(&crate::meter::demo::run()?, &Prices::built_in()), hooks: None };
     let mut text =

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::output::{Exit, Format, Status, document, finish, print};
+use super::output::{Exit, Format, Status};
 use crate::agent::HookedAgent;
 use crate::agent::hook::sample;
 use crate::analysis::report::text::hook_lines;
@@ -13,12 +13,8 @@ use crate::record::store::Store;
 use crate::settings::Settings;
 use crate::terminal::wrapped;
 
-pub fn run(client: HookedAgent, format: Format, environment: &Environment) -> Exit {
-    finish("demo", format, show(client, format, environment))
-}
-
 /// It runs under the built-in settings, in a folder of its own that goes afterwards.
-fn show(client: HookedAgent, format: Format, environment: &Environment) -> Result<Exit> {
+pub fn run(client: HookedAgent, format: Format, environment: &Environment) -> Result<Exit> {
     let scratch = tempfile::tempdir()
         .map_err(|cause| Failure::file(Code::DemoFailed, "create", &std::env::temp_dir(), &cause))?;
     let variables = [("XDG_STATE_HOME".into(), scratch.path().to_string_lossy().into_owned())];
@@ -45,18 +41,12 @@ fn show(client: HookedAgent, format: Format, environment: &Environment) -> Resul
         exchanges.push(json!({ "event": event, "answer": answer.last() }));
     }
     let summary = Store::new(&environment.state_dir()).newest_hooks(None)?;
-    if format == Format::Json {
-        let tallies = summary.iter().flat_map(|summary| summary.actions.values());
-        let counts: std::collections::BTreeMap<_, _> = tallies.flat_map(|tally| &tally.entities).collect();
-        shown = document(
-            "demo",
-            Status::Ok,
-            &json!({ "client": client.id(), "counts": counts, "events": exchanges }),
-        );
-    } else if let Some(summary) = summary {
-        shown.push_str(&format!("\nThe summary\n{}\n", hook_lines(&summary).join("\n")));
-    }
-    print(&shown).map(|()| Exit::Fine)
+    let tallies = summary.iter().flat_map(|summary| summary.actions.values());
+    let counts: std::collections::BTreeMap<_, _> = tallies.flat_map(|tally| &tally.entities).collect();
+    shown
+        .extend(summary.iter().map(|summary| format!("\nThe summary\n{}\n", hook_lines(summary).join("\n"))));
+    let body = json!({ "client": client.id(), "counts": counts, "events": exchanges });
+    format.print("demo", Status::Ok, &body, || shown).map(|()| Exit::Fine)
 }
 
 /// Each text of an answer under its key.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::output::{Exit, Format, Status, document, print, status_line};
+use super::output::{Exit, Format, Status, status_line};
 use crate::agent::HookedAgent;
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -39,13 +39,11 @@ fn of_agent(agent: HookedAgent, format: Format, environment: &Environment) -> Re
     let doctor = doctor::client::Doctor::examine(agent, Settings::load(environment), environment);
     let failed = doctor.has_failed();
     let channels = doctor.coverage().channels();
-    print(&if format == Format::Json {
-        let coverage = channels.iter().map(
-            |(channel, cover)| json!({ "door": channel, "cover": cover, "closed": cover.is_closed() && !failed }),
-        );
-        let body = json!({ "client": agent.id(), "checks": doctor.checks, "coverage": coverage.collect::<Vec<_>>(), "run_against_client": agent.hooks.is_tested });
-        document("doctor", if failed { Status::Fail } else { Status::Ok }, &body)
-    } else {
+    let coverage = channels.iter().map(
+        |(channel, cover)| json!({ "door": channel, "cover": cover, "closed": cover.is_closed() && !failed }),
+    );
+    let body = json!({ "client": agent.id(), "checks": doctor.checks, "coverage": coverage.collect::<Vec<_>>(), "run_against_client": agent.hooks.is_tested });
+    format.print("doctor", if failed { Status::Fail } else { Status::Ok }, &body, || {
         let when = if failed { "Once that is mended, a" } else { "A" };
         let rows: String =
             channels.iter().map(|(channel, cover)| format!("  {channel:23}{cover}\n")).collect();
@@ -67,10 +65,7 @@ fn of_agent(agent: HookedAgent, format: Format, environment: &Environment) -> Re
 fn of_repository(fix: bool, format: Format, environment: &Environment) -> Result<Exit> {
     let files = doctor::project::examine(environment.cwd(), fix)?;
     let clean = files.tracked.is_empty() && files.unignored.is_empty();
-    print(&if format == Format::Json {
-        document("doctor", if clean { Status::Ok } else { Status::Findings }, &files)
-    } else {
-        lines(&files.checks)
-    })?;
+    let status = if clean { Status::Ok } else { Status::Findings };
+    format.print("doctor", status, &files, || lines(&files.checks))?;
     Ok(if clean { Exit::Fine } else { Exit::Notable })
 }

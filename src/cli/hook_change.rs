@@ -1,10 +1,10 @@
 //! What `install` and `revert` share: showing a plan, asking, applying it and saying what was done.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 
-use super::output::{Exit, Format, Level, Status, confirm, document, print, status_line};
+use super::output::{Exit, Format, Level, Status, confirm, print, status_line};
 use crate::detect::{Detector, Numbering, Reveal, redact};
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -72,12 +72,10 @@ impl Change<'_> {
         } else {
             return print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| Exit::Notable);
         };
-        print(&if options.format == Format::Json {
-            self.document(options.target, status)?
-        } else {
-            self.lines(status)
-        })
-        .map(|()| Exit::Fine)
+        options
+            .format
+            .print(self.command, Status::Ok, &self.body(options.target, status)?, || self.lines(status))?;
+        Ok(Exit::Fine)
     }
 
     fn lines(&self, status: ChangeStatus) -> String {
@@ -102,13 +100,13 @@ impl Change<'_> {
         lines
     }
 
-    fn document(&self, what: Target, status: ChangeStatus) -> Result<String> {
+    fn body(&self, what: Target, status: ChangeStatus) -> Result<Value> {
         let (plan, target) = (&self.plan, self.place.path()?);
         let files = plan
             .steps
             .iter()
             .map(|step| json!({ "action": step.verb(), "path": step.path().to_string_lossy() }));
-        let body = json!({
+        Ok(json!({
             "action": status,
             "client": what.id(),
             "events": if let Target::Client(client) = what { client.event_names() } else { Vec::new() },
@@ -119,8 +117,7 @@ impl Change<'_> {
             "replaced_legacy": plan.replaced_legacy,
             "warnings": self.place.caution().into_iter().chain(self.warnings.iter().map(String::as_str)).collect::<Vec<_>>(),
             "next_step": self.next_step,
-        });
-        Ok(document(self.command, Status::Ok, &body))
+        }))
     }
 }
 

@@ -143,7 +143,7 @@ impl Command {
             Self::Diff(given) => finish("diff", given.format, diff::run(&given, environment)),
             Self::Audit(given) => finish("audit", given.format, audit::run(&given, environment)),
             Self::Ledger(given) => ledger::run(given, environment),
-            Self::Demo(given) => demo::run(&given, environment),
+            Self::Demo(given) => finish("demo", given.format, demo::run(&given, environment)),
             Self::Install(given) => finish("install", given.options.format, given.run(environment)),
             Self::Revert(given) => finish("revert", given.options.format, given.run(environment)),
             Self::Status(given) => finish("status", given.format, given.run(environment)),

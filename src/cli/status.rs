@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::output::{Exit, Format, Level, Status, document, print, status_line};
+use super::output::{Exit, Format, Level, Status, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::setup::State;
@@ -38,22 +38,16 @@ impl Arguments {
         let install =
             format!("Run `shim install {}{}`.", self.target.id(), if project { " --project" } else { "" });
         let place = shown(&path, environment);
-        print(&match state {
-            _ if self.format == Format::Json => document(
-                "status",
-                Status::Ok,
-                &json!({ "client": self.target.id(), "state": state, "target": path.to_string_lossy() }),
-            ),
-            State::Installed => status_line(Level::Pass, &format!("{title} is installed, in {place}.")),
-            State::Absent => status_line(Level::Warn, &format!("{title} is not installed. {install}")),
-            State::Outdated => {
-                status_line(Level::Warn, &format!("{title} in {place} is old or incomplete. {install}"))
+        let (level, sentence) = match state {
+            State::Installed => (Level::Pass, format!("{title} is installed, in {place}.")),
+            State::Absent => (Level::Warn, format!("{title} is not installed. {install}")),
+            State::Outdated => (Level::Warn, format!("{title} in {place} is old or incomplete. {install}")),
+            State::Broken => {
+                (Level::Fail, format!("{title} in {place} calls a program that is gone. {install}"))
             }
-            State::Broken => status_line(
-                Level::Fail,
-                &format!("{title} in {place} calls a program that is gone. {install}"),
-            ),
-        })?;
+        };
+        let body = json!({ "client": self.target.id(), "state": state, "target": path.to_string_lossy() });
+        self.format.print("status", Status::Ok, &body, || status_line(level, &sentence))?;
         Ok(if state == State::Installed { Exit::Fine } else { Exit::Notable })
     }
 }
