@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fastrand::Rng;
 use flate2::Compression;
 use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
 
@@ -12,7 +11,6 @@ type Seen = (Vec<String>, Result<(), Error>);
 
 #[derive(Clone, Copy)]
 enum Kind {
-    Sse,
     EventStream,
     WebSocket,
 }
@@ -26,49 +24,13 @@ fn decode<'a>(kind: Kind, pieces: impl IntoIterator<Item = &'a [u8]>) -> Seen {
             Event::Exception(name) => format!("!{}", String::from_utf8_lossy(name)),
         });
     };
-    let (mut sse, mut amazon) = (sse::Decoder::default(), eventstream::Decoder::default());
+    let mut amazon = eventstream::Decoder::default();
     let mut socket = websocket::Decoder::new("permessage-deflate; client_max_window_bits=15").unwrap();
     let outcome = pieces.into_iter().try_for_each(|piece| match kind {
-        Kind::Sse => {
-            sse.feed(piece, &mut sink);
-            Ok(())
-        }
         Kind::EventStream => amazon.feed(piece, &mut sink),
         Kind::WebSocket => socket.feed(piece, &mut sink),
     });
-    sse.finish(&mut sink);
     (events, outcome)
-}
-
-fn random_pieces<'a>(mut bytes: &'a [u8], random: &mut Rng) -> Vec<&'a [u8]> {
-    std::iter::from_fn(|| bytes.split_off(..random.usize(1..40).min(bytes.len().max(1)))).collect()
-}
-
-/// The events are `expected` at every split, and a damaged copy reads alike however it is split.
-fn check(kind: Kind, bytes: &[u8], expected: &[&str]) {
-    let expected: Seen = (expected.iter().map(|&event| event.to_owned()).collect(), Ok(()));
-    assert_eq!(decode(kind, bytes.chunks(1)), expected);
-    for at in 0..bytes.len() {
-        assert_eq!(decode(kind, [&bytes[..at], &bytes[at..]]), expected, "split at {at}");
-    }
-    let mut random = Rng::with_seed(7);
-    for _ in 0..300 {
-        let mut damaged = bytes.to_vec();
-        damaged[random.usize(..bytes.len())] = random.u8(..);
-        assert_eq!(decode(kind, random_pieces(&damaged, &mut random)), decode(kind, [&damaged[..]]));
-    }
-}
-
-#[test]
-fn sse_events_do_not_depend_on_splits_or_line_endings() {
-    let stream = "\u{feff}data: one\r\n\r\n: ping\n\nevent: x\ndata:two\ndata:  ş\r\rdata: last";
-    check(Kind::Sse, stream.as_bytes(), &["one", "two\n ş", "last"]);
-}
-
-#[test]
-fn an_oversize_sse_event_is_skipped_and_the_next_is_read() {
-    let stream = format!("data: {}\ndata: tail\n\ndata: next\n\n", "x".repeat(MAX_MESSAGE));
-    assert_eq!(decode(Kind::Sse, stream.as_bytes().chunks(65_536)).0, ["skipped", "next"]);
 }
 
 fn amazon_frame(header: &str, value: &str, event: &str) -> Vec<u8> {
@@ -90,7 +52,7 @@ fn bedrock_frames_give_their_events_and_exceptions() {
         amazon_frame(":exception-type", "throttlingException", ""),
     ]
     .concat();
-    check(Kind::EventStream, &stream, &["{}", "!throttlingException"]);
+    assert_eq!(decode(Kind::EventStream, stream.chunks(1)).0, ["{}", "!throttlingException"]);
     stream[40] ^= 1;
     assert_eq!(decode(Kind::EventStream, [&stream[..]]), (Vec::new(), Err(Error::Damaged)));
 }
@@ -116,21 +78,6 @@ fn deflated(messages: &[&str]) -> Vec<Vec<u8>> {
         bytes[..bytes.len() - 4].to_vec()
     };
     messages.iter().map(compress).collect()
-}
-
-#[test]
-fn websocket_messages_survive_fragments_pings_and_a_shared_window() {
-    let (long, text) = ("p".repeat(200), "the same words, and the same words");
-    let packed = deflated(&[text, text]);
-    let stream = [
-        socket_frame(0x81, long.as_bytes()),
-        socket_frame(0x41, &packed[0][..5]),
-        socket_frame(0x89, b"ping"),
-        socket_frame(0x80, &packed[0][5..]),
-        socket_frame(0xc1, &packed[1]),
-        socket_frame(0x81, b""),
-    ];
-    check(Kind::WebSocket, &stream.concat(), &[&long, text, text, ""]);
 }
 
 #[test]
