@@ -59,7 +59,7 @@ fn names_stay_text_in_a_spreadsheet_and_an_unpriced_cell_is_empty() {
 fn a_run_that_was_cut_short_or_damaged_makes_its_row_and_the_total_a_floor() {
     let cut_short = |text: &str| text[..text.trim_end().rfind('\n').unwrap() + 1].to_owned();
     let damaged = |text: &str| format!("{text}torn\n");
-    for harm in [&cut_short as &dyn Fn(&str) -> String, &damaged] {
+    for (harm, unreadable_lines) in [(&cut_short as &dyn Fn(&str) -> String, 0), (&damaged, 1)] {
         let sandbox = Sandbox::new();
         StoredRun { project: "whole", requests: 1, ..StoredRun::default() }.write(&sandbox.home());
         let id = StoredRun { start: "2026-12-30T13:00:00Z", ..StoredRun::default() }.write(&sandbox.home());
@@ -69,6 +69,7 @@ fn a_run_that_was_cut_short_or_damaged_makes_its_row_and_the_total_a_floor() {
         let history = report(&["--json"]).json();
         let rows = [&history["rows"][0], &history["rows"][1], &history["total"]];
         assert_eq!(rows.map(|row| &row["usage_status"]), ["partial", "known", "partial"]);
+        assert_eq!(history["unreadable_lines"], unreadable_lines);
         let csv = report(&["--csv"]).stdout;
         assert_eq!(csv.lines().skip(1).map(|row| row.ends_with("true")).collect::<Vec<_>>(), [false, true]);
         let text = report(&[]).stdout;

@@ -113,6 +113,7 @@ impl<'a> Builder<'a> {
 
     pub fn add(&mut self, run: &Run, is_live: bool) {
         self.runs += 1;
+        self.unreadable_lines += run.unreadable_lines;
         // A live run has no end yet, and its last line may be half written.
         let is_floor = run.unreadable_lines > u64::from(is_live)
             || (run.end.is_none() && !is_live)
