@@ -119,7 +119,10 @@ fn any_other_body_is_scanned_but_for_a_sign_in() {
 fn a_billed_endpoint_that_is_not_counted_trips_the_limit_and_not_the_secret_gate() {
     for (gate, code) in [(["--max-spend", "5"], 3), (["--fail-on", "secret"], 0)] {
         let embed = |client: &Client| {
-            drop(client.post("https://api.openai.com/v1/embeddings", &json!({ "input": "hi" })))
+            let mut connection = client.open("https://api.openai.com/v1/embeddings");
+            connection.begin(&[], br#"{"input":"hi"}"#);
+            // The limit may end the run before the reply comes.
+            drop(connection.try_head());
         };
         let watched = gated(&gate, &Mock::builder().start(), embed);
         assert_eq!((watched.code, gap_names(&watched.report)), (Some(code), vec!["not_counted"]));

@@ -266,7 +266,7 @@ impl Search<'_> {
     }
 }
 
-/// Whether a dialogue of several requests gave kind_of_key to one under half its size that opens with something new.
+/// Whether a dialogue of several requests gave way to one under half its size that opens with something new.
 pub(super) fn has_shrunk(run: &Run, old: &[BlockId], new: &[BlockId]) -> bool {
     let dialogue = |ids: &[BlockId]| {
         ids.iter().copied().filter(|&id| run.block(id).kind.is_dialogue()).collect::<Vec<_>>()

@@ -70,7 +70,6 @@ enum Content {
 }
 
 impl Slot {
-    /// Only bytes that arrive are charged, whatever is `expected`.
     pub fn new(budget: &Arc<Budget>, encoding: Encoding, expected: usize) -> Self {
         let content = match encoding {
             Encoding::Identity => Content::Plain(Body::expecting(expected)),
@@ -92,7 +91,9 @@ impl Slot {
             }
             Content::Compressed(kept) => kept.extend_from_slice(bytes),
         }
-        self.lease.resize(self.bytes().len())
+        // Room that is set aside counts at once, so in a burst a body is refused before it has filled any.
+        let reserved = if let Content::Plain(body) = &self.content { body.reserved() } else { 0 };
+        self.lease.resize(self.bytes().len().max(reserved))
     }
 
     /// Must follow the last [`Self::push`].

@@ -49,6 +49,11 @@ impl Body {
         }
     }
 
+    /// The room that is set aside for a body that is kept whole.
+    pub fn reserved(&self) -> usize {
+        self.kept.capacity().min(KEPT_WHOLE)
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.kept
     }
