@@ -146,13 +146,15 @@ impl Catalog {
 
     /// `usage` with its names scrubbed. A pass of the call's own `model` does not repeat that name.
     pub fn usage(&self, usage: Usage<String>, model: Option<&Label>) -> Usage {
-        let Usage { passes, partial, summed, free, tier, us_only, web_searches } = usage;
+        let Usage { passes, partial, summed, free, tier, us_only, web_searches, stated_cost, cache_unknown } =
+            usage;
         let passes = passes.into_iter().map(|pass| Pass {
             model: pass.model.map(|name| self.label(&name)).filter(|name| Some(name) != model),
             tokens: pass.tokens,
         });
         let tier = tier.map(|tier| self.label(&tier));
-        Usage { passes: passes.collect(), partial, summed, free, tier, us_only, web_searches }
+        let passes = passes.collect();
+        Usage { passes, partial, summed, free, tier, us_only, web_searches, stated_cost, cache_unknown }
     }
 
     /// Weighs and scans `pending`, unless the same block has been seen.

@@ -133,6 +133,9 @@ pub struct Request {
     pub bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<Label>,
+    /// The service tier that it asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Label>,
     /// The request that [`Span::Kept`] refers to. Its entry stands earlier in the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<u32>,

@@ -71,7 +71,7 @@ pub struct Pass<Name = Label> {
 }
 
 /// Its names are `String`s until they have been scrubbed.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "Name: Default + Deserialize<'de>"))]
 pub struct Usage<Name = Label> {
     /// The first one read the prompt as it was sent.
@@ -93,6 +93,12 @@ pub struct Usage<Name = Label> {
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "count")]
     pub web_searches: u64,
+    /// What the reply says that the whole call cost, in dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stated_cost: Option<f64>,
+    /// The reply does not say how much of the input came from the cache, so all of it stands as fresh.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_unknown: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

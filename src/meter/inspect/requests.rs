@@ -121,6 +121,7 @@ impl Worker {
     fn inspect(&mut self, call: &CallBody, body: &[u8], request: &mut Request) -> Result<(), Gap> {
         let document = parse(body)?;
         request.model = document.root().get("model").text().map(|model| self.catalog.label(&model));
+        request.tier = document.root().get("service_tier").text().map(|tier| self.catalog.label(&tier));
         let mut prompt =
             call.dialect.prompt(document.root(), call.model.as_deref()).ok_or(Gap::UnknownShape)?;
         let queued: Vec<_> = call.queued.iter().map(|slot| parse(slot.bytes())).collect::<Result<_, _>>()?;
