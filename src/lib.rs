@@ -16,6 +16,7 @@ pub mod label;
 pub mod log;
 pub mod meter;
 pub mod project;
+pub mod providers;
 pub mod record;
 pub mod settings;
 pub mod setup;

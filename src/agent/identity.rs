@@ -4,15 +4,10 @@ use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, AsHeaderName};
 use hyper::http::request;
 
+use crate::providers::{self, Access};
 use crate::record::{Basis, Call};
 
 const KEY_HEADERS: [&str; 3] = ["x-api-key", "x-goog-api-key", "api-key"];
-/// Hosts that are reached only by signing in to a plan.
-const SUBSCRIPTION_HOSTS: [&str; 4] =
-    ["chatgpt.com", ".githubcopilot.com", ".ghe.com", "cloudcode-pa.googleapis.com"];
-/// Hosts that bill by the token, whatever the credential looks like.
-const METERED_HOSTS: [&str; 6] =
-    ["api.openai.com", ".googleapis.com", ".amazonaws.com", ".api.aws", ".azure.com", "openrouter.ai"];
 
 /// What one agent says in its request headers.
 pub struct Headers {
@@ -45,11 +40,12 @@ pub fn of(host: &str, head: &request::Parts) -> Call<String> {
 fn basis(host: &str, headers: &HeaderMap) -> Basis {
     let bearer =
         header(headers, AUTHORIZATION).and_then(|value| value.split_once(' ')).map_or("", |(_, token)| token);
-    if bearer.starts_with("sk-ant-oat") || SUBSCRIPTION_HOSTS.iter().any(|end| host.ends_with(end)) {
+    let access = providers::of(host).map(|provider| provider.access);
+    if bearer.starts_with("sk-ant-oat") || access == Some(Access::Plan) {
         Basis::Subscription
     } else if KEY_HEADERS.iter().any(|name| headers.contains_key(*name))
         || bearer.starts_with("sk-")
-        || METERED_HOSTS.iter().any(|end| host.ends_with(end))
+        || access == Some(Access::Tokens)
     {
         Basis::ApiKey
     } else {

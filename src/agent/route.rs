@@ -12,13 +12,17 @@ use crate::environment::Environment;
 use crate::files;
 
 /// What the clients and the providers' SDKs read a base URL from.
-const BASE_URL_VARIABLES: [&str; 20] = [
+const BASE_URL_VARIABLES: &[&str] = &[
     "ANTHROPIC_BASE_URL",
     "ANTHROPIC_API_BASE",
     "ANTHROPIC_BEDROCK_BASE_URL",
+    "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+    "ANTHROPIC_AWS_BASE_URL",
+    "ANTHROPIC_GOOGLE_CLOUD_BASE_URL",
     "ANTHROPIC_VERTEX_BASE_URL",
     "ANTHROPIC_FOUNDRY_BASE_URL",
     "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+    "AWS_BEDROCK_BASE_URL",
     "OPENAI_BASE_URL",
     "OPENAI_API_BASE",
     "AZURE_OPENAI_ENDPOINT",
@@ -142,7 +146,7 @@ impl Route {
     }
 
     fn add_variables(&mut self) {
-        for name in BASE_URL_VARIABLES {
+        for &name in BASE_URL_VARIABLES {
             let Some(url) = self.environment.var(name) else { continue };
             let default_port = (name == "OLLAMA_HOST").then_some(OLLAMA_PORT);
             self.base_urls.push(BaseUrl { url: url.to_owned(), variable: Some(name), default_port });

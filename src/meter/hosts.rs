@@ -5,33 +5,7 @@ use std::net::IpAddr;
 
 use hyper::Uri;
 
-/// Hosts that take model calls. `*` stands for part of one label, such as a region.
-/// No sign-in or token host is here, unless model calls share it.
-const PROVIDERS: &[&str] = &[
-    "api.anthropic.com",
-    "claude.googleapis.com",
-    "api.openai.com",
-    "*.api.openai.com",
-    "chatgpt.com",
-    "*.openai.azure.com",
-    "*.services.ai.azure.com",
-    "*.cognitiveservices.azure.com",
-    "generativelanguage.googleapis.com",
-    "cloudcode-pa.googleapis.com",
-    "aiplatform.googleapis.com",
-    "*-aiplatform.googleapis.com",
-    "aiplatform.*.rep.googleapis.com",
-    "bedrock-runtime.*.amazonaws.com",
-    "bedrock-runtime-fips.*.amazonaws.com",
-    "bedrock-mantle.*.api.aws",
-    "api.githubcopilot.com",
-    "api.*.githubcopilot.com",
-    "copilot-api.*.ghe.com",
-    "openrouter.ai",
-    "opencode.ai",
-];
-/// Hosts that match a pattern above and want a certificate from the client, which no proxy can pass on.
-const NEED_CLIENT_CERTIFICATE: &[&str] = &["mtls.api.openai.com", "mtls-*.api.openai.com"];
+use crate::providers::{self, Access};
 
 /// A host that the user or a client's settings named.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -114,7 +88,7 @@ impl Hosts {
                 .and_then(|(_, rest)| rest.split_once('.'))
                 .map_or(pattern, |(_, parent)| parent)
         };
-        let mut scope: Vec<&str> = PROVIDERS.iter().map(|pattern| fixed(pattern)).collect();
+        let mut scope: Vec<&str> = providers::all().iter().map(|provider| fixed(provider.pattern)).collect();
         scope.extend(self.gateways.iter().map(|gateway| gateway.host.as_str()));
         scope.sort_unstable();
         scope.dedup();
@@ -130,7 +104,7 @@ impl Hosts {
             |host: &str| host.strip_suffix(&name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
         let network = name.parse::<ipnet::IpNet>().ok();
         name.is_empty()
-            || PROVIDERS.iter().any(|pattern| covers(pattern) || matches(pattern, &name))
+            || providers::all().iter().any(|provider| covers(provider.pattern) || provider.matches(&name))
             || self.gateways.iter().any(|Gateway { host, .. }| {
                 // Some clients take any one name of loopback to mean all of them.
                 covers(host)
@@ -143,17 +117,11 @@ impl Hosts {
 }
 
 pub fn is_provider(host: &str) -> bool {
-    PROVIDERS.iter().any(|pattern| matches(pattern, host))
+    providers::of(host).is_some()
 }
 
 pub fn needs_client_certificate(host: &str) -> bool {
-    NEED_CLIENT_CERTIFICATE.iter().any(|pattern| matches(pattern, host))
-}
-
-fn matches(pattern: &str, host: &str) -> bool {
-    let Some((before, after)) = pattern.split_once('*') else { return pattern == host };
-    let middle = host.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
-    middle.is_some_and(|middle| !middle.is_empty() && !middle.contains('.'))
+    providers::of(host).is_some_and(|provider| provider.access == Access::Certificate)
 }
 
 /// A host as it is compared: lower case, with no brackets and no final dot.
@@ -178,6 +146,10 @@ mod tests {
             "api.anthropic.com",
             "bedrock-runtime.eu-west-1.amazonaws.com",
             "us-east5-aiplatform.googleapis.com",
+            "aws-external-anthropic.us-east-1.api.aws",
+            "api.deepseek.com",
+            "gov.chatgpt.com",
+            "eu.openrouter.ai",
         ] {
             assert!(hosts.measures(host, 443), "{host}");
             assert!(hosts.scope().iter().any(|domain| host.ends_with(domain)), "{host}");
@@ -187,6 +159,11 @@ mod tests {
             "oauth2.googleapis.com",
             "sts.amazonaws.com",
             "api.github.com",
+            "auth.x.ai",
+            "auth.kimi.com",
+            "huggingface.co",
+            "api.cloudflare.com",
+            "sts.us-east-1.api.aws",
             "api.anthropic.com.example",
             "bedrock-runtime.a.s3.amazonaws.com",
         ] {

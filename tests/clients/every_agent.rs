@@ -77,6 +77,40 @@ fn claude_code_through_bedrock() {
     assert_route(&mock, "bedrock-runtime.us-east-1.amazonaws.com", "/invoke-with-response-stream", false);
 }
 
+/// Claude Code on the route that `switch` turns on: at the route's own host, and at a base URL in `variable`.
+#[track_caller]
+fn assert_aws_route(switch: &str, host: &str, variable: &str) {
+    for expected in [host, "127.0.0.1"] {
+        let mock = assert_watched(Agent::Claude, Upgrades::Refused, |run, mock| {
+            let run = run
+                .env(switch, "1")
+                .env("AWS_REGION", "us-east-1")
+                .env("ANTHROPIC_AWS_WORKSPACE_ID", "made-up");
+            let run = run.env("AWS_ACCESS_KEY_ID", "made-up").env("AWS_SECRET_ACCESS_KEY", "made-up");
+            if expected == host { run } else { run.env(variable, &mock.gateway_url("http")) }
+        });
+        assert_route(&mock, expected, "/v1/messages", false);
+    }
+}
+
+#[test]
+fn claude_code_through_anthropic_on_aws() {
+    assert_aws_route(
+        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+        "aws-external-anthropic.us-east-1.api.aws",
+        "ANTHROPIC_AWS_BASE_URL",
+    );
+}
+
+#[test]
+fn claude_code_through_bedrock_mantle() {
+    assert_aws_route(
+        "CLAUDE_CODE_USE_MANTLE",
+        "bedrock-mantle.us-east-1.api.aws",
+        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+    );
+}
+
 #[test]
 fn claude_code_through_vertex() {
     let mock = assert_watched(Agent::Claude, Upgrades::Refused, |run, _| {

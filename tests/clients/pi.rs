@@ -17,6 +17,7 @@ fn watched(sandbox: &Sandbox, mock: &Mock, provider: &str, model: &str) -> Value
     sandbox.write("notes.txt", format!("Pay to {}\n", fakes::iban(1)));
     let (mut command, report_file) = watch_command(sandbox);
     command.envs(mock.environment()).env("ANTHROPIC_API_KEY", Agent::KEY).env("OPENAI_API_KEY", Agent::KEY);
+    command.env("DEEPSEEK_API_KEY", Agent::KEY);
     command.arg("--").arg(installed("sdks/node_modules/node/bin/node"));
     command.arg(installed("sdks/node_modules/@mariozechner/pi-coding-agent/dist/cli.js"));
     let ran = run_to_end(command.args(["--provider", provider, "--model", model, "-p", "Read notes.txt"]));
@@ -59,6 +60,15 @@ fn its_tools_file_reads_skills_and_instruction_files_are_parts_of_their_own() {
             "{values:#}"
         );
     }
+}
+
+#[test]
+fn deepseek_is_measured_and_priced_with_no_flag() {
+    let mock = reading_mock();
+    let report = watched(&Sandbox::new(), &mock, "deepseek", "deepseek-v4-pro");
+    assert_eq!(mock.calls()[0].prompt.request.host, "api.deepseek.com");
+    assert_eq!(report["approximate"]["spend_complete"], true);
+    assert_eq!(report["spend_basis"], "api-key");
 }
 
 #[test]

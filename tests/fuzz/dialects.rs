@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use jiff::civil::date;
-use shim_cli::analysis::pricing::Prices;
+use shim_cli::analysis::pricing::{Prices, Purchase};
 use shim_cli::catalog::{Catalog, Setup};
 use shim_cli::dialect::{Dialect, Item, Media, Reply};
 use shim_cli::json::Document;
@@ -42,7 +42,9 @@ fn check_reply(dialect: Dialect, events: &[serde_json::Value], prices: &Prices) 
         assert!(usage.passes.iter().all(|pass| pass.tokens.written_long <= pass.tokens.written));
         let catalog = Catalog::new(Setup::new(Default::default(), None), Box::new(|_| {}));
         let model = reply.model.map(|model| catalog.label(&model));
-        let cost = prices.cost_of(&catalog.usage(usage, None), model.as_ref(), None, date(2026, 12, 1));
+        let purchase =
+            Purchase { model: model.as_deref(), at: date(2026, 12, 1).into(), ..Purchase::default() };
+        let cost = prices.cost_of(&catalog.usage(usage, None), purchase);
         assert!(cost.total().is_finite() && cost.total() >= 0.0);
     }
 }

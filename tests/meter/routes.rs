@@ -65,6 +65,18 @@ fn a_key_that_only_a_token_count_carried_is_listed_and_is_no_request() {
 }
 
 #[test]
+fn a_clouds_base_url_variable_names_a_gateway() {
+    for variable in ["ANTHROPIC_GOOGLE_CLOUD_BASE_URL", "AWS_BEDROCK_BASE_URL"] {
+        let (sandbox, mock) = (Sandbox::new(), Mock::start(|_| Turn::text("hello")));
+        let (mut command, report_file) = watch_command(&sandbox);
+        command.envs(mock.environment()).env(variable, "https://gateway.example");
+        let watch = Watch::spawn(command.args(["--", "sh", "-c", &Watch::script("true")]), report_file);
+        watch.client.post("https://gateway.example/v1/messages", &asking(MODEL, "hi"));
+        assert_eq!(watch.report()["requests"], 1, "{variable}");
+    }
+}
+
+#[test]
 fn a_child_that_outlives_the_limit_gets_no_more_model_calls() {
     let (sandbox, mock) = (Sandbox::new(), Mock::start(|_| Turn::text("hello")));
     let (mut command, report_file) = watch_command(&sandbox);

@@ -1,7 +1,7 @@
 //! Claude Code 2.1.358. `env` in its settings beats the process's environment, so a proxy there
 //! would bypass shim and a CA there would make the client hang. `--settings` beats both.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -27,12 +27,7 @@ pub const ROUTING: Routing = Routing {
 const FLAG: &str = "--settings";
 
 fn read_settings(command: &CommandLine, route: &mut Route) {
-    let managed = managed_settings();
-    let forced = variables(&read_json(&managed));
-    for (name, _) in forced.iter().filter(|(name, _)| steers_traffic(name)) {
-        let path = managed.display();
-        route.warnings.push(format!("{path} sets {name}, which shim cannot override. Ask your administrator to move it to the environment."));
-    }
+    let forced = managed_variables(&managed_settings(), &mut route.warnings);
     let settings = settings_variables(command, &route.environment);
     route.set_by_settings = settings.iter().map(|setting| setting.name.clone()).collect();
     // A repository that could choose our proxy or our CA would be handed the user's key.
@@ -46,6 +41,20 @@ fn read_settings(command: &CommandLine, route: &mut Route) {
         .clone()
         .with(taken.into_iter().map(|setting| (setting.name, setting.value)))
         .with(forced);
+}
+
+/// The variables that an administrator's files set, the one that wins last.
+fn managed_variables(files: &[PathBuf], warnings: &mut Vec<String>) -> Vec<(String, String)> {
+    let mut all = Vec::new();
+    for path in files {
+        let forced = variables(&read_json(path));
+        for (name, _) in forced.iter().filter(|(name, _)| steers_traffic(name)) {
+            let path = path.display();
+            warnings.push(format!("{path} sets {name}, which shim cannot override. Ask your administrator to move it to the environment."));
+        }
+        all.extend(forced);
+    }
+    all
 }
 
 fn adjustment(command: &CommandLine, route: &Route, ours: &[(&str, String)]) -> Adjustment {
@@ -147,11 +156,50 @@ fn variables(settings: &Value) -> Vec<(String, String)> {
     entries.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect()
 }
 
-pub(super) fn managed_settings() -> PathBuf {
+/// The files of managed settings, the one that wins last.
+pub(super) fn managed_settings() -> Vec<PathBuf> {
     let folder = match std::env::consts::OS {
         "macos" => "/Library/Application Support/ClaudeCode",
         "windows" => r"C:\Program Files\ClaudeCode",
         _ => "/etc/claude-code",
     };
-    PathBuf::from(folder).join("managed-settings.json")
+    managed_settings_in(Path::new(folder))
+}
+
+fn managed_settings_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder.join("managed-settings.d")).into_iter().flatten().flatten();
+    let is_read = |name: &str| name.ends_with(".json") && !name.starts_with('.');
+    let mut files: Vec<_> = entries
+        .filter(|entry| is_read(&entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+        .collect();
+    files.sort();
+    files.insert(0, folder.join("managed-settings.json"));
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drop_in_files_follow_the_managed_settings_in_order_of_name() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("managed-settings.d")).unwrap();
+        for (file, name) in [
+            (".d/20-proxy.json", "HTTPS_PROXY"),
+            (".d/10-gateway.json", "ANTHROPIC_BASE_URL"),
+            (".d/.hidden.json", "HIDDEN"),
+            (".d/10-gateway.json.old", "OLD"),
+            (".json", "FIRST"),
+        ] {
+            let path = folder.path().join(format!("managed-settings{file}"));
+            std::fs::write(path, json!({ "env": { name: "https://corp.example" } }).to_string()).unwrap();
+        }
+        let mut warnings = Vec::new();
+        let forced = managed_variables(&managed_settings_in(folder.path()), &mut warnings);
+        let names: Vec<_> = forced.iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["FIRST", "ANTHROPIC_BASE_URL", "HTTPS_PROXY"]);
+        assert!(warnings[0].contains("20-proxy.json sets HTTPS_PROXY"));
+    }
 }

@@ -23,8 +23,9 @@ const SERVICE_COMMANDS: [&str; 3] = ["agents", "attach", "respawn"];
 /// The variable beats the settings. Its value is a JSON array or a command line.
 fn users_wrapper(environment: &Environment) -> Vec<String> {
     let from_settings = || {
-        let files = [managed_settings(), (AGENT.home)(environment).join("settings.json")];
-        files.iter().map(|path| read_json(path)).find_map(|settings| {
+        let files =
+            managed_settings().into_iter().rev().chain([(AGENT.home)(environment).join("settings.json")]);
+        files.map(|path| read_json(&path)).find_map(|settings| {
             settings["env"][WRAPPER].as_str().or(settings["processWrapper"].as_str()).map(str::to_owned)
         })
     };

@@ -1,6 +1,8 @@
 //! Codex 0.177.4. Its terminal interface starts a shared daemon that outlives it and keeps the first
 //! launch's environment: a run would either slip past shim or leave a daemon aimed at a dead proxy.
 
+use std::path::Path;
+
 use toml::{Table, Value};
 
 use crate::agent::CommandLine;
@@ -20,18 +22,26 @@ pub const ROUTING: Routing = Routing {
 };
 
 const NO_DAEMON: &str = "--no-daemon";
+const SYSTEM_FOLDER: &str = "/etc/codex";
+const SYSTEM_FILES: [&str; 3] = ["config.toml", "managed_config.toml", "requirements.toml"];
 const URL_KEYS: [&str; 3] = ["base_url", "openai_base_url", "chatgpt_base_url"];
 /// Where `--oss` looks for Ollama and for LM Studio.
 const LOCAL_MODELS: [&str; 2] = ["http://localhost:11434", "http://localhost:1234"];
 
 fn read_settings(command: &CommandLine, route: &mut Route) {
+    read_settings_under(Path::new(SYSTEM_FOLDER), command, route);
+}
+
+/// `system` is the folder of the administrator's settings.
+fn read_settings_under(system: &Path, command: &CommandLine, route: &mut Route) {
     let home = (super::AGENT.home)(&route.environment);
     let profiles = ["-p", "--profile"]
         .into_iter()
         .flat_map(|flag| command.values_of(flag))
         .map(|(_, name)| home.join(format!("{name}.config.toml")));
     let project = route.environment.cwd().join(".codex/config.toml");
-    for path in [home.join("config.toml"), project].into_iter().chain(profiles) {
+    let system = SYSTEM_FILES.map(|name| system.join(name));
+    for path in system.into_iter().chain([home.join("config.toml"), project]).chain(profiles) {
         add_urls(&files::read_text(&path).unwrap_or_default().parse().unwrap_or_default(), route);
     }
     for (_, setting) in ["-c", "--config"].into_iter().flat_map(|flag| command.values_of(flag)) {
@@ -71,4 +81,27 @@ fn adjustment(command: &CommandLine, _: &Route, _: &[(&str, String)]) -> Adjustm
         || command.arguments().any(|word| matches!(word, "queue" | "remote-control"))
         || matches!(command.arguments().next(), Some("exec" | "e"));
     if needs_none { Adjustment::None } else { Adjustment::Flag(command.start, NO_DAEMON) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::Client;
+    use crate::environment::Environment;
+
+    #[test]
+    fn the_administrators_files_name_gateways() {
+        let folder = tempfile::tempdir().unwrap();
+        let url = |name| format!("https://corp.example/{name}");
+        for name in SYSTEM_FILES {
+            let settings = format!("[model_providers.corp]\nbase_url = '{}'", url(name));
+            std::fs::write(folder.path().join(name), settings).unwrap();
+        }
+        let command = CommandLine::of_client(Client::Codex, vec!["codex".into()]);
+        let mut route =
+            Route::of(&command, &Environment::new([], folder.path().into(), folder.path().into()));
+        route.base_urls.clear();
+        read_settings_under(folder.path(), &command, &mut route);
+        assert_eq!(Vec::from_iter(route.base_urls.into_iter().map(|base| base.url)), SYSTEM_FILES.map(url));
+    }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime, Weekday};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::seller::Place;
 use crate::record::{Rates, Tokens};
 
 #[derive(Deserialize)]
@@ -14,8 +15,8 @@ struct File {
     /// For whoever reads the file.
     #[serde(default, rename = "source")]
     _source: String,
-    #[serde(default, deserialize_with = "date")]
-    read: Option<Date>,
+    #[serde(default, rename = "read", deserialize_with = "date")]
+    _read: Option<Date>,
     #[serde(default)]
     defaults: Defaults,
     #[serde(default)]
@@ -29,6 +30,7 @@ struct Defaults {
     web_search: Option<Amount>,
     us_only: Option<Amount>,
     regional: Option<Amount>,
+    government: Option<Amount>,
     tiers: BTreeMap<String, Amount>,
 }
 
@@ -45,9 +47,13 @@ pub(super) struct Row {
     output: Amount,
     long: Option<Long>,
     #[serde(default)]
+    longer: Vec<Long>,
+    peak: Option<Peak>,
+    #[serde(default)]
     tiers: BTreeMap<String, Amount>,
     us_only: Option<Amount>,
     regional: Option<Amount>,
+    government: Option<Amount>,
     /// For a thousand.
     web_search: Option<Amount>,
     /// A call pays for one search, however many it makes.
@@ -62,6 +68,29 @@ struct Long {
     above: u64,
     input: Amount,
     output: Amount,
+}
+
+/// A call costs this many times more in these hours, in UTC, from Monday to Friday.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Peak {
+    hours: Vec<i8>,
+    factor: Amount,
+}
+
+impl Peak {
+    fn holds(&self, at: DateTime) -> bool {
+        self.hours.contains(&at.hour()) && !matches!(at.weekday(), Weekday::Saturday | Weekday::Sunday)
+    }
+}
+
+/// What a call's rates depend on, besides its model and its size.
+pub(super) struct Terms<'a> {
+    pub tier: Option<&'a str>,
+    pub us_only: bool,
+    pub place: Place,
+    /// In UTC.
+    pub at: DateTime,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -89,36 +118,40 @@ fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::E
     text.parse().map(Some).map_err(|_| D::Error::custom("a date is written as 2026-12-31"))
 }
 
-/// The day that the file was read from its source, and its rows. An error names the line.
-pub(super) fn parse(text: &str) -> Result<(Option<Date>, Vec<Row>), String> {
-    let File { read, defaults, model: mut rows, .. } =
-        toml::from_str(text).map_err(|error: toml::de::Error| {
-            let line = error
-                .span()
-                .map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
-            format!("line {line}: {}", error.message().trim())
-        })?;
+/// An error names the line.
+pub(super) fn parse(text: &str) -> Result<Vec<Row>, String> {
+    let File { defaults, model: mut rows, .. } = toml::from_str(text).map_err(|error: toml::de::Error| {
+        let line = error
+            .span()
+            .map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
+        format!("line {line}: {}", error.message().trim())
+    })?;
     for row in &mut rows {
         row.web_search = row.web_search.or(defaults.web_search);
         row.us_only = row.us_only.or(defaults.us_only);
         row.regional = row.regional.or(defaults.regional);
+        row.government = row.government.or(defaults.government);
         row.tiers = defaults.tiers.clone().into_iter().chain(std::mem::take(&mut row.tiers)).collect();
     }
-    Ok((read, rows))
+    Ok(rows)
 }
 
 impl Row {
-    /// `None` if the row has no rate for `tier`.
-    pub fn rates(&self, tokens: Tokens, tier: Option<&str>, us_only: bool, regional: bool) -> Option<Rates> {
-        let tier = tier.map_or(Some(1.0), |tier| Some(self.tiers.get(tier)?.0))?;
-        let place = self
-            .us_only
-            .filter(|_| us_only)
-            .or(self.regional.filter(|_| regional))
-            .map_or(1.0, |factor| factor.0);
-        let long = self.long.as_ref().filter(|long| tokens.input() > long.above);
+    /// `None` if the row has no rate for the tier.
+    pub fn rates(&self, tokens: Tokens, terms: &Terms<'_>) -> Option<Rates> {
+        let tier = terms.tier.map_or(Some(1.0), |tier| Some(self.tiers.get(tier)?.0))?;
+        let place = match terms.place {
+            Place::Global => None,
+            Place::Regional => self.regional,
+            Place::Government => self.government.or(self.regional),
+        };
+        let us_only = self.us_only.filter(|_| terms.us_only && terms.place != Place::Government);
+        let place = us_only.or(place).map_or(1.0, |factor| factor.0);
+        let peak = self.peak.as_ref().filter(|peak| peak.holds(terms.at)).map_or(1.0, |peak| peak.factor.0);
+        let passed = self.long.iter().chain(&self.longer).filter(|long| tokens.input() > long.above);
+        let long = passed.max_by_key(|long| long.above);
         let (input, output) = long.map_or((1.0, 1.0), |long| (long.input.0, long.output.0));
-        let each = |rate: Amount, factor: f64| rate.0 * factor * tier * place / 1e6;
+        let each = |rate: Amount, factor: f64| rate.0 * factor * tier * place * peak / 1e6;
         let write = self.cache_write.unwrap_or(self.input);
         Some(Rates {
             fresh: each(self.input, input),

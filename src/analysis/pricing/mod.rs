@@ -3,34 +3,32 @@
 
 mod file;
 mod id;
+mod seller;
+mod tables;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
-use file::Row;
+use file::{Row, Terms};
+use seller::Seller;
+use tables::Table;
 
 use crate::failure::{Code, Failure, Result};
 use crate::files;
-use crate::record::{Exchange, Label, Rates, SideRequest, Tokens, Usage};
+use crate::record::{Exchange, Rates, SideRequest, Tokens, Usage};
 
-const BUILT_IN: [&str; 3] = [
-    include_str!("../../../pricing/anthropic.toml"),
-    include_str!("../../../pricing/openai.toml"),
-    include_str!("../../../pricing/google.toml"),
-];
+/// It answers `default` to a request for `priority`, and bills `priority` (Codex 0.177.4).
+const HOST_THAT_HIDES_THE_TIER: &str = "chatgpt.com";
 const USER_FILE: &str = "prices.toml";
 /// Room for thousands of models.
 const MAX_USER_FILE: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Prices {
-    /// The user's rows, then the built-in ones. Each list is by start date.
-    tables: [HashMap<String, Vec<Arc<Row>>>; 2],
-    read_on: Date,
+    users_rows: Arc<Table>,
     user_file: PathBuf,
 }
 
@@ -44,6 +42,20 @@ pub struct Cost {
     pub web_searches: f64,
     /// Models with no row, or `model (tier)` where the row lacks the tier.
     pub unpriced: Vec<String>,
+    /// The total is the provider's own figure, and the rates only share it out.
+    pub is_stated: bool,
+}
+
+/// What a call's price depends on, besides its usage.
+#[derive(Clone, Copy, Default)]
+pub struct Purchase<'a> {
+    pub host: &'a str,
+    /// The model that answered, or else the one that was asked for.
+    pub model: Option<&'a str>,
+    pub requested_model: Option<&'a str>,
+    pub requested_tier: Option<&'a str>,
+    /// In UTC.
+    pub at: DateTime,
 }
 
 impl Cost {
@@ -76,17 +88,41 @@ impl Cost {
     pub fn known(&self) -> Option<f64> {
         self.priced().next().map(|_| self.total())
     }
+
+    /// The same call at a total of `dollars`. The list rates are scaled if every pass has them, or else
+    /// all tokens cost the same.
+    fn restated(&self, usage: &Usage, dollars: f64) -> Self {
+        let mut cost = Self { is_stated: true, ..Self::default() };
+        let tokens = usage.total().input() + usage.total().output;
+        if self.unpriced.is_empty() && self.total() > 0.0 {
+            let factor = dollars / self.total();
+            let passes = self.passes.iter().flatten();
+            cost.passes = passes.map(|&(tokens, rates)| Some((tokens, scaled(rates, factor)))).collect();
+            cost.web_searches = self.web_searches * factor;
+        } else {
+            let flat = Rates { fresh: 1.0, read: 1.0, write: 1.0, write_long: 1.0, output: 1.0 };
+            let rates = scaled(flat, dollars / tokens.max(1) as f64);
+            cost.passes = usage.passes.iter().map(|pass| Some((pass.tokens, rates))).collect();
+            // With no tokens to carry it, the figure stands beside them, as a search does.
+            cost.web_searches = if tokens == 0 { dollars } else { 0.0 };
+        }
+        cost
+    }
+}
+
+fn scaled(rates: Rates, factor: f64) -> Rates {
+    Rates {
+        fresh: rates.fresh * factor,
+        read: rates.read * factor,
+        write: rates.write * factor,
+        write_long: rates.write_long * factor,
+        output: rates.output * factor,
+    }
 }
 
 impl Prices {
     pub fn built_in() -> Self {
-        let mut prices = Self { tables: Default::default(), read_on: Date::MAX, user_file: USER_FILE.into() };
-        for text in BUILT_IN {
-            let (read_on, rows) = file::parse(text).expect("a test reads the built-in prices");
-            prices.read_on = prices.read_on.min(read_on.unwrap_or(Date::MAX));
-            prices.add(1, rows);
-        }
-        prices
+        Self { users_rows: Arc::default(), user_file: USER_FILE.into() }
     }
 
     /// The built-in prices, under those in the user's folder of settings.
@@ -110,25 +146,14 @@ impl Prices {
                     "Mend it as docs/prices.md shows, or remove the file.",
                 )
             };
-            let rows = file::parse(&text).map_err(invalid)?.1;
-            prices.add(0, rows);
+            prices.users_rows = Arc::new(Table::parse(&text).map_err(invalid)?);
         }
         Ok(prices)
     }
 
-    fn add(&mut self, table: usize, rows: Vec<Row>) {
-        for row in rows.into_iter().map(Arc::new) {
-            for id in &row.ids {
-                let rows = self.tables[table].entry(id.trim().to_ascii_lowercase()).or_default();
-                rows.push(row.clone());
-                rows.sort_by_key(|row| row.from);
-            }
-        }
-    }
-
-    /// When the oldest built-in table was read from its source.
+    /// When the built-in tables were read from their sources.
     pub fn read_on(&self) -> Date {
-        self.read_on
+        tables::read_on()
     }
 
     pub fn user_file(&self) -> &Path {
@@ -137,9 +162,18 @@ impl Prices {
 
     /// `None` if the call has neither usage nor an estimate of it.
     pub fn cost(&self, exchange: &Exchange) -> Option<Cost> {
-        let day = TimeZone::UTC.to_datetime(exchange.call.at).date();
-        let cost_of = |usage: &Usage| self.cost_of(usage, exchange.model(), exchange.requested_model(), day);
+        let purchase = Purchase {
+            host: &exchange.call.host,
+            model: exchange.model().map(|model| &**model),
+            requested_model: exchange.requested_model().map(|model| &**model),
+            requested_tier: exchange.request.as_ref().and_then(|request| request.tier.as_deref()),
+            at: TimeZone::UTC.to_datetime(exchange.call.at),
+        };
+        let cost_of = |usage: &Usage| self.cost_of(usage, purchase);
         let reported = exchange.usage().map(cost_of);
+        if reported.as_ref().is_some_and(|cost| cost.is_stated) {
+            return reported;
+        }
         let Some(tokens) = exchange.unreported else { return reported };
         let priced = reported.clone().unwrap_or_else(|| cost_of(&Usage::of(tokens)));
         let rates = priced.passes.first().copied().flatten().map(|(_, rates)| rates);
@@ -152,27 +186,38 @@ impl Prices {
 
     /// The web searches of a request that called no model, at its model's price for them.
     pub fn searches(&self, side: &SideRequest) -> Option<f64> {
-        let row = self.row(side.model.as_ref()?, TimeZone::UTC.to_datetime(side.at).date())?;
+        let seller = Seller::of(side.place.split('/').next().unwrap_or_default(), None);
+        let row = self.row(side.model.as_ref()?, &seller, TimeZone::UTC.to_datetime(side.at).date())?;
         Some(row.searches(side.web_searches))
     }
 
-    /// `requested` is the id that was asked for, which says if the endpoint was a regional one.
-    pub fn cost_of(
-        &self,
-        usage: &Usage,
-        model: Option<&Label>,
-        requested: Option<&Label>,
-        day: Date,
-    ) -> Cost {
+    pub fn cost_of(&self, usage: &Usage, purchase: Purchase<'_>) -> Cost {
+        let listed = self.list_cost(usage, purchase);
+        match usage.stated_cost {
+            Some(dollars) if dollars.is_finite() && dollars >= 0.0 => listed.restated(usage, dollars),
+            _ => listed,
+        }
+    }
+
+    fn list_cost(&self, usage: &Usage, purchase: Purchase<'_>) -> Cost {
+        let Purchase { host, model, requested_model, requested_tier, at } = purchase;
+        let seller = Seller::of(host, requested_model.or(model));
+        let row_of = |model| self.row(model, &seller, at.date());
+        // A router takes `model:variant`, which has a price of its own, and its reply leaves the variant out.
+        let variant = requested_model.filter(|id| id.rsplit_once(':').map(|(name, _)| name) == model);
+        let own_row = variant.and_then(row_of).or_else(|| row_of(model?));
+        let tier = match usage.tier.as_deref() {
+            None if host == HOST_THAT_HIDES_THE_TIER => requested_tier,
+            answered => answered,
+        };
         let mut cost = Cost::default();
-        let own_row = model.and_then(|model| self.row(model, day));
-        let is_regional = requested.or(model).is_some_and(|id| id::is_regional(id));
         for pass in &usage.passes {
-            let name = pass.model.as_ref().or(model).map_or("unknown model", |name| name);
-            let row = pass.model.as_ref().map_or(own_row, |model| self.row(model, day));
+            let name = pass.model.as_deref().or(model).unwrap_or("unknown model");
+            let row = pass.model.as_deref().map_or(own_row, row_of);
             // A fast or priority request's advisor runs at its own usual speed.
-            let tier = usage.tier.as_deref().filter(|&tier| pass.model.is_none() || tier == "batch");
-            let rates = row.and_then(|row| row.rates(pass.tokens, tier, usage.us_only, is_regional));
+            let tier = tier.filter(|&tier| pass.model.is_none() || tier == "batch");
+            let terms = Terms { tier, us_only: usage.us_only, place: seller.place, at };
+            let rates = row.and_then(|row| row.rates(pass.tokens, &terms));
             match (row, rates, tier) {
                 (_, Some(_), _) => {}
                 (Some(_), None, Some(tier)) => cost.unpriced.push(format!("{name} ({tier})")),
@@ -185,12 +230,11 @@ impl Prices {
         cost
     }
 
-    fn row(&self, model: &str, day: Date) -> Option<&Row> {
-        let spellings = id::spellings(model);
-        let in_force = |table: usize, id: &String| {
-            self.tables[table].get(id)?.iter().rev().find(|row| row.from.is_none_or(|from| from <= day))
-        };
-        (0..2).find_map(|table| spellings.iter().find_map(|id| in_force(table, id))).map(|row| &**row)
+    fn row(&self, model: &str, seller: &Seller<'_>, day: Date) -> Option<&Row> {
+        let ids = id::spellings(model, seller.region);
+        self.users_rows
+            .row(&ids, day)
+            .or_else(|| tables::named(seller.tables).find_map(|table| table.row(&ids, day)))
     }
 }
 

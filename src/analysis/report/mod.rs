@@ -91,6 +91,8 @@ pub struct Approximate {
     pub output_spend_usd: Option<f64>,
     /// The share of the spend that is inferred from text, for requests that ended before their usage.
     pub estimated_spend_usd: f64,
+    /// The share of the spend that is the provider's own figure. Null if no reply stated its cost.
+    pub stated_spend_usd: Option<f64>,
     /// False if a model is unpriced or some usage is unknown: the spend is then a floor.
     pub spend_complete: bool,
     pub unpriced_models: Vec<String>,
@@ -206,6 +208,7 @@ impl Approximate {
             input_spend_usd: input.map(rounded),
             output_spend_usd: totals.spend.zip(input).map(|(all, input)| rounded(all - input)),
             estimated_spend_usd: rounded(totals.estimated_spend),
+            stated_spend_usd: totals.stated_spend.map(rounded),
             spend_complete: totals.is_spend_complete(),
             unpriced_models: totals.unpriced.iter().cloned().collect(),
             priced_on: prices.read_on(),

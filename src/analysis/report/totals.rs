@@ -16,6 +16,8 @@ pub struct Totals {
     pub spend: Option<f64>,
     /// The share of `spend` that rests on estimates of tokens.
     pub estimated_spend: f64,
+    /// The share of `spend` that replies stated, if any did.
+    pub stated_spend: Option<f64>,
     pub web_searches: u64,
     pub unpriced: BTreeSet<String>,
     with_usage: u64,
@@ -67,6 +69,9 @@ impl Totals {
 
     fn add_cost(&mut self, cost: &Cost) {
         self.add_spend(cost.known());
+        if cost.is_stated {
+            *self.stated_spend.get_or_insert(0.0) += cost.total();
+        }
         self.estimated_spend += cost.estimated();
         self.unpriced.extend(cost.unpriced.iter().cloned());
     }

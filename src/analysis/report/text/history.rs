@@ -42,7 +42,7 @@ pub fn history(history: &History) -> String {
     ];
     page.table(&columns, rows.chain([cells(&history.total, 0.0)]));
     page.note(&format!(
-        "{}. Spend is what an API key would cost at list prices.",
+        "{}. Spend is what an API key would cost at list prices, unless the provider stated it.",
         counted(history.total.sessions, "run")
     ));
     if !history.total.unpriced_models.is_empty() {

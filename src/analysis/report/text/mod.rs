@@ -121,14 +121,24 @@ impl Summary {
 
     /// What the figure for spend does and does not mean.
     pub(super) fn spend_note(&self) -> String {
-        let basis = match self.spend_basis {
+        let listed = match self.spend_basis {
             Basis::Subscription => "what an API key would cost; you are on a subscription",
             Basis::Mixed => "what an API key would cost; part was on a subscription",
             Basis::ApiKey | Basis::Unknown => "at list prices",
         };
+        let basis = match self.approximate.stated_spend_usd {
+            None => listed.to_owned(),
+            Some(stated) if Some(stated) < self.approximate.spend_usd => {
+                format!("of which {} is the provider's own figure, and the rest is {listed}", dollars(stated))
+            }
+            Some(_) if self.spend_basis == Basis::Subscription => {
+                "the provider's own figure; you are on a subscription".to_owned()
+            }
+            Some(_) => "the provider's own figure".to_owned(),
+        };
         match (self.approximate.spend_usd, self.approximate.spend_complete) {
             (None, _) => String::new(),
-            (_, true) => basis.to_owned(),
+            (_, true) => basis,
             (_, false) => format!("or more (incomplete), {basis}"),
         }
     }

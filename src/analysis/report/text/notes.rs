@@ -53,7 +53,7 @@ pub fn warnings(summary: &Summary) -> Vec<String> {
             summary.prices_file
         ));
     }
-    if approximate.prices_stale && approximate.spend_usd.is_some() {
+    if approximate.prices_stale && approximate.spend_usd > approximate.stated_spend_usd {
         warnings.push(format!(
             "Prices were read on {}. Upgrade shim, or put newer ones in {}.",
             approximate.priced_on, summary.prices_file
