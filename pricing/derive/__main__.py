@@ -6,7 +6,9 @@ import math
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
 
 import genai_table
@@ -77,7 +79,12 @@ def derive(seller: Seller, disagreements: list[str]) -> Models:
     for name, rows in models.items():
         for row in rows:
             amend(seller.table, name, row)
-    return {name: rows for name, rows in models.items() if not repeats_every_region(name, models)}
+    return {name: changes(rows) for name, rows in models.items() if not repeats_every_region(name, models)}
+
+
+def changes(rows: list[Row]) -> list[Row]:
+    """Leaves out a dated row whose only change is to a price that shim does not use."""
+    return rows[:1] + [row for before, row in pairwise(rows) if replace(row, start=before.start) != before]
 
 
 def repeats_every_region(name: str, models: Models) -> bool:

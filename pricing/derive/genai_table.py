@@ -48,6 +48,9 @@ def literals(clause: types.MatchLogic) -> Iterator[str]:
 
 def rows_of(model: types.ModelInfo) -> list[Row]:
     prices = model.prices if isinstance(model.prices, list) else [types.ConditionalPrice(prices=model.prices)]
+    # An empty price stands both for a free model and for one whose price is not known.
+    if not any(vars(prices[-1].prices).values()) and "free" not in f"{model.id} {model.price_comments}".lower():
+        return []
     rows: list[Row] = []
     windows: list[tuple[types.TimeOfDateConstraint, Row]] = []
     for price in prices:
@@ -64,7 +67,10 @@ def rows_of(model: types.ModelInfo) -> list[Row]:
         rows.append(row)
     if not rows:
         return []
-    if windows:
+    if windows and windows[0][0].start_time.minute:
+        # These are the night discounts of retired models. Only the daytime price is kept.
+        rows[-1].rates = windows[0][1].rates
+    elif windows:
         hours = tuple(hour for window, _ in windows for hour in range(window.start_time.hour, window.end_time.hour))
         peak = Peak(hours, factor(windows[0][1].rates["input"], rows[-1].rates["input"]))
         # The table cannot give a window a date. Its notes say that the windows began with the dated prices.

@@ -125,6 +125,7 @@ fn a_model_has_its_hosts_price_and_never_another_hosts() {
         ("api.groq.com", "llama-3.3-70b-versatile", Some(0.59)),
         ("api.cerebras.ai", "llama-3.3-70b", Some(0.85)),
         ("api.cerebras.ai", "llama-3.3-70b-versatile", None),
+        ("api.deepseek.com", "deepseek-r1", Some(0.55)),
         ("api.z.ai", "GLM-4.6", Some(0.6)),
         ("api.deepseek.com", "claude-opus-5-5", None),
         ("openrouter.ai", "anthropic/claude-4.5-sonnet-20250929", Some(3.0)),
