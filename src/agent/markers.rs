@@ -4,6 +4,9 @@
 
 use crate::record::{PartKind, Purpose};
 
+/// Room for a plugin's name and its skill's.
+const MAX_NAME_BYTES: usize = 100;
+
 /// A stretch of one text that is one kind of thing.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Piece<'a> {
@@ -15,6 +18,8 @@ pub struct Piece<'a> {
     pub server: Option<&'a str>,
     /// The path of the attached file whose text comes next.
     pub announces: Option<String>,
+    /// The skill or slash command whose text it is.
+    pub skill: Option<&'a str>,
 }
 
 /// One agent's phrases.
@@ -23,12 +28,15 @@ pub struct Phrases {
     pub wrappers: &'static [(&'static str, &'static str)],
     /// How the summary of a compacted conversation begins.
     pub summary: Option<&'static str>,
+    /// The skill or slash command whose text comes as the next prompt, if a whole text or result says so.
+    pub announced_skill: fn(&str) -> Option<&str>,
     /// The stretch that a line opens, if the line is one of this agent's markers.
     pub marker: for<'a> fn(&'a str, &Context) -> Option<Stretch<'a>>,
 }
 
 impl Phrases {
-    pub const NONE: Self = Self { wrappers: &[], summary: None, marker: |_, _| None };
+    pub const NONE: Self =
+        Self { wrappers: &[], summary: None, announced_skill: |_| None, marker: |_, _| None };
 }
 
 /// What stands before a line.
@@ -62,6 +70,18 @@ impl<'a> Stretch<'a> {
         let mut stretch = Self::of(PartKind::McpServer, until);
         stretch.piece.server = Some(name);
         stretch
+    }
+
+    pub fn skill(name: &'a str, until: Until) -> Self {
+        let mut stretch = Self::of(PartKind::Reminder, until);
+        stretch.piece.skill = Some(name);
+        stretch
+    }
+
+    /// A skill that comes in a user message between two tags. `attribute` begins with its name and a quote.
+    pub fn tagged_skill(attribute: &'a str, closing_tag: &'static str) -> Option<Self> {
+        let (name, _) = attribute.split_once('"').filter(|(name, _)| is_name(name))?;
+        Some(Self::skill(name, Until::After(closing_tag)).also_in_prompts())
     }
 
     /// Says that the text of the attached file at `path` comes next.
@@ -202,6 +222,18 @@ pub(super) fn is_path(text: &str) -> bool {
     !text.contains('\n') && (has_extension || !text.contains(' ') && text.contains(['/', '\\']))
 }
 
+/// The same for the name of a skill, a subagent or a program.
+pub(super) fn is_name(text: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&text.len())
+        && !text.starts_with('-')
+        && text.chars().all(|letter| letter.is_alphanumeric() || "-_.:+".contains(letter))
+}
+
+/// The skill or slash command whose text the agent sends as the next prompt after `text`.
+pub fn announced_skill(text: &str) -> Option<&str> {
+    super::all().find_map(|agent| (agent.phrases.announced_skill)(text)).filter(|name| is_name(name))
+}
+
 /// Whether `text` only names a file, whose content the agent then sends as a part of its own.
 pub fn is_bare_announcement(text: &str) -> bool {
     let line = text.trim();
@@ -256,6 +288,13 @@ mod tests {
             outline(PartKind::Reminder, text),
             ["Reminder", "McpServer jira", "Reminder", "Skills", "Reminder"]
         );
+    }
+
+    #[test]
+    fn a_skill_ends_at_its_closing_tag() {
+        let pieces =
+            split(PartKind::Prompt, "<skill name=\"ledger\" location=\"a\">\nbody\n</skill>\n\ntyped");
+        assert_eq!(Vec::from_iter(pieces.iter().map(|piece| piece.skill)), [Some("ledger"), None]);
     }
 
     #[test]

@@ -14,6 +14,7 @@ mod opencode;
 mod pi;
 mod route;
 pub mod service;
+mod shell;
 pub mod tools;
 pub mod transcript;
 mod vscode;

@@ -1,13 +1,15 @@
-//! What the agents' tool names and arguments mean: which kind of tool, which MCP server and which file.
+//! What the agents' tool names and arguments mean: which kind of tool, MCP server, file or program.
 
 use super::Client;
-use crate::json::{Document, Kind, Value};
+use super::markers::is_name;
+use super::shell::Script;
+use crate::json::{Kind, Value};
 
 /// The arguments in which a tool is given a file.
 pub const PATH_KEYS: [&str; 7] =
     ["file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "files"];
-/// Programs that do nothing but print a file. Codex has no other way to read one.
-const PRINTERS: [&str; 5] = ["cat", "head", "tail", "nl", "sed"];
+/// A longer list of programs would not fit a report's row.
+const MAX_PROGRAMS: usize = 3;
 
 /// One agent's built-in tools. Each list holds names that are separated by spaces, and case is ignored.
 pub struct Tools {
@@ -18,6 +20,8 @@ pub struct Tools {
     /// Those that show parts of several files.
     pub search: &'static str,
     pub web: &'static str,
+    /// Those that load the skill that they are given.
+    pub skill: &'static str,
     /// Those that would otherwise be taken for an MCP tool by their name, or for a shell by their arguments.
     pub other: &'static str,
     /// The server in the name of an MCP tool, if the agent does not write `mcp__server__tool`.
@@ -46,9 +50,12 @@ impl Tools {
             (ToolKind::Web, self.web),
             (ToolKind::Other, self.other),
         ];
-        let holds = |names: &str| names.split_ascii_whitespace().any(|name| name.eq_ignore_ascii_case(tool));
-        lists.into_iter().find(|(_, names)| holds(names)).map(|(kind, _)| kind)
+        lists.into_iter().find(|(_, names)| holds(names, tool)).map(|(kind, _)| kind)
     }
+}
+
+fn holds(names: &str, tool: &str) -> bool {
+    names.split_ascii_whitespace().any(|name| name.eq_ignore_ascii_case(tool))
 }
 
 /// The kind of a tool that some agent has built in.
@@ -99,58 +106,76 @@ pub fn resource_server<'a>(tool: &str, arguments: Value<'a>) -> Option<std::borr
     }
 }
 
-/// The one file that a call does nothing but read. `text` is its arguments as they were written.
-pub fn file_read(tool: &str, arguments: Value<'_>, text: &str) -> Option<String> {
-    if built_in(tool) == Some(ToolKind::Read) {
-        return PATH_KEYS.iter().find_map(|key| arguments.get(key).text()).map(Into::into);
+/// What a call's result is about, as far as its arguments show.
+#[derive(Default)]
+pub struct Subject {
+    /// The one file that the call does nothing but read.
+    pub file: Option<String>,
+    /// The file that each command of a script reads, in order, if they all do and the files differ.
+    pub files: Vec<String>,
+    /// The programs that it runs, such as `git` or `make + pytest`.
+    pub program: Option<String>,
+    pub skill: Option<String>,
+}
+
+impl Subject {
+    /// `text` is the call's arguments as they were written.
+    pub fn of(tool: &str, arguments: Value<'_>, text: &str) -> Self {
+        if super::all().any(|agent| holds(agent.tools.skill, tool)) {
+            let name = arguments.get("skill").or(arguments.get("name")).str();
+            let skill = Some(name.trim_start_matches('/')).filter(|name| is_name(name));
+            return Self { skill: skill.map(Into::into), ..Self::default() };
+        }
+        let (kind, command) = (built_in(tool), command(arguments));
+        if kind == Some(ToolKind::Read) {
+            let file = PATH_KEYS.iter().find_map(|key| arguments.get(key).text());
+            return Self { file: file.map(Into::into), ..Self::default() };
+        }
+        let line = match command.kind() {
+            Kind::String => command.str().into_owned(),
+            Kind::Array => {
+                let words: Vec<_> = command.items().map(Value::str).collect();
+                shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default()
+            }
+            _ if tool == "exec" => {
+                return Self::of_commands(&super::codex::script::commands(text).unwrap_or_default());
+            }
+            _ => return Self::default(),
+        };
+        let subject = Self::of_commands(&[line]);
+        // Another tool's command may be a query or a sentence, whose first word is no program.
+        if kind == Some(ToolKind::Shell) { subject } else { Self { program: None, ..subject } }
     }
-    let command = command(arguments);
-    match command.kind() {
-        Kind::String => printed_file(&command.str()),
-        Kind::Array => printed_file(&command.items().last()?.str()),
-        _ if tool == "exec" => printed_file(&scripted_command(text)?),
-        _ => None,
+
+    fn of_commands(lines: &[String]) -> Self {
+        let scripts: Vec<_> = lines.iter().map(|line| Script::parse(line)).collect();
+        let files = scripts.iter().map(Script::printed_file).collect::<Option<Vec<_>>>().unwrap_or_default();
+        if let Some(file) = files.first().filter(|&first| files.iter().all(|file| file == first)) {
+            return Self { file: Some(file.clone()), ..Self::default() };
+        }
+        let programs = scripts.iter().map(Script::programs).collect::<Option<Vec<_>>>();
+        let mut programs = programs.unwrap_or_default().concat();
+        programs.sort_unstable();
+        programs.dedup();
+        let program = (1..=MAX_PROGRAMS).contains(&programs.len()).then(|| programs.join(" + "));
+        Self { files, program, ..Self::default() }
     }
 }
 
-/// The command in a script of Codex 0.177's code mode, if the script calls one tool once.
-fn scripted_command(script: &str) -> Option<String> {
-    if script.matches("tools.").count() != 1 {
-        return None;
-    }
-    let (_, after) = script.split_once("tools.exec_command(")?;
-    let (_, value) = after.split_once("cmd")?;
-    let value = value.trim_start_matches(['"', ':', ' ']);
-    let literal = format!("\"{}\"", value.split_once('"')?.0);
-    Document::parse(literal.as_bytes()).ok()?.root().text().map(Into::into)
-}
-
-fn printed_file(command: &str) -> Option<String> {
-    if command.contains(['|', '&', ';', '<', '>', '$', '`', '*', '?', '\n']) {
-        return None;
-    }
-    let words = shlex::split(command)?;
-    let (program, rest) = words.split_first()?;
-    let is_line_range = |word: &str| {
-        word.trim_end_matches('p').bytes().all(|byte| byte.is_ascii_digit() || b",+".contains(&byte))
-    };
-    if program == "sed" && !matches!(rest, [quiet, range, _] if quiet == "-n" && is_line_range(range)) {
-        return None;
-    }
-    let files: Vec<_> = rest.iter().filter(|word| !word.starts_with('-') && !is_line_range(word)).collect();
-    (files.len() == 1 && PRINTERS.contains(&program.as_str())).then(|| files[0].clone())
+/// The task that a call may hand to a subagent, and the name of the subagent that it asks for.
+pub fn delegation(arguments: Value<'_>) -> (Option<std::borrow::Cow<'_, str>>, Option<String>) {
+    let name = arguments.get("subagent_type").text().filter(|name| is_name(name));
+    (arguments.get("prompt").text(), name.map(Into::into))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::json::Document;
 
     fn read(tool: &str, text: &str) -> Option<String> {
-        file_read(
-            tool,
-            Document::parse(text.as_bytes()).as_ref().map(Document::root).unwrap_or_default(),
-            text,
-        )
+        let document = Document::parse(text.as_bytes());
+        Subject::of(tool, document.as_ref().map(Document::root).unwrap_or_default(), text).file
     }
 
     #[test]

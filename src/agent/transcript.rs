@@ -16,8 +16,16 @@ pub struct Transcripts {
     pub endings: &'static [&'static str],
     /// The API whose shapes its [`Event`]s have.
     pub dialect: Dialect,
+    /// Reads one of a file's first lines, for an agent whose forks copy their parent's lines with new times.
+    pub thread: Option<fn(Value<'_>) -> Option<Thread>>,
     /// Makes a reader, which lasts for one file.
     pub reader: fn() -> Box<dyn Reader>,
+}
+
+/// What a line says about a thread whose lines the file holds.
+pub struct Thread {
+    pub id: String,
+    pub forked_from: Option<String>,
 }
 
 pub trait Reader {

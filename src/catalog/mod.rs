@@ -39,6 +39,8 @@ pub struct Setup {
     pub client: Option<Client>,
     /// Where relative paths start.
     pub project: PathBuf,
+    /// The folder that the run is counted under.
+    pub main_folder: PathBuf,
 }
 
 impl Setup {
@@ -48,6 +50,7 @@ impl Setup {
             scrubber: project.scrubber(),
             client,
             project: project.folder.clone(),
+            main_folder: project.main_folder(),
             allows: Box::new(move |detector, finding, text, path| {
                 project.settings.allows(detector, finding, text, path)
             }),
@@ -161,8 +164,15 @@ impl Catalog {
     pub fn list(&self, pending: &PendingBlock<'_>, effort: Effort) -> BlockRef {
         let text = pending.content.text();
 
-        let identity =
-            (pending.section, pending.kind, &pending.name, &pending.file, pending.link, pending.seal);
+        let identity = (
+            pending.section,
+            pending.kind,
+            &pending.name,
+            &pending.file,
+            &pending.skill,
+            pending.link,
+            pending.seal,
+        );
         let key = self.key(identity, text.as_bytes());
         let file = pending.file.as_ref().map(|file| Arc::new(self.setup.project.join(file)));
         let (known, origin) = {
@@ -186,6 +196,7 @@ impl Catalog {
         let (weight, sizing) =
             pending.weight.unwrap_or_else(|| (tokenizer::weigh(&text, effort), pending.sizing));
         let server = pending.server.as_deref().or_else(|| mcp_server(self.setup.client, tool?));
+        let label = |name: &Option<String>| name.as_deref().map(|name| self.label(name));
         let block = Block {
             section: pending.section,
             kind: pending.kind,
@@ -194,6 +205,12 @@ impl Catalog {
                 .or_else(|| tool.map(|name| self.label(name))),
             server: server.map(|server| self.label(server)),
             file: pending.file.as_deref().map(|file| self.path_label(Path::new(file))),
+            files: pending.files.iter().map(|file| self.path_label(Path::new(file))).collect(),
+            program: label(&pending.program),
+            skill: label(&pending.skill),
+            next_skill: label(&pending.next_skill),
+            subagent: label(&pending.subagent),
+            task: pending.task,
             range: pending.file.as_ref().map(|_| self.fingerprint(&text)),
             link: pending.link,
             weight,

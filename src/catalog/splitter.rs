@@ -18,6 +18,12 @@ pub struct PendingBlock<'a> {
     pub name: Option<Cow<'a, str>>,
     pub server: Option<Cow<'a, str>>,
     pub file: Option<String>,
+    pub files: Vec<String>,
+    pub program: Option<String>,
+    pub skill: Option<String>,
+    pub next_skill: Option<String>,
+    pub subagent: Option<String>,
+    pub task: Option<Fingerprint>,
     pub link: Option<Fingerprint>,
     pub content: Content<'a>,
     /// A hash of what belongs to the block and is not text.
@@ -135,8 +141,11 @@ impl Splitter<'_> {
                 content.walk_strings(&mut |key, _| {
                     sizing = if is_sealed(&key.str()) { Sizing::Opaque } else { sizing }
                 });
-                let content = content.text().map_or(Content::Fields(content), Content::Text);
+                let text = content.text();
+                let next_skill = text.as_deref().and_then(markers::announced_skill).map(Into::into);
+                let content = text.map_or(Content::Fields(content), Content::Text);
                 self.list(&PendingBlock {
+                    next_skill,
                     link: Some(self.catalog.fingerprint(link)),
                     content,
                     sizing,
@@ -187,12 +196,20 @@ impl Splitter<'_> {
     fn call(&self, link: &Link<'_>, tool: &str, arguments: &str) -> BlockRef {
         let document = Document::parse(arguments.as_bytes());
         let parsed = document.as_ref().map(Document::root).ok();
+        let tools::Subject { file, files, program, skill } =
+            tools::Subject::of(tool, parsed.unwrap_or_default(), arguments);
+        let (task, subagent) = tools::delegation(parsed.unwrap_or_default());
         self.list(&PendingBlock {
             section: Section::Messages,
             kind: PartKind::ToolCall,
             name: Some(tool.into()),
             server: tools::resource_server(tool, parsed.unwrap_or_default()),
-            file: tools::file_read(tool, parsed.unwrap_or_default(), arguments),
+            file,
+            files,
+            program,
+            skill,
+            subagent,
+            task: task.map(|task| self.task(&task)),
             link: Some(self.catalog.fingerprint(link)),
             content: parsed.map_or(Content::Text(arguments.into()), Content::Fields),
             ..PendingBlock::default()
@@ -211,12 +228,16 @@ impl Splitter<'_> {
         // An attached file's text takes its name from the announcement before it.
         let attachment = self.catalog.fingerprint("attachment");
         let blocks = pieces.iter().map(|piece| {
+            let prompt = (piece.kind == PartKind::Prompt).then_some(piece.text);
             self.list(&PendingBlock {
                 section,
                 kind: piece.kind,
                 name: piece.instructions.as_deref().map(Into::into),
                 server: piece.server.map(Into::into),
                 file: piece.announces.clone(),
+                skill: piece.skill.map(Into::into),
+                next_skill: prompt.and_then(markers::announced_skill).map(Into::into),
+                task: prompt.map(|prompt| self.task(prompt)),
                 link: (piece.announces.is_some() || piece.kind == PartKind::File).then_some(attachment),
                 content: Content::Text(piece.text.into()),
                 ..PendingBlock::default()
@@ -227,6 +248,10 @@ impl Splitter<'_> {
             announces_file: markers::is_bare_announcement(text),
             purpose: if role == Role::System { markers::purpose(text) } else { None },
         }
+    }
+
+    fn task(&self, text: &str) -> Fingerprint {
+        self.catalog.fingerprint(("task", text.trim()))
     }
 
     fn list(&self, pending: &PendingBlock<'_>) -> BlockRef {

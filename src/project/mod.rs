@@ -11,11 +11,15 @@ use std::sync::OnceLock;
 use crate::detect::{Detector, Entities, Known};
 use crate::environment::Environment;
 use crate::failure::Failure;
+use crate::files;
 use crate::label::Scrubber;
 use crate::settings::Settings;
 
 /// The name of a project's policy file.
 pub const POLICY_FILE: &str = "shim.toml";
+
+/// The files in which git names another folder hold one path.
+const MAX_POINTER_BYTES: u64 = 8 << 10;
 
 #[derive(Default)]
 pub struct Project {
@@ -98,6 +102,11 @@ impl Project {
         folders
     }
 
+    /// As [`main_folder`].
+    pub fn main_folder(&self) -> PathBuf {
+        main_folder(&self.folder, &self.home)
+    }
+
     fn env_credentials(&self) -> Vec<Known> {
         self.env_credentials.get_or_init(|| dotenv::credentials(&self.folders())).clone()
     }
@@ -115,6 +124,29 @@ pub fn repository_root(folder: &Path) -> Option<&Path> {
 /// The top of the repository that holds `folder`, or `folder` itself outside one.
 pub fn root(folder: &Path) -> &Path {
     repository_root(folder).unwrap_or(folder)
+}
+
+/// The folder that names the project around `folder`: the top of its repository's main working tree, which
+/// every subfolder and worktree shares. Outside a repository it is `folder` itself.
+pub fn main_folder(folder: &Path, home: &Path) -> PathBuf {
+    // A repository of dotfiles does not make one project of everything in the home folder.
+    match repository_root(folder).filter(|root| folder.is_absolute() && !home.starts_with(root)) {
+        Some(root) => main_working_tree(root).unwrap_or_else(|| root.to_owned()),
+        None => folder.to_owned(),
+    }
+}
+
+/// For a linked worktree, the working tree or bare repository that it was added to. A submodule has no
+/// `commondir`, and is a project of its own.
+fn main_working_tree(worktree: &Path) -> Option<PathBuf> {
+    let pointer = files::read_small(&worktree.join(".git"), MAX_POINTER_BYTES)?;
+    let own = files::resolve(worktree, pointer.strip_prefix("gitdir:")?.trim());
+    let mut common =
+        files::resolve(&own, files::read_small(&own.join("commondir"), MAX_POINTER_BYTES)?.trim());
+    if common.ends_with(".git") {
+        common.pop();
+    }
+    Some(common)
 }
 
 /// The nearest policy in `folder` or above it, without leaving its repository.

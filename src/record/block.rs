@@ -23,6 +23,24 @@ pub struct Block {
     /// The file that a call reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Label>,
+    /// The files that a call reads one after another, each for a result of its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Label>,
+    /// The programs that a call runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<Label>,
+    /// The skill or slash command that it is the text of, or that a call loads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skill: Option<Label>,
+    /// The skill or slash command whose text is the next prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_skill: Option<Label>,
+    /// The subagent that a call starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<Label>,
+    /// Shared by a call that hands over a task, and the prompt that is that task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<Fingerprint>,
     /// Shared by calls that ask for the same lines of the same file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub range: Option<Fingerprint>,
@@ -87,7 +105,10 @@ pub enum PartKind {
     System,
     /// CLAUDE.md, AGENTS.md and their kin.
     Instructions,
+    /// The list of the skills on offer.
     Skills,
+    /// One skill or slash command. Only a part has this kind: its blocks have the kind that they were sent as.
+    Skill,
     Reminder,
     File,
     ToolResult,

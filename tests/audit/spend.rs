@@ -78,3 +78,52 @@ fn codex_at_the_standard_tier_is_priced_as_with_no_tier() {
     };
     assert_eq!(["standard", "scale", "auto"].map(|tier| spend(json!(tier))), [spend(Value::Null); 3]);
 }
+
+#[test]
+fn what_a_codex_fork_copies_with_new_times_is_not_paid_again_even_if_its_parent_is_old_or_gone() {
+    let now = jiff::Timestamp::now() - jiff::SignedDuration::from_mins(1);
+    let at =
+        |seconds, line| with(line, json!({ "timestamp": now + jiff::SignedDuration::from_secs(seconds) }));
+    let meta = |payload| json!({ "type": "session_meta", "payload": payload });
+    for (parent, pause) in [("touched", 0), ("old", 0), ("gone", 5)] {
+        let sandbox = Sandbox::new();
+        let fork = [
+            at(0, meta(json!({ "id": "two", "forked_from_id": "one" }))),
+            at(0, meta(json!({ "id": "one" }))),
+            at(0, token_count(5, 5)),
+            at(0, token_count(12, 7)),
+            at(pause, token_count(15, 3)),
+        ];
+        sandbox.write(
+            "~/.codex/archived_sessions/rollout-two.jsonl",
+            fork.map(|line| format!("{line}\n")).concat(),
+        );
+        if parent != "gone" {
+            let text = codex(&sandbox, "one", &[token_count(5, 5), token_count(12, 7)]);
+            let path = sandbox.write("~/.codex/sessions/2026/03/01/rollout-one.jsonl", text);
+            let written = if parent == "old" { std::time::UNIX_EPOCH } else { std::time::SystemTime::now() };
+            std::fs::File::options().write(true).open(path).unwrap().set_modified(written).unwrap();
+        }
+        let audit = audit(&sandbox, &["--since", "7d"]).1;
+        assert_eq!(
+            [&audit["requests"], &audit["exact"]["output_tokens"], &audit["sessions"]],
+            [1, 3, 1],
+            "{parent}"
+        );
+    }
+}
+
+#[test]
+fn replies_to_which_a_relay_gave_one_id_each_count() {
+    let sandbox = Sandbox::new();
+    let relayed = |uuid: &str, output| with(reply("same", says("x"), output), json!({ "uuid": uuid }));
+    for session in ["one", "two", "three"] {
+        claude(&sandbox, session, &[user("hi"), relayed(session, 10)]);
+    }
+    assert_eq!(audit(&sandbox, &[]).1["requests"], 3);
+    let (result, copied) = (|| result("t", "", false), relayed("one", 10));
+    let lines =
+        [copied, user("more"), relayed("a", 10), result(), relayed("b", 10), result(), relayed("c", 20)];
+    claude(&sandbox, "fork", &lines);
+    assert_eq!(audit(&sandbox, &[]).1["requests"], 5);
+}

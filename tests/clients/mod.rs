@@ -4,6 +4,7 @@ mod background;
 mod claude;
 mod every_agent;
 mod interactive;
+mod parts;
 mod pi;
 mod sdks;
 mod tmux;

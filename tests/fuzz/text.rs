@@ -30,8 +30,8 @@ fn client_markers() {
         }
         markers::purpose(&text);
         let arguments = serde_json::json!({ "cmd": text }).to_string();
-        tools::file_read("exec", Document::parse(arguments.as_bytes()).unwrap().root(), &text);
-        tools::file_read("exec", Default::default(), &text);
+        tools::Subject::of("exec", Document::parse(arguments.as_bytes()).unwrap().root(), &text);
+        tools::Subject::of("exec", Default::default(), &text);
     });
 }
 

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::support::fakes;
 use crate::support::mock::{Call, Mock, Part};
-use crate::traffic::conversation::{Conversation, obedient_mock};
-use crate::traffic::measured::{Measured, list, measure, number};
-use crate::traffic::samples::prose;
+use crate::traffic::conversation::{Conversation, call, obedient_mock};
+use crate::traffic::measured::{Measured, list, measure, measure_reply, number};
+use crate::traffic::samples::{CLAUDE, MESSAGES, ask, message, prose};
 
 const TOLERANCE: f64 = 0.03;
 
@@ -125,4 +126,34 @@ fn a_part_pays_the_rate_of_its_position() {
     let written_once_and_read_thrice = number(&letter["size_tokens"]) as f64 * (5.0 + 3.0 * 0.2) / 1e6;
     let ratio = letter["spend_usd"].as_f64().unwrap() / written_once_and_read_thrice;
     assert!((ratio - 1.0).abs() < 0.01, "{letter}");
+}
+
+#[test]
+fn shell_results_are_named_by_program_and_the_name_is_scrubbed() {
+    let run = measure(&obedient_mock(), |client| {
+        let mut agent = Conversation::new("Check it");
+        for command in ["git log", "cd a && git diff", "make && pytest -x", "$TOOL", &fakes::github_token(1)]
+        {
+            agent.run_tools(client, &[(call("Bash", json!({ "command": command })), "some output")]);
+        }
+        agent.finish(client);
+    });
+    let results = list(&run.report["parts"]).iter().filter(|part| part["kind"] == "tool_result");
+    let mut names: Vec<_> = results.map(|part| part["name"].as_str().unwrap()).collect();
+    names.sort_unstable();
+    assert_eq!(names, ["<SECRET>", "Bash", "git", "make + pytest"]);
+}
+
+#[test]
+fn the_chart_draws_a_context_once_however_many_passes_read_it() {
+    let iterations = [
+        json!({ "type": "message", "input_tokens": 51_905, "output_tokens": 50 }),
+        json!({ "type": "advisor_message", "model": "claude-fable-5-2", "input_tokens": 50_500, "output_tokens": 400 }),
+        json!({ "type": "message", "input_tokens": 52_505, "output_tokens": 70 }),
+    ];
+    let usage = json!({ "input_tokens": 104_410, "output_tokens": 120, "iterations": iterations });
+    let run = measure_reply(MESSAGES, &ask("hi"), message(CLAUDE, usage));
+    assert_eq!(run.report["exact"]["input_tokens"], 154_910);
+    run.sandbox.shim(&["report", "--html", "run.html"]);
+    assert!(run.sandbox.read("run.html").contains("Request 1: 51,905 tokens"));
 }

@@ -1,6 +1,7 @@
 //! Claude Code, as of 2.1.358.
 
 mod hooks;
+mod replies;
 mod route;
 mod service;
 mod transcript;
@@ -9,8 +10,8 @@ use hyper::HeaderMap;
 
 use super::Agent;
 use super::identity::{Headers, header};
-use super::markers::{Context, Phrases, Stretch, Until, is_path};
-use super::tools::{Tools, file_read, mcp_server};
+use super::markers::{Context, Phrases, Stretch, Until, is_name, is_path};
+use super::tools::{Subject, Tools, mcp_server};
 use crate::json::Document;
 use crate::record::{Call, PartKind, Purpose};
 
@@ -29,12 +30,14 @@ pub static AGENT: Agent = Agent {
         read: "Read NotebookRead",
         search: "Grep",
         web: "WebFetch WebSearch",
+        skill: "Skill",
         other: "Skill SlashCommand",
         mcp_server: |_| None,
     },
     phrases: Phrases {
         wrappers: &[("<system-reminder>", "</system-reminder>")],
         summary: Some("This session is being continued from a previous conversation"),
+        announced_skill,
         marker,
     },
     headers: Headers { conversation: Some("x-claude-code-session-id"), describe },
@@ -43,15 +46,42 @@ pub static AGENT: Agent = Agent {
 };
 
 const SERVERS_HEADING: &str = "# MCP Server Instructions";
+/// After compaction, the skills and slash commands that were used are sent again under this.
+const USED_SKILLS_HEADING: &str = "The following skills were invoked";
+/// How the notes that can follow those skills begin. In a system message nothing else marks their end.
+const NOTES: [&str; 4] = [
+    "The following deferred tools are",
+    "Available agent types for",
+    "You have been invoked in the following environment",
+    "Today's date is",
+];
+
+/// A command that the client runs by itself, such as `/compact`, has its name first and no text after it.
+fn announced_skill(text: &str) -> Option<&str> {
+    if text.starts_with("<command-message>") {
+        let (name, _) = text.split_once("<command-name>")?.1.split_once("</command-name>")?;
+        Some(name.trim_start_matches('/'))
+    } else {
+        // For older models, reminders are added to the end of the result.
+        text.strip_prefix("Launching skill: ")?.split("<system-reminder>").next().map(str::trim_end)
+    }
+}
 
 fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
-    if let Some(rest) = line.strip_prefix("Contents of ").and_then(|rest| rest.strip_suffix(':')) {
+    let is_among_skills = context.heading == Some(USED_SKILLS_HEADING);
+    if line.starts_with(USED_SKILLS_HEADING) {
+        Some(Stretch::heading(PartKind::Reminder, USED_SKILLS_HEADING))
+    } else if is_among_skills && let Some(name) = line.strip_prefix("### Skill: ") {
+        is_name(name).then(|| Stretch::skill(name, Until::NextMarker))
+    } else if is_among_skills && let Some(note) = NOTES.into_iter().find(|note| line.starts_with(note)) {
+        Some(Stretch::heading(PartKind::Reminder, note))
+    } else if let Some(rest) = line.strip_prefix("Contents of ").and_then(|rest| rest.strip_suffix(':')) {
         let path =
             rest.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map_or(rest, |(path, _)| path);
         is_path(path).then(|| Stretch::instructions(path, Until::NextMarker))
     } else if let Some(input) = line.strip_prefix("Called the Read tool with the following input: ") {
         let input = Document::parse(input.as_bytes()).ok();
-        Some(Stretch::announcement(input.and_then(|input| file_read("Read", input.root(), ""))))
+        Some(Stretch::announcement(input.and_then(|input| Subject::of("Read", input.root(), "").file)))
     } else if line.starts_with("Result of calling the Read tool:") {
         Some(Stretch::of(PartKind::File, Until::After("</system-reminder>")))
     } else if line.starts_with("The following skills are available") {

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
+use super::replies::Replies;
 use crate::agent::transcript::{self, Event, Transcripts, UnknownFormat};
 use crate::dialect::Dialect;
 use crate::json::Value;
@@ -15,6 +16,7 @@ pub const TRANSCRIPTS: Transcripts = Transcripts {
     // Side calls are logged in `calls.jsonl.record`.
     endings: &[".jsonl", ".jsonl.record"],
     dialect: Dialect::Anthropic,
+    thread: None,
     reader: || Box::new(Reader::default()),
 };
 
@@ -25,6 +27,7 @@ const MAX_OPEN_CALLS: usize = 64;
 struct Reader {
     /// For each side call, the last of its lines so far and its model.
     side_calls: VecDeque<(String, String)>,
+    replies: Replies,
 }
 
 impl transcript::Reader for Reader {
@@ -41,11 +44,14 @@ impl transcript::Reader for Reader {
             "assistant" if message.get("model").is("<synthetic>") => {}
             "assistant" => {
                 said(message, emit);
-                let id = message.get("id").or(line.get("uuid")).raw();
+                let id = &self.replies.identify(line).to_le_bytes();
                 let requested = line.get("requestedModel").text();
                 emit(Event::Billed { id, requested_model: requested.as_deref(), reply: message });
             }
-            "user" => said(message, emit),
+            "user" => {
+                self.replies.note_user_line(line);
+                said(message, emit);
+            }
             "attachment" => attachment(line, emit),
             "api-request-shape" => {
                 let field = |name| Some(line.get("shape").get(name).raw()).filter(|raw| !raw.is_empty());

@@ -2,6 +2,7 @@
 
 mod hooks;
 mod route;
+pub(super) mod script;
 mod transcript;
 mod trust;
 
@@ -9,7 +10,7 @@ use hyper::HeaderMap;
 
 use super::Agent;
 use super::identity::{Headers, header};
-use super::markers::{Context, Phrases, Stretch, Until};
+use super::markers::{Context, Phrases, Stretch, Until, is_name};
 use super::tools::Tools;
 use crate::json::Document;
 use crate::record::{Call, PartKind, Purpose};
@@ -29,6 +30,7 @@ pub static AGENT: Agent = Agent {
         read: "view_image",
         search: "",
         web: "web_search",
+        skill: "",
         other: "",
         mcp_server: |_| None,
     },
@@ -38,6 +40,7 @@ pub static AGENT: Agent = Agent {
             ("<permissions instructions>", "</permissions instructions>"),
         ],
         summary: Some("Another language model started to solve this problem"),
+        announced_skill: |_| None,
         marker,
     },
     headers: Headers { conversation: Some("session-id"), describe },
@@ -45,7 +48,19 @@ pub static AGENT: Agent = Agent {
     transcripts: Some(transcript::TRANSCRIPTS),
 };
 
-fn marker<'a>(line: &'a str, _: &Context) -> Option<Stretch<'a>> {
+/// Opens the user message that holds a skill which the prompt named with `$`.
+const SKILL_TAG: &str = "<skill>";
+
+fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
+    if line == SKILL_TAG {
+        return Some(Stretch::heading(PartKind::Reminder, SKILL_TAG).also_in_prompts());
+    }
+    if context.heading == Some(SKILL_TAG)
+        && let Some(name) = line.strip_prefix("<name>").and_then(|rest| rest.strip_suffix("</name>"))
+    {
+        let skill = Stretch::skill(name, Until::After("</skill>"));
+        return is_name(name).then(|| skill.also_in_prompts());
+    }
     if line == "<skills_instructions>" {
         return Some(Stretch::of(PartKind::Skills, Until::After("</skills_instructions>")));
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::agent::transcript::{self, Event, Transcripts, UnknownFormat};
+use crate::agent::transcript::{self, Event, Thread, Transcripts, UnknownFormat};
 use crate::dialect::{Dialect, count};
 use crate::json::{Document, Value};
 
@@ -15,8 +15,15 @@ pub const TRANSCRIPTS: Transcripts = Transcripts {
     // Old transcripts are compressed.
     endings: &[".jsonl", ".jsonl.zst"],
     dialect: Dialect::Responses,
+    thread: Some(thread),
     reader: || Box::new(Reader::default()),
 };
+
+fn thread(line: Value<'_>) -> Option<Thread> {
+    let meta = Some(line.get("payload")).filter(|_| line.get("type").is("session_meta"))?;
+    let forked_from = meta.get("forked_from_id").text().map(Into::into);
+    Some(Thread { id: meta.get("id").text()?.into(), forked_from })
+}
 
 #[derive(Default)]
 struct Reader {
@@ -56,7 +63,8 @@ impl transcript::Reader for Reader {
 
 impl Reader {
     fn begin(&mut self, meta: Value<'_>, emit: &mut dyn FnMut(Event<'_>)) {
-        if self.ancestor.replace(meta.get("id").str().into_owned()).is_none() {
+        let oldest = meta.get("forked_from_id").text().unwrap_or_else(|| meta.get("id").str());
+        if self.ancestor.replace(oldest.into_owned()).is_none() {
             // A subagent has a thread of its own and its parent's conversation.
             let id = meta.get("session_id").or(meta.get("id")).str();
             emit(Event::Conversation { id: &id, folder: Path::new(&*meta.get("cwd").str()) });

@@ -22,6 +22,7 @@ pub static AGENT: Agent = Agent {
         read: "view",
         search: "grep rg",
         web: "web_fetch web_search",
+        skill: "skill",
         other: "",
         // `server-tool`. Its own tools have no hyphen.
         mcp_server: |tool| Some(tool.rsplit_once('-')?.0),
@@ -29,7 +30,11 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases {
         wrappers: &[],
         summary: None,
+        announced_skill: |_| None,
         marker: |line, _| {
+            if let Some(name) = line.strip_prefix("<skill-context name=\"") {
+                return Stretch::tagged_skill(name, "</skill-context>");
+            }
             (line == "<custom_instruction>")
                 .then(|| Stretch::instructions("custom instructions", Until::After("</custom_instruction>")))
         },

@@ -20,6 +20,7 @@ pub static AGENT: Agent = Agent {
         read: "Read",
         search: "Grep",
         web: "WebFetch WebSearch",
+        skill: "",
         other: "",
         mcp_server: |_| None,
     },

@@ -23,6 +23,7 @@ pub static AGENT: Agent = Agent {
         read: "read",
         search: "grep",
         web: "webfetch websearch",
+        skill: "skill",
         other: "task plan_enter plan_exit",
         // `server_tool`. Those of its own tools that have an underscore are listed above.
         mcp_server: |tool| Some(tool.split_once('_')?.0),
@@ -30,6 +31,7 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases {
         wrappers: &[],
         summary: None,
+        announced_skill: |_| None,
         marker: |line, _| {
             let path = line.strip_prefix("Instructions from: ").filter(|path| is_path(path))?;
             Some(Stretch::instructions(path, Until::Before("Skills provide specialized")))

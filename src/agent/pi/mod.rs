@@ -21,12 +21,14 @@ pub static AGENT: Agent = Agent {
         read: "read",
         search: "grep",
         web: "",
+        skill: "",
         other: "",
         mcp_server: |_| None,
     },
     phrases: Phrases {
         wrappers: &[],
         summary: Some("The conversation history before this point was compacted"),
+        announced_skill: |_| None,
         marker,
     },
     // Only its requests to OpenAI's APIs have this header.
@@ -44,6 +46,9 @@ fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
     }
     if line == "The following skills provide specialized instructions for specific tasks." {
         return Some(Stretch::of(PartKind::Skills, Until::After("</available_skills>")));
+    }
+    if let Some(name) = line.strip_prefix("<skill name=\"") {
+        return Stretch::tagged_skill(name, "</skill>");
     }
     let path = line.strip_prefix("## ")?;
     // An instruction file has headings of its own, so only the names that pi loads count.

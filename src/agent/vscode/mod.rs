@@ -22,6 +22,7 @@ pub static AGENT: Agent = Agent {
         read: "read_file readFile",
         search: "grep_search",
         web: "fetch_webpage",
+        skill: "",
         other: "",
         mcp_server: |_| None,
     },

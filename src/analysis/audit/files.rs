@@ -20,16 +20,20 @@ pub(super) struct Transcript {
     pub format: &'static Transcripts,
     pub path: PathBuf,
     pub size: u64,
+    /// It is a fork of a thread whose own transcript is gone.
+    pub lacks_parent: bool,
 }
 
 #[derive(Default)]
 pub struct Found {
     /// A conversation comes before its subagents, which take their project from it.
     pub(super) transcripts: Vec<Transcript>,
+    /// Those that were last written before the audit's period.
+    old: Vec<Transcript>,
     pub(super) unreadable: Vec<(PathBuf, String)>,
 }
 
-/// The transcripts that may hold a line from `since` or later.
+/// The transcripts that may hold a line from `since` or later, and those that they were forked from.
 pub fn find(environment: &Environment, since: Option<Timestamp>) -> Found {
     let mut found = Found::default();
     for &client in Client::ALL {
@@ -39,6 +43,8 @@ pub fn find(environment: &Environment, since: Option<Timestamp>) -> Found {
         }
     }
     found.transcripts.sort_by_cached_key(|file| (file.path.components().count(), file.path.clone()));
+    let (recent, old) = (std::mem::take(&mut found.transcripts), std::mem::take(&mut found.old));
+    found.transcripts = super::forks::with_parents_first(recent, old);
     found
 }
 
@@ -58,9 +64,14 @@ impl Found {
                 {
                     if !metadata.is_file() {
                         self.unreadable.push((path, "not a regular file".to_owned()));
-                    } else if files::is_written_since(&metadata, since) {
-                        self.transcripts.push(Transcript { client, format, path, size: metadata.len() });
+                        continue;
                     }
+                    let list = if files::is_written_since(&metadata, since) {
+                        &mut self.transcripts
+                    } else {
+                        &mut self.old
+                    };
+                    list.push(Transcript { client, format, path, size: metadata.len(), lacks_parent: false });
                 }
                 Ok(_) => {}
                 Err(error) => {
@@ -83,6 +94,10 @@ pub(super) struct Line<'a> {
 impl Transcript {
     /// Visits each line that is not blank.
     pub fn each_line(&self, visit: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
+        self.first_lines(u64::MAX, visit)
+    }
+
+    pub fn first_lines(&self, count: u64, visit: &mut dyn FnMut(Line<'_>)) -> io::Result<()> {
         let file = File::open(&self.path)?;
         let is_compressed = self.path.extension().is_some_and(|ending| ending == "zst");
         let plain: Box<dyn Read> = if is_compressed {
@@ -91,7 +106,7 @@ impl Transcript {
             Box::new(file)
         };
         let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, plain), Vec::new());
-        for number in 1.. {
+        for number in 1..=count {
             line.clear();
             match reader.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line)? {
                 0 => break,

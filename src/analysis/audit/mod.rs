@@ -3,6 +3,7 @@
 //! It only reads, and keeps no found value.
 
 mod files;
+mod forks;
 mod gaps;
 mod recorder;
 mod summary;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agent::Client;
@@ -27,7 +28,7 @@ use crate::detect::{Entity, placeholders};
 use crate::dialect;
 use crate::environment::Environment;
 use crate::json::Document;
-use crate::project::Project;
+use crate::project::{self, Project};
 use crate::record::{Label, Value, ValueId};
 use crate::settings::Settings;
 pub use files::{Found, find};
@@ -42,11 +43,13 @@ pub use text::text;
 const MAX_JOURNEYS: usize = 50_000;
 /// Years of heavy use, in 40 MB of ids.
 const MAX_REQUESTS: usize = 2_000_000;
+/// A fork writes the lines that it copies without a pause, and a model takes longer than this to reply.
+const SHORTEST_REPLY: SignedDuration = SignedDuration::from_secs(1);
 
 /// Which lines count.
 pub struct Scope {
     pub since: Option<Timestamp>,
-    /// Conversations that began in one of these folders or below it. Empty means all.
+    /// Conversations that began in one of these folders or below it, or in a worktree of one. Empty means all.
     pub folders: Vec<PathBuf>,
 }
 
@@ -65,6 +68,7 @@ struct Conversation {
     id: Label,
     /// Where it began. It stays with that project wherever it or its subagents go.
     folder: PathBuf,
+    main_folder: PathBuf,
     project: Label,
     /// The times of its first and last line within the scope, if it has any.
     times: Option<(Timestamp, Timestamp)>,
@@ -106,6 +110,8 @@ struct Cursor {
     /// A line with no time has that of the last one that had.
     at: Position,
     conversation_id: String,
+    /// The lines so far were copied from a parent whose transcript is gone.
+    is_copying: bool,
     /// The conversation's index and its run. `None` until a line names one that is in the scope.
     open: Option<(usize, Recorder)>,
 }
@@ -133,7 +139,11 @@ impl<'a> Audit<'a> {
 
     fn read(&mut self, transcript: &Transcript, progress: &dyn Fn(u64)) {
         let mut reader = (transcript.format.reader)();
-        let mut cursor = Cursor { file: self.catalog.path_label(&transcript.path), ..Cursor::default() };
+        let mut cursor = Cursor {
+            file: self.catalog.path_label(&transcript.path),
+            is_copying: transcript.lacks_parent,
+            ..Cursor::default()
+        };
         let mut unread = transcript.size;
         let read = transcript.each_line(&mut |Line { number, length, bytes }| {
             self.tables.bytes += length;
@@ -143,7 +153,10 @@ impl<'a> Audit<'a> {
             let document = bytes.ok_or(Reason::LineTooLong).and_then(|bytes| Ok(Document::parse(bytes)?));
             let outcome = document.and_then(|document| {
                 let line = document.root();
-                cursor.at.time = line.get("timestamp").str().parse().unwrap_or(cursor.at.time);
+                let time = line.get("timestamp").str().parse().unwrap_or(cursor.at.time);
+                cursor.is_copying &=
+                    number == 1 || time.duration_since(cursor.at.time).abs() < SHORTEST_REPLY;
+                cursor.at.time = time;
                 let mut taken = Ok(());
                 let mut emit =
                     |event: Event<'_>| taken = self.take(event, transcript, &mut cursor).and(taken.clone());
@@ -169,6 +182,15 @@ impl<'a> Audit<'a> {
             self.enter(transcript.client, id, folder, cursor);
             return Ok(());
         }
+        if let Event::Billed { id, .. } = event
+            && (cursor.is_copying || !self.scope.has_time(cursor.at.time))
+        {
+            // It was paid for earlier, and a copy with a later time must not count.
+            if self.billed.len() < MAX_REQUESTS {
+                self.billed.insert(xxh3_64(id));
+            }
+            return Ok(());
+        }
         let Some((index, recorder)) = &mut cursor.open else { return Ok(()) };
         let (at, dialect) = (cursor.at, transcript.format.dialect);
         let is_recent = self.scope.has_time(at.time);
@@ -190,7 +212,7 @@ impl<'a> Audit<'a> {
                 recorder.attached(PendingBlock { kind, name, file, ..PendingBlock::default() }, text, at)?;
                 sent = text.raw();
             }
-            Event::Billed { id, requested_model, reply: body } if is_recent => {
+            Event::Billed { id, requested_model, reply: body } => {
                 let id = xxh3_64(id);
                 let mut reply = dialect::Reply::default();
                 dialect.read(body, &mut reply);
@@ -201,7 +223,7 @@ impl<'a> Audit<'a> {
                     recorder.billed(id, requested_model, reply, at);
                 }
             }
-            Event::Billed { .. } | Event::Conversation { .. } => {}
+            Event::Conversation { .. } => {}
         }
         if is_recent {
             let room = MAX_JOURNEYS.saturating_sub(self.tables.masked.len());
@@ -221,11 +243,20 @@ impl<'a> Audit<'a> {
         let id = self.catalog.label(id);
         let conversations = &mut self.tables.conversations;
         let index = *self.conversation_indices.entry((client, id.clone())).or_insert_with(|| {
-            let project = self.catalog.path_label(folder);
-            conversations.push(Conversation { client, id, folder: folder.into(), project, times: None });
+            let main_folder = project::main_folder(folder, self.environment.home());
+            let project = self.catalog.path_label(&main_folder);
+            conversations.push(Conversation {
+                client,
+                id,
+                folder: folder.into(),
+                main_folder,
+                project,
+                times: None,
+            });
             conversations.len() - 1
         });
-        if self.scope.has_folder(&conversations[index].folder) {
+        let Conversation { folder, main_folder, .. } = &conversations[index];
+        if self.scope.has_folder(folder) || self.scope.has_folder(main_folder) {
             self.open(index, cursor);
         }
     }

@@ -3,7 +3,7 @@
 
 use super::Profile;
 use super::parts::{OVERHEAD, Part, UNMEASURED};
-use crate::record::{BlockId, Fingerprint, PartKind, Rates, Section, Tokens};
+use crate::record::{BlockId, Fingerprint, PartKind, Rates, Section, Sizing, Tokens};
 
 pub struct Attribution {
     pub parts: Vec<PartShare>,
@@ -21,6 +21,17 @@ pub struct PartShare {
     pub tokens: u64,
     /// `None` if no request that carried it is priced.
     pub dollars: Option<f64>,
+    /// `None` if its size does not follow from text that shim saw.
+    pub weight: Option<Weight>,
+}
+
+/// A part in the tokens of shim's own tokenizer. The same text has the same weight in every run, where its
+/// inferred size also depends on what was sent with it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Weight {
+    /// The most that one request carried.
+    pub size: u64,
+    pub total: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -60,9 +71,15 @@ fn add_dollars(sum: &mut Option<f64>, more: Option<f64>) {
 }
 
 pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
-    let share =
-        |part: &Part| PartShare { part: part.clone(), size: 0, requests: 0, tokens: 0, dollars: None };
-    let parts: Vec<_> = profile.parts.all.iter().map(share).collect();
+    let share = |(part, weight): (&Part, _)| PartShare {
+        part: part.clone(),
+        size: 0,
+        requests: 0,
+        tokens: 0,
+        dollars: None,
+        weight,
+    };
+    let parts: Vec<_> = profile.parts.all.iter().zip(weights(profile)).map(share).collect();
     let mut tally =
         Tally { amounts: vec![None; parts.len()], touched: Vec::new(), sections: Default::default() };
     let unpaid = |id| BlockShare {
@@ -100,6 +117,33 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
         attribution.sections.push(std::mem::take(&mut tally.sections));
     }
     attribution
+}
+
+/// For each part, its weight in the requests that have usage.
+fn weights(profile: &Profile<'_>) -> Vec<Option<Weight>> {
+    let mut weights = vec![Some(Weight::default()); profile.parts.all.len()];
+    weights[OVERHEAD] = None;
+    weights[UNMEASURED] = None;
+    // For each part, the last exchange that carried it and its weight there.
+    let mut latest = vec![(0, 0); weights.len()];
+    let exchanges = profile.run.exchanges.iter().enumerate();
+    for (index, exchange) in exchanges.filter(|(_, exchange)| exchange.usage().is_some()) {
+        let was_edited = exchange.reply.as_ref().is_some_and(|reply| reply.history_edited);
+        for &id in profile.contexts[index].blocks.iter() {
+            let (block, part) = (profile.run.block(id), profile.parts.index(id));
+            let may_be_dropped =
+                block.kind == PartKind::Thinking || was_edited && block.kind == PartKind::ToolResult;
+            if may_be_dropped || block.sizing == Sizing::Opaque {
+                weights[part] = None;
+            }
+            let Some(weight) = &mut weights[part] else { continue };
+            let so_far = if latest[part].0 == index { latest[part].1 } else { 0 };
+            latest[part] = (index, so_far + u64::from(block.weight));
+            weight.size = weight.size.max(latest[part].1);
+            weight.total += u64::from(block.weight);
+        }
+    }
+    weights
 }
 
 /// Walks the prompt from its start, so that each block pays the rate of the place where it stands.

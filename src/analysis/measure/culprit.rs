@@ -137,10 +137,14 @@ fn place(profile: &Profile<'_>, blocks: &[BlockId], at: usize) -> String {
 }
 
 fn name(profile: &Profile<'_>, id: BlockId) -> String {
+    let part = &profile.parts.all[profile.parts.index(id)];
+    if part.kind == PartKind::Skill {
+        return format!("the {} skill", part.name);
+    }
     let source = profile.parts.source(profile.run, id).name;
     match profile.run.block(id).kind {
         PartKind::ToolResult if source != "tool result" => format!("the result of {source}"),
-        PartKind::Instructions | PartKind::File => source,
+        PartKind::Instructions | PartKind::File | PartKind::Skill => source,
         PartKind::System | PartKind::Skills | PartKind::Summary | PartKind::McpServer | PartKind::Tool => {
             format!("the {source}")
         }

@@ -11,7 +11,7 @@ mod repeats;
 mod sizes;
 mod values;
 
-pub use attribution::{Attribution, BlockShare, PartShare};
+pub use attribution::{Attribution, BlockShare, PartShare, Weight};
 pub use cache::Miss;
 pub use culprit::Culprit;
 pub use parts::Part;

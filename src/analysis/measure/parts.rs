@@ -1,5 +1,7 @@
 //! Which thing each block is a piece of, in the terms that a person can act on.
 
+use std::collections::VecDeque;
+
 use foldhash::HashMap;
 
 use super::context::Context;
@@ -19,6 +21,7 @@ impl Part {
             PartKind::System => "system prompt",
             PartKind::Instructions => "instructions",
             PartKind::Skills => "skills list",
+            PartKind::Skill => "unknown",
             PartKind::Reminder => "client reminders",
             PartKind::File => "attached file",
             PartKind::ToolResult => "unknown tool",
@@ -57,6 +60,8 @@ pub(super) struct Parts {
 pub(super) const OVERHEAD: usize = 0;
 pub(super) const UNMEASURED: usize = 1;
 const NONE: u32 = u32::MAX;
+/// More blocks than one round of results has. It keeps the search from each block short.
+const MAX_LOOK_AROUND: usize = 128;
 
 impl Parts {
     pub fn of(run: &Run, contexts: &[Context<'_>]) -> Self {
@@ -85,7 +90,10 @@ impl Parts {
                     let call = in_context.or_else(|| all_calls.get(&block.link));
                     parts.calls.extend(call.map(|&call| (id, call)));
                 }
-                let part = part_of(block, parts.call(run, id));
+                let call = parts.call(run, id);
+                let part = announced_skill(run, &context.blocks[..=at])
+                    .or_else(|| file_in_turn(run, call?, &context.blocks, at))
+                    .unwrap_or_else(|| part_of(block, call));
                 parts.of_block[id as usize] = *indices.entry(part).or_insert_with_key(|part| {
                     parts.all.push(part.clone());
                     parts.all.len() as u32 - 1
@@ -134,6 +142,42 @@ impl Parts {
     }
 }
 
+/// The skill whose text is the last of `blocks`. The skills that were announced since the model last spoke
+/// arrive as prompts, in the same order.
+fn announced_skill(run: &Run, blocks: &[BlockId]) -> Option<Part> {
+    let is_bare_prompt = |block: &Block| block.kind == PartKind::Prompt && block.next_skill.is_none();
+    let (&last, earlier) = blocks.split_last()?;
+    if !is_bare_prompt(run.block(last)) {
+        return None;
+    }
+    let earlier = earlier.iter().rev().take(MAX_LOOK_AROUND).map(|&id| run.block(id));
+    let turn: Vec<_> = earlier.take_while(|block| !block.kind.is_written_by_model()).collect();
+    let mut awaited = VecDeque::new();
+    for block in turn.into_iter().rev() {
+        awaited.extend(&block.next_skill);
+        if is_bare_prompt(block) {
+            awaited.pop_front();
+        }
+    }
+    awaited.front().map(|&name| Part { kind: PartKind::Skill, name: name.clone() })
+}
+
+/// The file that the result at `at` shows, if `call` read several and has a result for each after its status.
+fn file_in_turn(run: &Run, call: &Block, blocks: &[BlockId], at: usize) -> Option<Part> {
+    if call.files.is_empty() {
+        return None;
+    }
+    let is_its_result = |&&id: &&BlockId| {
+        let block = run.block(id);
+        block.kind == PartKind::ToolResult && block.link == call.link
+    };
+    let before = blocks[..at].iter().rev().take(MAX_LOOK_AROUND).take_while(is_its_result).count();
+    let from_here = blocks[at..].iter().take(MAX_LOOK_AROUND).take_while(is_its_result).count();
+    let file =
+        call.files.get(before.checked_sub(1)?).filter(|_| before + from_here == call.files.len() + 1)?;
+    Some(Part { kind: PartKind::File, name: file.clone() })
+}
+
 fn part_of(block: &Block, call: Option<&Block>) -> Part {
     let named = |kind, name: &Option<Label>| name.clone().map(|name| Part { kind, name });
     let part = match block.kind {
@@ -143,8 +187,12 @@ fn part_of(block: &Block, call: Option<&Block>) -> Part {
         PartKind::Instructions => named(block.kind, &block.name),
         PartKind::Image => call.and_then(|call| named(block.kind, &call.file)),
         PartKind::File | PartKind::ToolResult => call.and_then(|call| {
-            named(PartKind::File, &call.file).or_else(|| named(PartKind::ToolResult, &call.name))
+            named(PartKind::File, &call.file)
+                .or_else(|| named(PartKind::Skill, &call.skill))
+                .or_else(|| named(PartKind::ToolResult, &call.program))
+                .or_else(|| named(PartKind::ToolResult, &call.name))
         }),
+        PartKind::Reminder => named(PartKind::Skill, &block.skill),
         _ => None,
     };
     part.unwrap_or_else(|| Part::whole(block.kind))

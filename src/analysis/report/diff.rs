@@ -61,13 +61,26 @@ impl Diff {
                 pairs.entry((part.kind, &part.name)).or_default()[side] = Some(part);
             }
         }
+        // Another model counts and prices the same text differently.
+        let [model_a, model_b] = [a, b].map(|summary| summary.by_model.first().map(|model| &model.name));
+        let weights = |pair: [Option<&PartRow>; 2]| {
+            Some((pair[0]?.weight?, pair[1]?.weight?)).filter(|_| model_a == model_b)
+        };
+        pairs.retain(|_, pair| weights(*pair).is_none_or(|(a, b)| a != b));
         // A difference from a partial sum would show a saving that is not there.
         let is_priced = [a, b].iter().all(|summary| summary.approximate.unpriced_models.is_empty());
         let difference = |a: Option<f64>, b: Option<f64>| is_priced.then_some(rounded(b? - a?));
         let change = |((kind, name), pair): ((PartKind, &Label), [Option<&PartRow>; 2])| {
-            let [tokens_a, tokens_b] = pair.map(|part| part.map_or(0, |part| part.tokens));
-            let [size_tokens_a, size_tokens_b] = pair.map(|part| part.map_or(0, |part| part.size_tokens));
-            let [spend_a, spend_b] = pair.map(|part| part.map_or(Some(0.0), |part| part.spend_usd));
+            let [tokens_a, mut tokens_b] = pair.map(|part| part.map_or(0, |part| part.tokens));
+            let [size_tokens_a, mut size_tokens_b] = pair.map(|part| part.map_or(0, |part| part.size_tokens));
+            let [spend_a, mut spend_b] = pair.map(|part| part.map_or(Some(0.0), |part| part.spend_usd));
+            // The same text was sent more or less often, so both sides get the size that A inferred.
+            if let Some((a, b)) = weights(pair).filter(|(a, b)| a.size == b.size && a.total > 0) {
+                let tokens = tokens_a as f64 * b.total as f64 / a.total as f64;
+                spend_b = spend_b.map(|dollars| dollars * tokens / tokens_b as f64);
+                tokens_b = tokens.round() as u64;
+                size_tokens_b = size_tokens_a;
+            }
             let change = match pair {
                 [None, _] => Change::Added,
                 [_, None] => Change::Removed,

@@ -39,6 +39,9 @@ pub struct ExchangeRow {
     pub tier: Option<Label>,
     pub web_searches: u64,
     pub tokens_by_section: BTreeMap<Section, u64>,
+    /// How much of the `other` section the provider read in passes after the first.
+    #[serde(skip)]
+    pub later_pass_tokens: u64,
     pub request_bytes: Option<u64>,
     pub first_token_ms: Option<u32>,
     pub duration_ms: Option<u32>,
@@ -81,15 +84,17 @@ pub(super) fn rows(
     sections: &[[u64; Section::ALL.len()]],
     repeats: &[Option<Repeat>],
 ) -> Vec<ExchangeRow> {
+    let names = super::spenders::subagent_names(run);
     let row = |(index, exchange): (usize, &Exchange)| {
         let (call, reply, usage) = (&exchange.call, exchange.reply.as_ref(), exchange.usage());
+        let name = call.agent_id.as_ref().and_then(|id| names.get(id).copied());
         ExchangeRow {
             request: call.number,
             started_at: call.at,
             host: call.host.clone(),
             model: exchange.model().cloned(),
             purpose: exchange.purpose(),
-            agent: call.agent_type.clone().or(call.agent_id.clone()),
+            agent: name.or(call.agent_type.as_ref()).or(call.agent_id.as_ref()).cloned(),
             auth_route: call.basis,
             status: reply.and_then(|reply| reply.status),
             error: troubles::name(exchange).map(|(name, _)| name),
@@ -113,6 +118,7 @@ pub(super) fn rows(
             tier: usage.and_then(|usage| usage.tier.clone()),
             web_searches: usage.map_or(0, |usage| usage.web_searches),
             tokens_by_section: Section::ALL.into_iter().zip(sections[index]).collect(),
+            later_pass_tokens: usage.map_or(0, |usage| usage.total().input() - usage.first().input()),
             request_bytes: exchange.request.as_ref().map(|request| request.bytes),
             first_token_ms: reply.and_then(|reply| reply.first_token_ms),
             duration_ms: reply.map(|reply| reply.milliseconds),

@@ -26,7 +26,7 @@ pub use totals::{Exact, Totals};
 pub use troubles::{ErrorRow, GapRow};
 pub use values::{ValueRow, Values};
 
-use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat};
+use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat, Weight};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::{Basis, Cause, Label, Outcome, PartKind, PlacedGap, Quota, Run, Section, Traffic};
 
@@ -108,6 +108,8 @@ pub struct PartRow {
     pub requests: u64,
     pub tokens: u64,
     pub spend_usd: Option<f64>,
+    #[serde(skip)]
+    pub weight: Option<Weight>,
 }
 
 #[derive(Serialize)]
@@ -245,6 +247,7 @@ fn part_rows(shares: &[PartShare]) -> Vec<PartRow> {
         requests: share.requests,
         tokens: share.tokens,
         spend_usd: share.dollars.map(rounded),
+        weight: share.weight,
     };
     let mut rows: Vec<_> = shares.iter().filter(|share| share.tokens > 0).map(row).collect();
     rows.sort_by(|a, b| {

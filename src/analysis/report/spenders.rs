@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::{dearest_first, sum_known};
 use crate::analysis::pricing::Cost;
-use crate::record::{Exchange, Label, Purpose, Run, Tokens};
+use crate::record::{Exchange, Label, PartKind, Purpose, Run, Tokens};
 
 #[derive(Default, Serialize)]
 pub struct Spender {
@@ -57,16 +58,38 @@ pub(super) fn by_model(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
     )
 }
 
+/// Each subagent's name, by its id. A client's headers may say only that it is a custom one, so the name
+/// comes from the call that handed over its task, unless several subagents were given the same task.
+pub(super) fn subagent_names(run: &Run) -> HashMap<&Label, &Label> {
+    let mut by_task = HashMap::default();
+    for call in run.blocks.iter().filter(|block| block.kind == PartKind::ToolCall) {
+        let Some(task) = call.task else { continue };
+        let name = by_task.entry(task).or_insert(call.subagent.as_ref());
+        name.take_if(|name| Some(*name) != call.subagent.as_ref());
+    }
+    let mut names = HashMap::default();
+    for exchange in &run.exchanges {
+        let Some(id) = &exchange.call.agent_id else { continue };
+        names.entry(id).or_insert_with(|| {
+            let blocks = exchange.blocks.iter().map(|&id| run.block(id));
+            let task = blocks.rev().find(|block| block.kind == PartKind::Prompt)?.task?;
+            *by_task.get(&task)?
+        });
+    }
+    names.into_iter().filter_map(|(id, name)| Some((id, name?))).collect()
+}
+
 pub(super) fn by_agent(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
     let mut spenders: Vec<Spender> = Vec::new();
-    let mut indices = foldhash::HashMap::default();
-    let mut subagents = 0;
+    let mut indices = HashMap::default();
+    let (names, mut subagents) = (subagent_names(run), 0);
     for (exchange, cost) in run.exchanges.iter().zip(costs) {
         let (call, purpose) = (&exchange.call, exchange.purpose());
         let agent = if purpose == Purpose::Subagent { call.agent_id.as_ref() } else { None };
         let index = *indices.entry((purpose, agent)).or_insert_with(|| {
             subagents += u32::from(purpose == Purpose::Subagent);
-            let kind = call.agent_type.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
+            let kind = agent.and_then(|id| names.get(id).copied()).or(call.agent_type.as_ref());
+            let kind = kind.map(|kind| format!(" ({kind})")).unwrap_or_default();
             let name = match purpose {
                 Purpose::Main => "main agent",
                 Purpose::Subagent => &format!("subagent {subagents}{kind}"),

@@ -178,7 +178,7 @@ impl Meter {
         client: impl AsyncFnOnce(&Gaps) -> Exit,
     ) -> Result<Stopped> {
         let Recording { setup, program, journal, limit } = recording;
-        let (agent, project) = (setup.client.map(|client| client.id().into()), setup.project.clone());
+        let (agent, project) = (setup.client.map(|client| client.id().into()), setup.main_folder.clone());
         let calls = limit.as_ref().map(|limit| limit.calls.clone()).unwrap_or_default();
         let gate = limit.clone().map(|limit| limit as Arc<dyn Gate>);
         let sink = move |entry: &Entry| {

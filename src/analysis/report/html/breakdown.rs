@@ -32,6 +32,7 @@ fn group(kind: PartKind) -> (&'static str, &'static str) {
         PartKind::System | PartKind::Instructions | PartKind::Skills | PartKind::Reminder => {
             ("System and instructions", "system")
         }
+        PartKind::Skill => ("Skills and commands", "messages"),
         PartKind::File => ("Files", "messages"),
         PartKind::ToolResult => ("Tool results", "messages"),
         PartKind::Prompt

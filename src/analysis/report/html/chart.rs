@@ -19,8 +19,17 @@ const WIDEST_BAR: f64 = 56.0;
 /// With more requests than this, each bar is the largest of several.
 const MAX_BARS: usize = 300;
 
+/// The sections of the prompt as it was sent. A further pass reads the same context again: it adds to the
+/// bill, and not to the context.
+fn context(row: &ExchangeRow) -> impl Iterator<Item = (Section, u64)> {
+    row.tokens_by_section.iter().map(|(&section, &tokens)| match section {
+        Section::Other => (section, tokens.saturating_sub(row.later_pass_tokens)),
+        _ => (section, tokens),
+    })
+}
+
 fn input(row: &ExchangeRow) -> u64 {
-    row.tokens_by_section.values().sum()
+    context(row).map(|(_, tokens)| tokens).sum()
 }
 
 /// The least of 1, 2 and 5 times a power of ten that covers `most` in five steps.
@@ -54,7 +63,11 @@ pub(super) fn draw(summary: &Summary) -> Markup {
     let groups: Vec<_> = summary.exchanges.chunks(summary.exchanges.len().div_ceil(MAX_BARS)).collect();
     let slot = (WIDTH - LEFT - RIGHT) / groups.len() as f64;
     let label_every = step(groups.len() as u64 / 4) as usize;
-    let present = summary.approximate.tokens_by_section.iter().filter(|(_, tokens)| **tokens > 0);
+    let mut totals = Section::ALL.map(|section| (section, 0));
+    for (section, tokens) in summary.exchanges.iter().flat_map(context) {
+        totals[section as usize].1 += tokens;
+    }
+    let present = totals.iter().filter(|(_, tokens)| *tokens > 0);
     let keys = present.map(|(section, tokens)| {
         html! { i class=(section.name()) {} (section.name()) " " span { "~" (grouped(*tokens)) } }
     });
@@ -80,21 +93,22 @@ pub(super) fn draw(summary: &Summary) -> Markup {
 
 fn bar(summary: &Summary, group: &[ExchangeRow], middle: f64, width: f64, y: &impl Fn(u64) -> f64) -> Markup {
     let Some(row) = group.iter().max_by_key(|row| input(row)) else { return html! {} };
-    let sections = || row.tokens_by_section.iter().filter(|(_, tokens)| **tokens > 0);
-    let below =
-        |section: Section| row.tokens_by_section.range(..section).map(|(_, tokens)| tokens).sum::<u64>();
+    let sections = || context(row).filter(|(_, tokens)| *tokens > 0);
+    let below = |section: Section| {
+        context(row).filter(|(lower, _)| *lower < section).map(|(_, tokens)| tokens).sum::<u64>()
+    };
     let requests = group[0].request..=group[group.len() - 1].request;
     let miss = summary.cache_misses.iter().find(|miss| requests.contains(&miss.request));
     html! { g.bar {
         title {
             "Request " (row.request) ": " (grouped(input(row))) " tokens"
-            @for (section, &tokens) in sections() { "\n" (section.name()) " ~" (grouped(tokens)) }
+            @for (section, tokens) in sections() { "\n" (section.name()) " ~" (grouped(tokens)) }
             @if let Some(miss) = miss {
                 "\nCache miss in request " (miss.request) ", " (cause_name(miss.cause)) ": "
                 (printable(&miss.culprit.to_string()))
             }
         }
-        @for (&section, &tokens) in sections() {
+        @for (section, tokens) in sections() {
             @let (bottom, top) = (y(below(section)), y(below(section) + tokens));
             rect class=(section.name()) x=(at(middle - width / 2.0)) y=(at(top))
                 width=(at(width)) height=(at(bottom - top)) {}

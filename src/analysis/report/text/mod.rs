@@ -50,6 +50,7 @@ pub(super) fn part_name(kind: PartKind, name: &Label) -> String {
     match kind {
         PartKind::Tool => format!("{name} tool"),
         PartKind::McpServer => format!("{name} MCP server"),
+        PartKind::Skill => format!("{name} skill"),
         PartKind::ToolResult => format!("{name} results"),
         _ => name.to_string(),
     }
