@@ -26,7 +26,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         let body = json!({"session": null, "values": [], "rotate": []});
         return arguments.format.print_empty("compare", &body, NOTHING_RECORDED);
     };
-    let summary = Summary::of(&run, &runs.prices);
+    let summary = Summary::of(&run, &runs.prices, None);
     let Summary { session, requests, inspection_incomplete, values, .. } = &summary;
     let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate});
     let text = || with_run_id(&text::compare(&summary), &summary);

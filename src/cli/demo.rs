@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         return demo_hooks::run(client, arguments.format, environment);
     }
     let report =
-        Report { summary: Summary::of(&crate::meter::demo::run()?, &Prices::built_in()), hooks: None };
+        Report { summary: Summary::of(&crate::meter::demo::run()?, &Prices::built_in(), None), hooks: None };
     let mut text =
         format!("{NOTICE}\n\n{}\n$ shim compare\n{}", report.text(), text::compare(&report.summary));
     if let Some(path) = &arguments.html {

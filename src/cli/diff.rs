@@ -26,7 +26,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         let warning = "A diff needs two runs on record. Make them with shim watch.";
         return arguments.format.print_empty("diff", &serde_json::json!({"parts": []}), warning);
     }
-    let summary = |name| Ok(Summary::of(&store.load(&store.find(name)?)?, &prices));
+    let summary = |name| Ok(Summary::of(&store.load(&store.find(name)?)?, &prices, Some(&store)));
     let diff = Diff::between(&summary(&arguments.a)?, &summary(&arguments.b)?);
     arguments.format.print("diff", Status::Ok, &diff, || text::diff(&diff))?;
     Ok(Exit::Fine)

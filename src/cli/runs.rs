@@ -96,6 +96,6 @@ impl Runs {
     }
 
     pub fn report(&self, run: &Run) -> Report {
-        Report { summary: Summary::of(run, &self.prices), hooks: self.store.hooks_of(run) }
+        Report { summary: Summary::of(run, &self.prices, Some(&self.store)), hooks: self.store.hooks_of(run) }
     }
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::prompt::{parts, text_of};
-use super::{Channel, Item, Link, MediaRule, Prompt, Reply, Role, count, version};
+use super::usage::{has_garbage, known};
+use super::{Channel, Item, Link, MediaRule, Prompt, Reply, Role, caching, count, version};
 use crate::json::{Kind, Value};
 use crate::record::{Caching, Cause, MissReason, Pass, Purpose, Tokens, Usage};
 
@@ -26,34 +27,16 @@ struct Reader<'a> {
 
 pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     let messages = Some(body.get("messages")).filter(|messages| messages.kind() == Kind::Array)?;
-    let version = version(model);
-    let (max_edge, max_tokens) = if version >= (4, 7) { (2576, 4784) } else { (1568, 1568) };
-    // From Anthropic's page on context windows.
-    let drops_thinking =
-        model.contains("haiku") || version < if model.contains("opus") { (4, 5) } else { (4, 6) };
-    let caching = Caching {
-        breakpoints: Some(Vec::new()),
-        seconds: 0,
-        min_tokens: min_cached_tokens(model),
-        drops_thinking,
-    };
-    let mut reader = Reader {
-        prompt: Prompt { caching, ..Prompt::default() },
-        images: MediaRule::Patches { side: 28, max_edge, max_tokens },
-        deferred: BTreeMap::new(),
-    };
-    reader.tools(body.get("tools"), version);
+    let caching = Caching { breakpoints: Some(Vec::new()), ..caching::of(model) };
+    let prompt = Prompt { caching, ..Prompt::default() };
+    let mut reader = Reader { prompt, images: images(model), deferred: BTreeMap::new() };
+    reader.tools(body.get("tools"), model);
     parts(body.get("system"))
         .filter(|part| !is_billing_line(*part))
         .for_each(|part| reader.part(Role::System, part));
     reader.prompt.top = reader.prompt.items.len();
     for message in messages.items() {
-        let role = match &*message.get("role").str() {
-            "assistant" => Role::Model,
-            "system" => Role::Client,
-            _ => Role::User,
-        };
-        parts(message.get("content")).for_each(|part| reader.part(role, part));
+        parts(message.get("content")).for_each(|part| reader.part(role(message), part));
     }
     reader.note_breakpoint(body);
     let Reader { mut prompt, deferred, .. } = reader;
@@ -70,24 +53,32 @@ fn is_billing_line(part: Value<'_>) -> bool {
     text.is_some_and(|text| !text.str().trim_end().contains('\n'))
 }
 
-/// From Anthropic's page on prompt caching.
-fn min_cached_tokens(model: &str) -> u32 {
-    match version(model) {
-        (4, 7) => 2048,
-        (4, 5 | 6) if !model.contains("sonnet") => 4096,
-        _ => 1024,
+pub(super) fn role(message: Value<'_>) -> Role {
+    match &*message.get("role").str() {
+        "assistant" => Role::Model,
+        "system" => Role::Client,
+        _ => Role::User,
     }
 }
 
+pub(super) fn images(model: &str) -> MediaRule {
+    let (max_edge, max_tokens) = if version(model) >= (4, 7) { (2576, 4784) } else { (1568, 1568) };
+    MediaRule::Patches { side: 28, max_edge, max_tokens }
+}
+
+/// From Anthropic's page on pricing, which has no figure after Opus 5.
+pub(super) fn preamble(model: &str) -> Item<'static> {
+    Item::Preamble(match version(model) {
+        (4, 7) => 675,
+        version if version > (4, 7) => 290,
+        _ => 496,
+    })
+}
+
 impl<'a> Reader<'a> {
-    fn tools(&mut self, tools: Value<'a>, version: (u32, u32)) {
+    fn tools(&mut self, tools: Value<'a>, model: &str) {
         if tools.items().next().is_some() {
-            // From Anthropic's page on pricing, which has no figure after Opus 5.
-            self.prompt.items.push(Item::Preamble(match version {
-                (4, 7) => 675,
-                version if version > (4, 7) => 290,
-                _ => 496,
-            }));
+            self.prompt.items.push(preamble(model));
         }
         for definition in tools.items() {
             let name =
@@ -173,12 +164,7 @@ impl<'a> Reader<'a> {
     }
 
     fn note_breakpoint(&mut self, holder: Value<'a>) {
-        let control = holder.get("cache_control");
-        if control.is_present() {
-            let caching = &mut self.prompt.caching;
-            caching.breakpoints.get_or_insert_default().push(self.prompt.items.len() as u32);
-            caching.seconds = if control.get("ttl").is("1h") { 3600 } else { 300 };
-        }
+        self.prompt.note_breakpoint(holder.get("cache_control"));
     }
 }
 
@@ -205,12 +191,12 @@ pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
         }
         "message_delta" => {
             merge_usage(event.get("usage"), reply);
-            conclude(delta, reply);
+            conclude(delta, event.get("usage"), reply);
         }
         "message_stop" => reply.finished = true,
         "message" | "" => {
             message(event, reply);
-            conclude(event, reply);
+            conclude(event, event.get("usage"), reply);
             reply.finished = true;
         }
         _ => {}
@@ -242,10 +228,7 @@ fn output(place: (u64, u64), block: Value<'_>, reply: &mut Reply) {
         }
         "tool_use" | "server_tool_use" | "mcp_tool_use" => {
             reply.name_call(place, &block.get("id").str(), &block.get("name").str());
-            // A stream opens each call with an empty input, and sends the real one as deltas.
-            if block.get("input").entries().next().is_some() {
-                reply.write(place, Channel::ToolCall, &String::from_utf8_lossy(block.get("input").raw()));
-            }
+            reply.write_arguments(place, block.get("input"));
         }
         // The provider fed a result of its own to the model, and billed both passes as one.
         kind if kind.ends_with("_tool_result") => {
@@ -257,12 +240,12 @@ fn output(place: (u64, u64), block: Value<'_>, reply: &mut Reply) {
     }
 }
 
-fn conclude(ending: Value<'_>, reply: &mut Reply) {
+fn conclude(ending: Value<'_>, last_counts: Value<'_>, reply: &mut Reply) {
     reply.note_stop(ending.get("stop_reason"), LIMITS);
     let category = ending.get("stop_details").get("category");
     let said_nothing = reply.outputs().all(|output| output.text.is_empty() && output.tool.is_empty());
     if let Some(usage) = &mut reply.usage {
-        usage.partial = false;
+        usage.partial &= known(last_counts.get("output_tokens")).is_none() || is_garbled(last_counts);
         usage.free = ending.get("stop_reason").is("refusal")
             && said_nothing
             && usage.passes.len() == 1
@@ -270,9 +253,15 @@ fn conclude(ending: Value<'_>, reply: &mut Reply) {
     }
 }
 
+fn is_garbled(block: Value<'_>) -> bool {
+    let keys = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    has_garbage(&keys.map(|key| block.get(key)))
+}
+
 /// Counts are cumulative: each one that is present replaces the one before, and is never added.
 fn merge_usage(block: Value<'_>, reply: &mut Reply) {
-    if !block.is_present() {
+    let has_input = known(block.get("input_tokens")).is_some();
+    if is_garbled(block) || !block.is_present() || !has_input && reply.usage.is_none() {
         return;
     }
     let usage = reply.usage.get_or_insert_with(|| Usage { partial: true, ..Usage::default() });
@@ -305,7 +294,8 @@ fn passes(iterations: Value<'_>, default_model: Option<&str>) -> Vec<Pass<String
 }
 
 fn merged(earlier: Tokens, block: Value<'_>) -> Tokens {
-    let newest = |counter: Value<'_>, earlier| if counter.is_present() { count(counter) } else { earlier };
+    // Some gateways write a zero for each count that a later event does not repeat.
+    let newest = |counter: Value<'_>, earlier| known(counter).filter(|&count| count > 0).unwrap_or(earlier);
     let written = newest(block.get("cache_creation_input_tokens"), earlier.written);
     Tokens {
         fresh: newest(block.get("input_tokens"), earlier.fresh),
@@ -316,6 +306,6 @@ fn merged(earlier: Tokens, block: Value<'_>) -> Tokens {
             earlier.written_long,
         )
         .min(written),
-        output: newest(block.get("output_tokens"), earlier.output),
+        output: known(block.get("output_tokens")).unwrap_or(earlier.output),
     }
 }

@@ -1,8 +1,8 @@
 //! OpenAI's Chat Completions API, which most gateways and local models speak.
 
 use super::prompt::parts;
-use super::responses::{caching, content, result, role, usage};
-use super::{Channel, Item, Link, Prompt, Reply, count};
+use super::responses::{caching, content, result, role};
+use super::{Channel, Item, Link, Prompt, Reply, count, usage};
 use crate::json::{Kind, Value};
 
 const CACHE_SETTINGS: &[&str] =
@@ -19,6 +19,11 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     }
     prompt.top = prompt.items.len();
     for message in messages.items() {
+        // Gateways pass Anthropic's marks on.
+        let marks = parts(message.get("content")).chain([message]).map(|part| part.get("cache_control"));
+        if let Some(mark) = marks.filter(|mark| mark.is_present()).last() {
+            prompt.caching.seconds = super::caching::lifetime(mark);
+        }
         let parts = parts(message.get("content"));
         if message.get("role").is("tool") || message.get("role").is("function") {
             let link = Link::by_id(message.get("tool_call_id"));
@@ -79,7 +84,8 @@ pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
         reply.note_stop(choice.get("finish_reason"), &["length"]);
     }
     reply.finished = reply.stop_reason.is_some();
-    if let Some(usage) = usage(event, ["prompt_tokens", "prompt_tokens_details", "completion_tokens"]) {
+    if let Some(usage) = usage::openai(event, ["prompt_tokens", "prompt_tokens_details", "completion_tokens"])
+    {
         reply.usage = Some(usage);
     }
 }

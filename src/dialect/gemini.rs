@@ -4,12 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::prompt::{parts, text_of};
-use super::{Channel, Item, Link, MediaRule, Prompt, Reply, Role, count, version};
+use super::usage::known;
+use super::{Channel, Item, Link, MediaRule, Prompt, Reply, Role, caching, count, version};
 use crate::json::Value;
-use crate::record::{Caching, Tokens, Usage};
-
-/// Google states no lifetime for its implicit cache. This is the default of its explicit one.
-const CACHE_SECONDS: u32 = 3600;
+use crate::record::{Tokens, Usage};
 
 /// The API takes each name in camel case or in snake case.
 fn field<'a>(object: Value<'a>, camel: &str, snake: &str) -> Value<'a> {
@@ -19,11 +17,7 @@ fn field<'a>(object: Value<'a>, camel: &str, snake: &str) -> Value<'a> {
 pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     let body = body.get("request").or(body.get("generateContentRequest")).or(body);
     let contents = Some(body.get("contents")).filter(|contents| contents.is_present())?;
-    let (min_tokens, image_tokens) = if version(model).0 >= 3 { (4096, 1120) } else { (2048, 258) };
-    let mut prompt = Prompt {
-        caching: Caching { breakpoints: None, seconds: CACHE_SECONDS, min_tokens, drops_thinking: false },
-        ..Prompt::default()
-    };
+    let mut prompt = Prompt { caching: caching::automatic(model), ..Prompt::default() };
     for (key, tool) in parts(body.get("tools")).flat_map(Value::entries) {
         if key.is("functionDeclarations") || key.is("function_declarations") {
             prompt.items.extend(
@@ -40,8 +34,7 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
             .map(|text| Item::Text { role: Role::System, text }),
     );
     prompt.top = prompt.items.len();
-    let mut reader =
-        Reader { images: MediaRule::Flat(image_tokens), calls: HashMap::new(), results: HashMap::new() };
+    let mut reader = Reader { images: images(model), calls: HashMap::new(), results: HashMap::new() };
     for content in parts(contents) {
         let role = if content.get("role").is("model") { Role::Model } else { Role::User };
         parts(content.get("parts").or(content)).for_each(|part| reader.part(role, part, &mut prompt.items));
@@ -52,9 +45,12 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
     Some(prompt)
 }
 
+pub(super) fn images(model: &str) -> MediaRule {
+    MediaRule::Flat(if version(model).0 >= 3 { 1120 } else { 258 })
+}
+
 struct Reader<'a> {
     images: MediaRule,
-    /// Calls need not have ids: the nth result of a tool answers its nth call.
     calls: HashMap<Cow<'a, str>, u32>,
     results: HashMap<Cow<'a, str>, u32>,
 }
@@ -100,10 +96,7 @@ impl<'a> Reader<'a> {
 }
 
 fn link<'a>(holder: Value<'a>, seen: &mut HashMap<Cow<'a, str>, u32>) -> Link<'a> {
-    let name = holder.get("name").str();
-    let earlier = seen.entry(name.clone()).or_default();
-    *earlier += 1;
-    holder.get("id").text().map_or(Link(name, *earlier), |id| Link(id, 0))
+    Link::by_id_or_turn(holder.get("id"), holder.get("name"), seen)
 }
 
 pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
@@ -126,10 +119,10 @@ pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
     let block = event.get("usageMetadata");
     let has_counts = ["promptTokenCount", "candidatesTokenCount", "totalTokenCount"]
         .iter()
-        .any(|key| block.get(key).is_present());
+        .any(|key| known(block.get(key)).is_some());
     // A blocked prompt's block has no counts, and there that means none were billed.
     if has_counts || block.is_present() && event.get("promptFeedback").get("blockReason").is_present() {
-        reply.usage = Some(usage(block));
+        reply.usage = Some(Usage { free: !has_counts, ..usage(block) });
     }
     if let Some(usage) = &mut reply.usage {
         (usage.partial, usage.web_searches) = (!reply.finished, searches);
@@ -157,6 +150,7 @@ fn usage(block: Value<'_>) -> Usage<String> {
         (count(block.get("cachedContentTokenCount")), count(block.get("toolUsePromptTokenCount")));
     let fresh = count(block.get("promptTokenCount")).saturating_sub(read) + from_tools;
     let output = count(block.get("candidatesTokenCount")) + count(block.get("thoughtsTokenCount"));
+    let output = output.max(count(block.get("totalTokenCount")).saturating_sub(fresh + read));
     let tier = block.get("serviceTier").or(block.get("trafficType")).str().to_ascii_lowercase();
     let tier = ["priority", "flex"].into_iter().find(|name| tier.contains(name));
     Usage {

@@ -1,21 +1,27 @@
 //! The providers' APIs, one file each, read into one neutral [`Prompt`] and [`Reply`].
-//! Nothing after this module knows a provider.
+//! Nothing after this module reads a provider's JSON.
 
 mod anthropic;
+mod caching;
 mod chat;
+mod converse;
 mod gemini;
+mod interactions;
 pub mod media;
+mod ollama;
 mod prompt;
 pub mod quota;
 mod reply;
 mod responses;
 mod side;
 pub mod socket;
+mod usage;
 
 pub use media::{Media, MediaRule};
 pub use prompt::{Item, Link, Prompt, Role};
 pub use reply::{Channel, Output, Reply};
 pub use side::SideEndpoint;
+pub use usage::{count, tier};
 
 use crate::json::{Kind, Value};
 use crate::record::Purpose;
@@ -26,6 +32,9 @@ pub enum Dialect {
     Responses,
     Chat,
     Gemini,
+    Interactions,
+    Converse,
+    Ollama,
     /// A model call that we can recognise and cannot read.
     Unreadable,
 }
@@ -68,20 +77,22 @@ impl Endpoint {
                 call(Dialect::Anthropic, None)
             }
             (_, "invoke" | "invoke-with-response-stream") => call(Dialect::Anthropic, Some(bedrock_model?)),
-            (_, "converse" | "converse-stream") => call(Dialect::Unreadable, Some(bedrock_model?)),
+            (_, "converse" | "converse-stream") => call(Dialect::Converse, Some(bedrock_model?)),
             (_, "responses") => call(Dialect::Responses, None),
             ("responses", "compact") => {
                 Self { purpose: Some(Purpose::Compaction), ..call(Dialect::Responses, None) }
             }
             ("chat", "completions") => call(Dialect::Chat, None),
-            (_, "completions" | "complete" | "interactions" | "realtime") if is_under_api => {
-                call(Dialect::Unreadable, None)
+            (_, "interactions") if is_under_api || parent.contains("/locations/") => {
+                call(Dialect::Interactions, None)
             }
+            (_, "completions" | "complete" | "realtime") if is_under_api => call(Dialect::Unreadable, None),
             ("images", "generations" | "edits") | ("audio", "speech" | "transcriptions" | "translations") => {
                 call(Dialect::Unreadable, None)
             }
-            // Ollama's own API, and Gemini Live.
-            (_, "chat" | "generate") if parent == "/api" => call(Dialect::Unreadable, None),
+            (_, "chat") if parent == "/api" => call(Dialect::Ollama, None),
+            // Ollama's plain completions, and Gemini Live.
+            (_, "generate") if parent == "/api" => call(Dialect::Unreadable, None),
             _ if last.contains("BidiGenerateContent") => call(Dialect::Unreadable, None),
             _ => return None,
         })
@@ -89,6 +100,15 @@ impl Endpoint {
 }
 
 impl Dialect {
+    /// The dialect in which `path` fetches or cancels a reply that an earlier call left to the background.
+    pub fn of_stored_reply(path: &str) -> Option<Self> {
+        match path.trim_end_matches("/cancel").rsplit('/').nth(1)? {
+            "responses" => Some(Self::Responses),
+            "interactions" => Some(Self::Interactions),
+            _ => None,
+        }
+    }
+
     /// `None` if `body` is not in this dialect's shape. `model` is the one that the path names.
     pub fn prompt<'a>(self, body: Value<'a>, model: Option<&str>) -> Option<Prompt<'a>> {
         let named = body.get("model").str();
@@ -98,6 +118,9 @@ impl Dialect {
             Self::Responses => responses::prompt(body, model),
             Self::Chat => chat::prompt(body, model),
             Self::Gemini => gemini::prompt(body, model),
+            Self::Interactions => interactions::prompt(body, model),
+            Self::Converse => converse::prompt(body, model),
+            Self::Ollama => ollama::prompt(body, model),
             Self::Unreadable => None,
         }
     }
@@ -109,21 +132,18 @@ impl Dialect {
             return event.items().for_each(|item| self.read(item, reply));
         }
         reply.note_error(event.get("error"));
+        reply.stated_cost = usage::stated_cost(event).or(reply.stated_cost);
         match self {
             Self::Anthropic => anthropic::read(event, reply),
             Self::Responses => responses::read(event, reply),
             Self::Chat => chat::read(event, reply),
             Self::Gemini => gemini::read(event, reply),
+            Self::Interactions => interactions::read(event, reply),
+            Self::Converse => converse::read(event, reply),
+            Self::Ollama => ollama::read(event, reply),
             Self::Unreadable => {}
         }
     }
-}
-
-/// A counter of a usage block, in which an absent one is 0.
-pub fn count(counter: Value<'_>) -> u64 {
-    /// Far past any context, and small enough that no sum of them overflows.
-    const MAX_TOKENS: u64 = 1 << 31;
-    counter.count().unwrap_or(0).min(MAX_TOKENS)
 }
 
 /// The version in a model's id, as `(4, 7)` from `claude-opus-4-7` or `(5, 6)` from `gpt-5.6-sol`.

@@ -1,8 +1,9 @@
 //! A request in no provider's terms. It borrows the body, and can be neither printed nor stored.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
-use super::MediaRule;
+use super::{MediaRule, caching};
 use crate::json::{Kind, Value};
 use crate::record::{Caching, Purpose};
 
@@ -40,6 +41,17 @@ pub struct Link<'a>(pub Cow<'a, str>, pub u32);
 impl<'a> Link<'a> {
     pub(super) fn by_id(id: Value<'a>) -> Self {
         Self(id.str(), 0)
+    }
+
+    /// Where calls need not have ids, the nth result of a tool answers its nth call. `seen` counts them.
+    pub(super) fn by_id_or_turn(
+        id: Value<'a>,
+        tool: Value<'a>,
+        seen: &mut HashMap<Cow<'a, str>, u32>,
+    ) -> Self {
+        let turn = seen.entry(tool.str()).or_default();
+        *turn += 1;
+        id.text().map_or(Self(tool.str(), *turn), |id| Self(id, 0))
     }
 }
 
@@ -88,6 +100,14 @@ impl<'a> Prompt<'a> {
     pub(super) fn note_settings(&mut self, object: Value<'a>, names: &[&'static str]) {
         let values = names.iter().map(|&name| (name, name.split('.').fold(object, Value::get)));
         self.settings.extend(values.filter(|(_, value)| value.is_present()));
+    }
+
+    /// Notes that the client asks for a cache entry after the items so far, if `mark` is there.
+    pub(super) fn note_breakpoint(&mut self, mark: Value<'_>) {
+        if mark.is_present() {
+            self.caching.breakpoints.get_or_insert_default().push(self.items.len() as u32);
+            self.caching.seconds = caching::lifetime(mark);
+        }
     }
 
     /// Whether a system message here would open the conversation, not interrupt it.

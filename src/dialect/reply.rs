@@ -16,6 +16,8 @@ pub struct Reply {
     pub id: Option<String>,
     pub model: Option<String>,
     pub usage: Option<Usage<String>>,
+    /// It may come in another event than the counts.
+    pub(super) stated_cost: Option<f64>,
     pub stop_reason: Option<String>,
     /// The model was stopped at a limit.
     pub cut_off: bool,
@@ -51,6 +53,15 @@ impl Reply {
         self.outputs.values()
     }
 
+    /// The usage, once the last event has been read.
+    pub fn take_usage(&mut self) -> Option<Usage<String>> {
+        let mut usage = self.usage.take()?;
+        // Words cannot be written in no tokens, so that count is missing.
+        usage.partial |= usage.total().output == 0 && self.outputs().any(|output| !output.text.is_empty());
+        usage.stated_cost = self.stated_cost.filter(|_| !usage.partial);
+        Some(usage)
+    }
+
     pub fn held(&self) -> usize {
         self.held.min(MAX_TEXT)
     }
@@ -66,6 +77,15 @@ impl Reply {
         if !self.overflowed() {
             let new = || Output { channel, text: String::new(), call_id: String::new(), tool: String::new() };
             self.outputs.entry(place).or_insert_with(new).text.push_str(text);
+        }
+    }
+
+    /// Adds a call's arguments: an object, or a piece of one as a string. A stream may open each call with
+    /// an empty object, which is left out.
+    pub(super) fn write_arguments(&mut self, place: (u64, u64), arguments: Value<'_>) {
+        let whole = || arguments.entries().next().map(|_| String::from_utf8_lossy(arguments.raw()));
+        if let Some(text) = arguments.text().or_else(whole) {
+            self.write(place, Channel::ToolCall, &text);
         }
     }
 

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::prompt::{parts, text_of};
-use super::{Channel, Item, Link, MediaRule, Prompt, Reply, Role, count, quota, version};
+use super::{Channel, Item, Link, MediaRule, Prompt, Reply, Role, count, quota, usage};
 use crate::json::{Kind, Value};
-use crate::record::{Caching, Cause, MissReason, Purpose, Tokens, Usage};
+use crate::record::{Caching, Cause, MissReason, Purpose};
 
 const CACHE_SETTINGS: &[&str] =
     &["prompt_cache_key", "text.format", "text.verbosity", "reasoning.effort", "service_tier"];
@@ -49,18 +49,14 @@ pub(super) fn prompt<'a>(body: Value<'a>, model: &str) -> Option<Prompt<'a>> {
 
 pub(super) fn caching(body: Value<'_>, model: &str) -> Caching {
     let asked = body.get("prompt_cache_options").get("ttl").or(body.get("prompt_cache_retention"));
-    let minutes = match &*asked.str() {
-        "12h" => 12 * 60,
-        "in_memory" | "in-memory" => 5,
-        _ if version(model) >= (5, 6) => 30,
-        _ => 24 * 60,
+    let usual = super::caching::automatic(model);
+    let seconds = match &*asked.str() {
+        "24h" => 24 * 3600,
+        "12h" => 12 * 3600,
+        "in_memory" | "in-memory" => 300,
+        _ => usual.seconds,
     };
-    Caching {
-        breakpoints: None,
-        seconds: minutes * 60,
-        min_tokens: 1024,
-        drops_thinking: version(model) < (5, 6),
-    }
+    Caching { seconds, ..usual }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -216,7 +212,9 @@ fn response(response: Value<'_>, reply: &mut Reply) {
     if !response.get("status").is("in_progress") {
         reply.note_stop(response.get("incomplete_details").get("reason").or(response.get("status")), LIMITS);
     }
-    if let Some(mut usage) = usage(response, ["input_tokens", "input_tokens_details", "output_tokens"]) {
+    let is_running = response.get("status").is("in_progress") || response.get("status").is("queued");
+    let counts = usage::openai(response, ["input_tokens", "input_tokens_details", "output_tokens"]);
+    if let Some(mut usage) = counts.filter(|_| !is_running) {
         let searches = response.get("output").items().filter(|item| {
             item.get("type").is("web_search_call") && item.get("action").get("type").is("search")
         });
@@ -263,24 +261,4 @@ fn output(place: (u64, u64), item: Value<'_>, reply: &mut Reply) {
     if channel == Channel::ToolCall {
         reply.name_call(place, &item.get("call_id").or(item.get("id")).str(), &tool_name(item));
     }
-}
-
-/// OpenAI's input count includes what was read from the cache and written to it.
-pub(super) fn usage(holder: Value<'_>, [input, details, output]: [&str; 3]) -> Option<Usage<String>> {
-    let block = Some(holder.get("usage"))
-        .filter(|block| block.get(input).is_present() || block.get(output).is_present())?;
-    let details = block.get(details);
-    let (read, written) = (count(details.get("cached_tokens")), count(details.get("cache_write_tokens")));
-    let tokens = Tokens {
-        fresh: count(block.get(input)).saturating_sub(read + written),
-        read,
-        written,
-        written_long: count(details.get("cache_write_tokens_details").get("ttl_12h_tokens")).min(written),
-        output: count(block.get(output)),
-    };
-    let tier = holder
-        .get("service_tier")
-        .text()
-        .filter(|tier| !matches!(&**tier, "default" | "auto" | "standard" | "scale"));
-    Some(Usage { tier: tier.map(Into::into), ..Usage::of(tokens) })
 }

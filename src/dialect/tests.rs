@@ -154,3 +154,19 @@ fn versions_are_read_through_wrappers_and_dates() {
     assert_eq!(version("claude-sonnet-4-20250514"), (4, 0));
     assert_eq!(version("openai/gpt-5.6-sol"), (5, 6));
 }
+
+#[test]
+fn cache_rules_go_with_the_model() {
+    let rules = |model| {
+        let rules = caching::of(model);
+        (rules.min_tokens, rules.seconds, rules.drops_thinking)
+    };
+    assert_eq!(rules("claude-haiku-5-5"), (512, 300, false));
+    assert_eq!(rules("eu.anthropic.claude-haiku-4-5-20251001-v1:0"), (4096, 300, true));
+    assert_eq!(rules("claude-opus-5"), (512, 300, false));
+    assert_eq!(rules("anthropic/claude-opus-4.7"), (2048, 300, false));
+    assert_eq!(rules("claude-sonnet-4-5@20250929"), (1024, 300, true));
+    assert_eq!(rules("gpt-5.6-sol"), (1024, 1800, false));
+    assert_eq!(rules("gemini-3.5-flash"), (4096, 3600, false));
+    assert_eq!(rules("a-model-of-no-known-maker"), (1024, 0, false));
+}

@@ -66,6 +66,9 @@ pub struct Call<Name = Label> {
     pub at: Timestamp,
     pub host: Name,
     pub basis: Basis,
+    /// Of the key or account that its headers name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Fingerprint>,
     /// Only where the path names it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<Name>,
@@ -133,7 +136,7 @@ pub struct Request {
     pub bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<Label>,
-    /// The service tier that it asks for.
+    /// The service tier that it asks for, unless that is the standard one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<Label>,
     /// The request that [`Span::Kept`] refers to. Its entry stands earlier in the run.
@@ -183,7 +186,7 @@ pub struct Caching {
     /// Where the client asked for cache entries, as counts of blocks. `None` if the provider chooses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breakpoints: Option<Vec<u32>>,
-    /// How long its newest entry lives.
+    /// How long its newest entry lives, or 0 if that is not known.
     pub seconds: u32,
     /// A shorter prefix is never cached.
     pub min_tokens: u32,
@@ -192,7 +195,7 @@ pub struct Caching {
     pub drops_thinking: bool,
 }
 
-/// How a model call ended.
+/// How a model call ended. One that went on in the background has a second entry, which replaces the first.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
@@ -205,6 +208,9 @@ pub struct Reply {
     pub milliseconds: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Fingerprint>,
+    /// Of the one that the provider says that it billed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub organisation: Option<Fingerprint>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<Label>,
     #[serde(skip_serializing_if = "Option::is_none")]

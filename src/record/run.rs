@@ -154,8 +154,16 @@ impl Exchange {
         self.reply.as_ref().and_then(|reply| reply.model.as_ref()).or_else(|| self.requested_model())
     }
 
+    /// No prompt takes no tokens, so counts that say so are not believed, unless the call may be free.
     pub fn usage(&self) -> Option<&Usage> {
-        self.reply.as_ref()?.usage.as_ref()
+        let may_be_free = |usage: &Usage| {
+            usage.free
+                || usage.stated_cost.is_some()
+                || self.request.as_ref().is_none_or(|request| request.bytes == 0)
+                || self.purpose() == Purpose::Prewarm
+        };
+        let usage = self.reply.as_ref()?.usage.as_ref()?;
+        (usage.passes.iter().any(|pass| pass.tokens.input() > 0) || may_be_free(usage)).then_some(usage)
     }
 
     /// The provider's counts, and our estimate of what they lack.

@@ -6,6 +6,7 @@ mod every_agent;
 mod interactive;
 mod parts;
 mod pi;
+mod resumed;
 mod sdks;
 mod tmux;
 mod unchanged;

@@ -18,6 +18,7 @@ fn watched(sandbox: &Sandbox, mock: &Mock, provider: &str, model: &str) -> Value
     let (mut command, report_file) = watch_command(sandbox);
     command.envs(mock.environment()).env("ANTHROPIC_API_KEY", Agent::KEY).env("OPENAI_API_KEY", Agent::KEY);
     command.env("DEEPSEEK_API_KEY", Agent::KEY);
+    command.env("AWS_BEARER_TOKEN_BEDROCK", Agent::KEY).env("AWS_EC2_METADATA_DISABLED", "true");
     command.arg("--").arg(installed("sdks/node_modules/node/bin/node"));
     command.arg(installed("sdks/node_modules/@mariozechner/pi-coding-agent/dist/cli.js"));
     let ran = run_to_end(command.args(["--provider", provider, "--model", model, "-p", "Read notes.txt"]));
@@ -69,6 +70,16 @@ fn deepseek_is_measured_and_priced_with_no_flag() {
     assert_eq!(mock.calls()[0].prompt.request.host, "api.deepseek.com");
     assert_eq!(report["approximate"]["spend_complete"], true);
     assert_eq!(report["spend_basis"], "api-key");
+}
+
+#[test]
+fn bedrocks_converse_is_measured() {
+    let report =
+        watched(&Sandbox::new(), &reading_mock(), "amazon-bedrock", "global.anthropic.claude-sonnet-4-6");
+    assert_eq!(
+        [&report["entities"]["IBAN"], &report["approximate"]["spend_complete"]],
+        [&json!(1), &json!(true)]
+    );
 }
 
 #[test]

@@ -12,7 +12,15 @@ use crate::fuzz::engine::fuzz;
 use crate::fuzz::mutate::lines;
 use crate::fuzz::traffic::{Call, RUNS};
 
-const DIALECTS: [Dialect; 4] = [Dialect::Anthropic, Dialect::Responses, Dialect::Chat, Dialect::Gemini];
+const DIALECTS: [Dialect; 7] = [
+    Dialect::Anthropic,
+    Dialect::Responses,
+    Dialect::Chat,
+    Dialect::Gemini,
+    Dialect::Interactions,
+    Dialect::Converse,
+    Dialect::Ollama,
+];
 
 fn check_prompt(dialect: Dialect, request: &serde_json::Value) {
     let texts = [request.to_string(), format!("{request:#}")];

@@ -67,7 +67,7 @@ pub fn check_stored(input: &[u8], prices: &Prices) {
     std::fs::write(store.path("run"), input).unwrap();
     match store.load("run") {
         Ok(run) => {
-            let summary = Summary::of(&run, prices);
+            let summary = Summary::of(&run, prices, None);
             assert_sums(&serde_json::to_value(&summary).unwrap());
             assert!(!(text::run(&summary, &[]) + &text::compare(&summary)).contains(['\0', '\r']));
             assert!(!html::page(&summary, &[]).contains("<marquee>"));

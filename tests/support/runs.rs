@@ -86,6 +86,30 @@ impl StoredRun<'_> {
     }
 }
 
+/// shim's clock cannot be moved as the mock's can, so each stored run's calls from number `first` on are
+/// moved instead.
+pub fn move_calls(home: &Path, first: u64, by: SignedDuration) {
+    let moved = |line: &str| {
+        let mut line: serde_json::Value = serde_json::from_str(line).unwrap();
+        if let Some(call) =
+            line.pointer_mut("/entry/call").filter(|call| call["number"].as_u64() >= Some(first))
+        {
+            call["at"] = (call["at"].as_str().unwrap().parse::<Timestamp>().unwrap() + by).to_string().into();
+        }
+        format!("{line}\n")
+    };
+    let store = Store::new(&home.join(".local/state/shim"));
+    for file in store.ids().unwrap().iter().map(|id| store.path(id)) {
+        let text = std::fs::read_to_string(&file).unwrap();
+        std::fs::write(file, String::from_iter(text.lines().map(moved))).unwrap();
+    }
+}
+
+/// As if `time` had passed since the runs so far.
+pub fn age_runs(home: &Path, time: std::time::Duration) {
+    move_calls(home, 1, -SignedDuration::try_from(time).unwrap());
+}
+
 /// A label as it would be read from a record.
 fn label(name: &str) -> Label {
     serde_json::from_value(name.into()).unwrap()

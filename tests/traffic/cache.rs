@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::support::mock::{Client, Mock, Part, Turn};
+use crate::support::runs::move_calls;
 use crate::traffic::conversation::{Conversation, instructions, obedient_mock, text, tool};
-use crate::traffic::measured::{Measured, list, measure, number, run_file};
+use crate::traffic::measured::{Measured, list, measure, number};
 use crate::traffic::samples::*;
 
 #[track_caller]
@@ -139,17 +140,7 @@ fn an_entry_that_outlived_its_lifetime_expired() {
         mock.advance(IDLE);
         agent.work(client, 3);
     });
-    // shim's clock cannot be moved as the mock's can, so the stored calls are moved instead.
-    let file = run_file(&run.sandbox);
-    let moved = |line: &str| {
-        let mut line: Value = serde_json::from_str(line).unwrap();
-        if let Some(call) = line.pointer_mut("/entry/call").filter(|call| number(&call["number"]) > 3) {
-            call["at"] = json!(call["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() + IDLE);
-        }
-        format!("{line}\n")
-    };
-    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().lines().map(moved).collect::<String>())
-        .unwrap();
+    move_calls(&run.sandbox.home(), 4, IDLE.try_into().unwrap());
     let report = run.sandbox.shim(&["report", "--json"]).json();
     let misses = list(&report["cache_misses"]);
     assert_eq!(misses.len(), 1, "{misses:#?}");

@@ -2,20 +2,24 @@
 
 mod conversation;
 mod measured;
-mod samples;
+pub mod samples;
 
 mod bad_input;
 mod cache;
+mod causes;
 mod connections;
 mod dialects;
 mod load;
+mod makers;
 mod media;
 #[cfg(target_os = "linux")]
 mod memory;
+mod more_apis;
 mod parts;
 mod prices;
 mod process;
 mod replay;
+mod resumed;
 mod routes;
 mod silence;
 #[cfg(target_os = "linux")]

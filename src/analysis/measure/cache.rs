@@ -17,8 +17,9 @@ const LOOK_BACK: usize = 20;
 pub struct Miss {
     /// The exchange's index in the run.
     pub exchange: usize,
-    /// That of the one that it continues.
-    pub after: usize,
+    /// The number of the one that it continues, and that one's run if it is an earlier one.
+    pub after_request: u32,
+    pub after_run: Option<String>,
     pub cause: Cause,
     pub culprit: Culprit,
     /// What a hit would have read as well. They begin where the reading stopped.
@@ -49,24 +50,54 @@ impl<'a> Counted<'a> {
     }
 }
 
+/// What is known of a miss beyond the two requests.
+#[derive(Clone, Copy)]
+struct Background<'a> {
+    /// The model read from the cache at some point.
+    ever_hit: bool,
+    /// The run of the earlier request, if it is another one. Fingerprints cannot then be compared.
+    earlier_run: Option<&'a str>,
+}
+
+fn has_hit(exchange: &&Exchange) -> bool {
+    exchange.usage().is_some_and(|usage| usage.total().read > 0)
+}
+
 pub(super) fn misses(profile: &Profile<'_>) -> Vec<Miss> {
-    let hit = profile
-        .run
-        .exchanges
-        .iter()
-        .filter(|exchange| exchange.usage().is_some_and(|usage| usage.total().read > 0));
-    let models_that_hit: foldhash::HashSet<_> = hit.map(Exchange::model).collect();
-    let miss = |index: usize| {
-        let (now, before) = (Counted::at(profile, index)?, Counted::at(profile, profile.previous[index]?)?);
-        let tokens = loss(&before, &now)?;
-        if is_another_job(profile, &before, &now) {
-            return None;
-        }
-        let (cause, culprit) =
-            explain(profile, &before, &now, models_that_hit.contains(&now.exchange.model()));
-        Some(Miss { exchange: index, after: before.index, cause, culprit, tokens })
+    let exchanges = &profile.run.exchanges;
+    let models_that_hit: foldhash::HashSet<_> =
+        exchanges.iter().filter(has_hit).map(Exchange::model).collect();
+    let miss = |(index, exchange): (usize, &Exchange)| {
+        miss(
+            profile,
+            index,
+            Background { ever_hit: models_that_hit.contains(&exchange.model()), earlier_run: None },
+        )
     };
-    (0..profile.contexts.len()).filter_map(miss).collect()
+    exchanges.iter().enumerate().filter_map(miss).collect()
+}
+
+/// The miss of a request that continues one of `earlier_run`.
+pub(super) fn across_runs(profile: &Profile<'_>, index: usize, earlier_run: &str) -> Option<Miss> {
+    let exchanges = &profile.run.exchanges;
+    let ever_hit = exchanges.iter().filter(has_hit).any(|other| other.model() == exchanges[index].model());
+    miss(profile, index, Background { ever_hit, earlier_run: Some(earlier_run) })
+}
+
+fn miss(profile: &Profile<'_>, index: usize, background: Background<'_>) -> Option<Miss> {
+    let (now, before) = (Counted::at(profile, index)?, Counted::at(profile, profile.previous[index]?)?);
+    let tokens = loss(&before, &now)?;
+    // A server that has once named its cached tokens means none when it names none.
+    let is_unknown = !background.ever_hit && now.exchange.usage()?.cache_unknown;
+    // A client leaves the last exchange or so out of its request to compact.
+    let is_trimmed = now.exchange.purpose() == Purpose::Compaction && tokens <= now.tokens.read / 10;
+    if is_unknown || is_trimmed || background.earlier_run.is_none() && is_another_job(profile, &before, &now)
+    {
+        return None;
+    }
+    let (cause, culprit) = explain(profile, &before, &now, background);
+    let (after_request, after_run) = (before.exchange.call.number, background.earlier_run.map(Into::into));
+    Some(Miss { exchange: index, after_request, after_run, cause, culprit, tokens })
 }
 
 /// Requests that paid in full for a history that the one before had sent too, with no breakpoint after it.
@@ -81,7 +112,8 @@ pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
             .filter(|&tokens| is_steady && tokens >= LEAST_AUTOMATIC_LOSS)?;
         Some(Miss {
             exchange: index,
-            after: before.index,
+            after_request: before.exchange.call.number,
+            after_run: None,
             cause: Cause::NeverCached,
             culprit: Culprit::UncachedHistory,
             tokens,
@@ -124,9 +156,10 @@ fn explain(
     profile: &Profile<'_>,
     before: &Counted<'_>,
     now: &Counted<'_>,
-    ever_hit: bool,
+    background: Background<'_>,
 ) -> (Cause, Culprit) {
-    let found = evidence(profile, before, now);
+    let is_one_run = background.earlier_run.is_none();
+    let found = evidence(profile, before, now, is_one_run);
     let stated = now.exchange.reply.as_ref().and_then(|reply| reply.miss.as_ref()).map(|miss| miss.cause);
     // Compaction is our finer name for what the provider calls a change of messages.
     let agrees = |cause: Cause| {
@@ -143,15 +176,22 @@ fn explain(
     let is_explicit = now.request.caching.breakpoints.is_some();
     if is_explicit && outruns_look_back(profile, before, now) {
         (Cause::ProviderMiss, Culprit::PastLookBack)
-    } else if !is_explicit && !ever_hit {
+    } else if !is_explicit && !background.ever_hit && is_one_run {
         (Cause::NeverCached, Culprit::NeverHits)
+    } else if !is_one_run || before.request.caching.seconds == 0 {
+        (Cause::ProviderMiss, Culprit::NoChangeSeen)
     } else {
         (Cause::ProviderMiss, Culprit::Unexplained)
     }
 }
 
 /// Everything that would break the cache, the one that breaks most first.
-fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> Vec<(Cause, Culprit)> {
+fn evidence(
+    profile: &Profile<'_>,
+    before: &Counted<'_>,
+    now: &Counted<'_>,
+    is_one_run: bool,
+) -> Vec<(Cause, Culprit)> {
     let mut found = Vec::new();
     if before.request.caching.breakpoints.is_some() && before.cached() == 0 {
         let why =
@@ -180,10 +220,14 @@ fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> V
     if idle > lifetime && lifetime > 0.0 {
         found.push((Cause::Expired, Culprit::Idle(duration(idle))));
     }
+    if is_one_run && is_other_account(before.exchange, now.exchange) {
+        found.push((Cause::SettingsChanged, Culprit::Change("the account changed".to_owned())));
+    }
     found.extend(tools.map(|what| (Cause::ToolsChanged, Culprit::Change(what))));
     found.extend(system.map(|what| (Cause::SystemChanged, Culprit::Change(what))));
     found.extend(
         changed_setting(before.request, now.request)
+            .filter(|_| is_one_run)
             .map(|what| (Cause::SettingsChanged, Culprit::Change(what))),
     );
     if now.has_no_breakpoint() && !before.has_no_breakpoint() {
@@ -200,6 +244,13 @@ fn evidence(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> V
         found.push((Cause::MessagesChanged, Culprit::ThinkingDropped));
     }
     found
+}
+
+/// Two keys of one organisation may share a cache, so the provider's word comes before the key.
+fn is_other_account(before: &Exchange, now: &Exchange) -> bool {
+    let organisation = |exchange: &Exchange| exchange.reply.as_ref()?.organisation;
+    let pair = organisation(before).zip(organisation(now)).or(before.call.account.zip(now.call.account));
+    pair.is_some_and(|(old, new)| old != new)
 }
 
 fn outruns_look_back(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> bool {

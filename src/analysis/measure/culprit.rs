@@ -24,7 +24,7 @@ pub enum Culprit {
     BreakpointsRemoved,
     #[strum(to_string = "more than 20 blocks since the last breakpoint")]
     PastLookBack,
-    #[strum(to_string = "the request to compact did not reuse the cache")]
+    #[strum(to_string = "the request to compact did not reuse all of the cache")]
     RequestToCompact,
     #[strum(to_string = "the history was compacted")]
     Compacted,
@@ -36,6 +36,9 @@ pub enum Culprit {
     StatedByProvider,
     #[strum(to_string = "identical prefix inside its lifetime")]
     Unexplained,
+    /// The lifetime is not known, or the earlier request is known only from its run's record.
+    #[strum(to_string = "no change that shim can see")]
+    NoChangeSeen,
 }
 
 impl serde::Serialize for Culprit {

@@ -15,6 +15,10 @@ const MAX_SEARCHED: usize = 64;
 /// Fewer blocks of dialogue than this are not worth compacting.
 const LEAST_COMPACTED: usize = 5;
 
+/// Requests are numbered as they begin, so one that seems to begin this much earlier shows that the clock
+/// was set back. Its time then says nothing.
+const CLOCK_SET_BACK_MS: i64 = 1000;
+
 /// Keys that match a request to the one that it continues: hashes of all of its dialogue, of
 /// its last two blocks, and of its last.
 type Ending = [u64; 3];
@@ -97,6 +101,11 @@ impl Search<'_> {
         let endings = endings(&dialogue);
         let found = context
             .parent
+            // Some clients keep the first prompts beside the summary, which then look like an early request.
+            .or_else(|| {
+                self.follows_compaction(index, has_new_summary)
+                    .then(|| self.by_likeness(index, &dialogue, has_new_summary))?
+            })
             .or_else(|| self.by_ending(index, &dialogue, &endings))
             .or_else(|| self.by_likeness(index, &dialogue, has_new_summary));
         if self.run.exchanges[index].usage().is_some() {
@@ -106,6 +115,25 @@ impl Search<'_> {
             found.into_iter().for_each(|earlier| self.next[earlier] = Some(index));
         }
         found
+    }
+
+    fn follows_compaction(&self, index: usize, has_new_summary: bool) -> bool {
+        let purpose = |index: usize| self.run.exchanges[index].purpose();
+        let mut earlier = (index.saturating_sub(MAX_SEARCHED)..index).rev().filter(|&earlier| {
+            self.is_same_agent(earlier, index)
+                && [purpose(index), Purpose::Compaction].contains(&purpose(earlier))
+        });
+        let is_after_request = earlier.next().is_some_and(|earlier| purpose(earlier) == Purpose::Compaction);
+        has_new_summary || is_after_request && self.answers_in(index) == 0
+    }
+
+    /// How many blocks of a request the model wrote.
+    fn answers_in(&self, index: usize) -> usize {
+        self.contexts[index]
+            .blocks
+            .iter()
+            .filter(|&&id| self.run.block(id).kind.is_written_by_model())
+            .count()
     }
 
     fn dialogue(&self, index: usize) -> Vec<BlockId> {
@@ -173,8 +201,9 @@ impl Search<'_> {
                 dialogue[length..].iter().any(|&id| self.run.block(id).kind.is_written_by_model());
             if best.is_none_or(|(_, most)| rank(shared, fit) > most)
                 && self.could_read(earlier, index)
+                // Calls made from one template end alike too, and none of them answers another.
                 && (is_answered
-                    || self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
+                    || fit != Fit::Ending && self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
                 && (fit != Fit::Ending || self.is_mostly_in(earlier, index, PartKind::is_dialogue))
             {
                 best = Some((earlier, rank(shared, fit)));
@@ -202,8 +231,6 @@ impl Search<'_> {
     /// The history was rewritten, up to its last block: the same agent's open end is the nearest thing.
     fn by_likeness(&self, index: usize, dialogue: &[BlockId], has_new_summary: bool) -> Option<usize> {
         let exchange = &self.run.exchanges[index];
-        let has_history =
-            self.contexts[index].blocks.iter().any(|&id| self.run.block(id).kind.is_written_by_model());
         let is_open_end = |&earlier: &usize| {
             let other = &self.run.exchanges[earlier];
             let is_same_work =
@@ -226,8 +253,8 @@ impl Search<'_> {
             let mut answer = self.run.exchanges[earlier].reply.iter().flat_map(|reply| &reply.blocks);
             let shares_words =
                 theirs.iter().any(|&id| self.carries(index, id)) || answer.any(|&id| self.carries(index, id));
-            // Calls made from one template are alike too, but none is longer than the last.
-            let has_grown = has_history && dialogue.len() > theirs.len();
+            // Calls made from one template are alike too, but none holds more answers than the last.
+            let has_grown = self.answers_in(index) > self.answers_in(earlier);
             has_grown && (has_id || shares_words) && self.is_mostly_in(earlier, index, |_| true)
                 || has_id && has_shrunk(self.run, &theirs, dialogue) && has_same_setup()
         })
@@ -261,8 +288,9 @@ impl Search<'_> {
         let earlier = &self.run.exchanges[earlier];
         let first_token =
             earlier.reply.as_ref().map_or(0, |reply| reply.first_token_ms.unwrap_or(reply.milliseconds));
+        let pause = self.run.exchanges[index].began_ms() - earlier.began_ms();
         // Times are cut to milliseconds.
-        earlier.began_ms() + i64::from(first_token) <= self.run.exchanges[index].began_ms() + 1
+        pause + 1 >= i64::from(first_token) || pause < -CLOCK_SET_BACK_MS
     }
 }
 

@@ -8,6 +8,7 @@ mod culprit;
 mod lineage;
 mod parts;
 mod repeats;
+mod resumed;
 mod sizes;
 mod values;
 
@@ -22,6 +23,7 @@ use context::Context;
 use parts::Parts;
 use sizes::Sizes;
 
+use crate::record::store::Store;
 use crate::record::{BlockId, PartKind, Rates, Run};
 
 /// As [`Profile::journeys`], without the work of sizing blocks.
@@ -38,14 +40,37 @@ pub struct Profile<'a> {
     previous: Vec<Option<usize>>,
     parts: Parts,
     sizes: Sizes,
+    /// Those of the requests that continue an earlier run.
+    resumed_misses: Vec<Miss>,
 }
 
 impl<'a> Profile<'a> {
-    pub fn of(run: &'a Run) -> Self {
+    /// With a `store`, conversations that the run resumes are followed into the runs before it.
+    pub fn of(run: &'a Run, store: Option<&Store>) -> Self {
         let contexts = context::resolve(run);
-        let previous = lineage::predecessors(run, &contexts);
+        let mut previous = lineage::predecessors(run, &contexts);
+        let Some(joined) = store.and_then(|store| resumed::join(run, &contexts, &previous, store)) else {
+            return Self::linked(run, contexts, previous);
+        };
+        let (whole, start) = (
+            Profile::linked(&joined.run, context::resolve(&joined.run), joined.previous),
+            joined.origins.len(),
+        );
+        let mut resumed_misses = Vec::new();
+        for (index, before) in whole.previous[start..].iter().enumerate() {
+            if let Some(earlier_run) = before.and_then(|before| joined.origins.get(before)) {
+                previous[index] = None;
+                let miss = cache::across_runs(&whole, start + index, earlier_run);
+                resumed_misses.extend(miss.map(|miss| Miss { exchange: index, ..miss }));
+            }
+        }
+        let (parts, sizes) = (Parts::of(run, &contexts), whole.sizes.starting_at(start));
+        Self { run, contexts, previous, parts, sizes, resumed_misses }
+    }
+
+    fn linked(run: &'a Run, contexts: Vec<Context<'a>>, previous: Vec<Option<usize>>) -> Self {
         let (parts, sizes) = (Parts::of(run, &contexts), Sizes::of(run, &contexts, &previous));
-        Self { run, contexts, previous, parts, sizes }
+        Self { run, contexts, previous, parts, sizes, resumed_misses: Vec::new() }
     }
 
     /// `rates` gives the rates of a pass of an exchange, by their indices.
@@ -59,7 +84,9 @@ impl<'a> Profile<'a> {
     }
 
     pub fn misses(&self) -> Vec<Miss> {
-        cache::misses(self)
+        let mut misses = [cache::misses(self), self.resumed_misses.clone()].concat();
+        misses.sort_by_key(|miss| miss.exchange);
+        misses
     }
 
     pub fn uncached_history(&self) -> Vec<Miss> {

@@ -49,10 +49,13 @@ impl Sizes {
                 .map(|usage| usage.total().output as f64);
             let drops_thinking =
                 exchange.request.as_ref().is_some_and(|request| request.caching.drops_thinking);
+            let (mut table, scale) = (std::mem::take(&mut tables[table_of[index]]), scales[table_of[index]]);
+            let ratios = scales.iter().map(|other| scale.zip(*other).map_or(1.0, |(own, other)| own / other));
             let mut sizer = Sizer {
                 run,
-                sizes: &mut tables[table_of[index]],
-                scale: scales[table_of[index]],
+                sizes: &mut table,
+                other_models: tables.iter().map(Vec::as_slice).zip(ratios).collect(),
+                scale: scale.unwrap_or(1.0),
                 last_output,
                 drops_thinking,
             };
@@ -61,8 +64,15 @@ impl Sizes {
             } else {
                 inherited.unwrap_or(0.0)
             };
+            tables[table_of[index]] = table;
         }
         Self { tables, table_of }
+    }
+
+    /// The sizes for the exchanges from `start` on.
+    pub fn starting_at(mut self, start: usize) -> Self {
+        self.table_of.drain(..start);
+        self
     }
 
     /// By block id. Every block of an exchange that has usage is sized.
@@ -94,7 +104,7 @@ fn scales(
     previous: &[Option<usize>],
     table_of: &[usize],
     models: usize,
-) -> Vec<f64> {
+) -> Vec<Option<f64>> {
     let mut sums = vec![(0.0, 0.0); models];
     for (index, context) in contexts.iter().enumerate() {
         let sample = || {
@@ -121,12 +131,14 @@ fn scales(
         let (sum, (tokens, weight)) = (&mut sums[table_of[index]], sample().unwrap_or_default());
         *sum = (sum.0 + tokens, sum.1 + weight);
     }
-    sums.into_iter().map(|(tokens, weight)| if weight > 0.0 { tokens / weight } else { 1.0 }).collect()
+    sums.into_iter().map(|(tokens, weight)| (weight > 0.0).then(|| tokens / weight)).collect()
 }
 
 struct Sizer<'a> {
     run: &'a Run,
     sizes: &'a mut [u32],
+    /// Their sizes, and this model's tokens for each of theirs.
+    other_models: Vec<(&'a [u32], f64)>,
     scale: f64,
     /// The output tokens of the reply that this request follows.
     last_output: Option<f64>,
@@ -142,7 +154,7 @@ impl Sizer<'_> {
         let first_new =
             blocks.iter().position(|&id| self.sizes[id as usize] == UNSIZED).unwrap_or(blocks.len());
         let (old, mut rest) = blocks.split_at(first_new);
-        let mut behind = self.sized(old);
+        let mut placed = self.sized(old);
         if let Some(input) = input
             && (inherited.is_some() || !context.has_unseen_start)
         {
@@ -154,8 +166,8 @@ impl Sizer<'_> {
                     continue;
                 };
                 let separates = !self.new_in(stretch).is_empty() && !self.new_in(after).is_empty();
-                if separates && self.settle(stretch, tokens - behind - inherited.unwrap_or(0.0), &LIKELY) {
-                    behind += self.sized(stretch);
+                if separates && self.settle(stretch, tokens - placed - inherited.unwrap_or(0.0), &LIKELY) {
+                    placed += self.sized(stretch);
                     rest = after;
                 }
             }
@@ -165,15 +177,16 @@ impl Sizer<'_> {
             } else {
                 PLAUSIBLE
             };
-            let _ = inherited
-                .into_iter()
-                .chain([0.0])
-                .any(|unexplained| self.settle(rest, input - behind - unexplained, &tolerance));
+            if !inherited
+                .is_some_and(|unexplained| self.settle(rest, input - placed - unexplained, &tolerance))
+            {
+                self.settle(rest, input - placed, &tolerance);
+            }
         }
         for id in self.new_in(rest) {
             self.sizes[id as usize] = self.estimate(id).round() as u32;
         }
-        input.map_or(inherited.unwrap_or(0.0), |input| input - behind - self.sized(rest))
+        input.map_or(inherited.unwrap_or(0.0), |input| input - placed - self.sized(rest))
     }
 
     /// Positions at which the provider's cache counts give the size of all that comes before.
@@ -212,6 +225,15 @@ impl Sizer<'_> {
         if !self.is_plausible(&new, tokens, tolerance) {
             return false;
         }
+        // Blocks keep the sizes that they had under another model, if that leaves a likely size for the rest.
+        let (carried, unseen): (Vec<_>, Vec<_>) =
+            new.iter().partition(|&&id| self.by_other_model(id).is_some());
+        let kept: f64 = carried.iter().map(|&id| self.estimate(id)).sum();
+        if !carried.is_empty() && !unseen.is_empty() && self.is_plausible(&unseen, tokens - kept, &LIKELY) {
+            self.divide(&carried, kept);
+            self.divide(&unseen, tokens - kept.round());
+            return true;
+        }
         // What the model wrote comes back at the size that it was billed as output.
         let (answer, others): (Vec<_>, Vec<_>) =
             new.iter().partition(|&&id| self.run.block(id).kind.is_written_by_model());
@@ -248,8 +270,7 @@ impl Sizer<'_> {
 
     /// The least certain blocks take up the difference from the estimates.
     fn divide(&mut self, new: &[BlockId], tokens: f64) {
-        let estimates: Vec<_> =
-            new.iter().map(|&id| (self.run.block(id).sizing, self.estimate(id).max(1.0))).collect();
+        let estimates: Vec<_> = new.iter().map(|&id| (self.sizing(id), self.estimate(id).max(1.0))).collect();
         let total_of = |wanted: Sizing| {
             estimates.iter().filter(|(sizing, _)| *sizing == wanted).map(|(_, size)| size).sum::<f64>()
         };
@@ -260,12 +281,12 @@ impl Sizer<'_> {
             (false, true) => Sizing::Fixed,
             (false, false) => Sizing::Text,
         };
-        let give = total_of(elastic);
-        let rigid = text + fixed + opaque - give;
+        let elastic_total = total_of(elastic);
+        let rigid = text + fixed + opaque - elastic_total;
         let (mut exact, mut given) = (0.0, 0);
         for (&id, &(sizing, estimate)) in new.iter().zip(&estimates) {
             exact += match (tokens > rigid, sizing == elastic) {
-                (true, true) => estimate * (tokens - rigid) / give,
+                (true, true) => estimate * (tokens - rigid) / elastic_total,
                 (true, false) => estimate,
                 (false, _) => estimate * tokens / (text + fixed + opaque),
             };
@@ -280,7 +301,24 @@ impl Sizer<'_> {
         match block.sizing {
             _ if size != UNSIZED => f64::from(size),
             Sizing::Fixed => f64::from(block.weight),
-            Sizing::Text | Sizing::Opaque => f64::from(block.weight) * self.scale + framing(block),
+            Sizing::Text | Sizing::Opaque => self
+                .by_other_model(id)
+                .unwrap_or_else(|| f64::from(block.weight) * self.scale + framing(block)),
+        }
+    }
+
+    /// Another model's size for a block says more than its weight does.
+    fn by_other_model(&self, id: BlockId) -> Option<f64> {
+        self.other_models.iter().find_map(|(sizes, ratio)| {
+            sizes.get(id as usize).filter(|&&size| size != UNSIZED).map(|&size| f64::from(size) * ratio)
+        })
+    }
+
+    /// An opaque block that another model has sized is as certain as text.
+    fn sizing(&self, id: BlockId) -> Sizing {
+        match self.run.block(id).sizing {
+            Sizing::Opaque if self.by_other_model(id).is_some() => Sizing::Text,
+            sizing => sizing,
         }
     }
 

@@ -35,6 +35,8 @@ pub struct ExchangeRow {
     /// For the whole call, other models included.
     pub spend_usd: Option<f64>,
     pub usage: Option<UsageRow>,
+    /// The reply did not say what it read from a cache, so `usage` has all of the input as uncached.
+    pub cache_unknown: bool,
     pub other_models: Vec<OtherModel>,
     pub tier: Option<Label>,
     pub web_searches: u64,
@@ -114,6 +116,7 @@ pub(super) fn rows(
                     .sum::<Tokens>()
                     .into()
             }),
+            cache_unknown: usage.is_some_and(|usage| usage.cache_unknown),
             other_models: other_models(exchange, costs[index].as_ref()),
             tier: usage.and_then(|usage| usage.tier.clone()),
             web_searches: usage.map_or(0, |usage| usage.web_searches),

@@ -28,6 +28,7 @@ pub use values::{ValueRow, Values};
 
 use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat, Weight};
 use crate::analysis::pricing::{Cost, Prices};
+use crate::record::store::Store;
 use crate::record::{Basis, Cause, Label, Outcome, PartKind, PlacedGap, Quota, Run, Section, Traffic};
 
 /// Providers change prices a few times a year.
@@ -117,6 +118,8 @@ pub struct MissRow {
     pub request: u32,
     /// The request that it continues.
     pub after_request: u32,
+    /// That request's run, if it is an earlier one.
+    pub after_session: Option<String>,
     pub cause: Cause,
     pub culprit: Culprit,
     pub tokens: u64,
@@ -125,8 +128,9 @@ pub struct MissRow {
 }
 
 impl Summary {
-    pub fn of(run: &Run, prices: &Prices) -> Self {
-        let profile = Profile::of(run);
+    /// `store` holds the earlier runs, whose conversations this one may resume.
+    pub fn of(run: &Run, prices: &Prices, store: Option<&Store>) -> Self {
+        let profile = Profile::of(run, store);
         let costs: Vec<_> = run.exchanges.iter().map(|exchange| prices.cost(exchange)).collect();
         let attribution = profile.attribution(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1));
         let exchanges = exchanges::rows(run, &costs, &attribution.sections, &profile.repeats());
@@ -226,10 +230,10 @@ impl MissRow {
         let extra = first_pass.map(|(tokens, rates)| {
             rates.up_to(tokens, tokens.read + miss.tokens) - (tokens.read + miss.tokens) as f64 * rates.read
         });
-        let number = |index: usize| run.exchanges[index].call.number;
         Self {
-            request: number(miss.exchange),
-            after_request: number(miss.after),
+            request: run.exchanges[miss.exchange].call.number,
+            after_request: miss.after_request,
+            after_session: miss.after_run,
             cause: miss.cause,
             culprit: miss.culprit,
             tokens: miss.tokens,

@@ -23,6 +23,8 @@ pub struct Totals {
     with_usage: u64,
     /// Calls whose usage is missing or stops short.
     short: u64,
+    /// A call did not say what it read from a cache.
+    lacks_cache_count: bool,
 }
 
 /// The provider's own counts. All are null if it gave none for calls that it may have billed.
@@ -54,6 +56,7 @@ impl Totals {
         self.requests += 1;
         self.with_usage += 1;
         self.short += u64::from(usage.partial);
+        self.lacks_cache_count |= usage.cache_unknown;
         self.tokens = self.tokens + usage.total();
         self.web_searches += usage.web_searches;
         self.add_cost(cost);
@@ -99,7 +102,7 @@ impl Totals {
         Exact {
             input_tokens: known(self.tokens.input()),
             uncached_input_tokens: known(self.tokens.fresh),
-            cache_read_input_tokens: known(self.tokens.read),
+            cache_read_input_tokens: known(self.tokens.read).filter(|_| self.is_cache_known()),
             cache_creation_input_tokens: known(self.tokens.written),
             output_tokens: known(self.tokens.output),
             web_searches: self.web_searches,
@@ -108,6 +111,11 @@ impl Totals {
 
     /// The share of all input that was read from the cache.
     pub fn cache_hit_rate(&self) -> Option<f64> {
-        (self.tokens.input() > 0).then(|| self.tokens.read as f64 / self.tokens.input() as f64)
+        (self.tokens.input() > 0 && self.is_cache_known())
+            .then(|| self.tokens.read as f64 / self.tokens.input() as f64)
+    }
+
+    fn is_cache_known(&self) -> bool {
+        !self.lacks_cache_count || self.tokens.read > 0
     }
 }

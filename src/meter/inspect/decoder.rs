@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::budget::Lease;
 use super::guarded;
-use super::replies::Head;
+use super::replies::{Head, ReplyContext};
 use super::requests::{gap_of, parse};
 use crate::catalog::Catalog;
 use crate::catalog::splitter::Splitter;
@@ -13,16 +13,18 @@ use crate::dialect::{self, Dialect};
 use crate::json::Value;
 use crate::meter::tap::{Ending, Fault};
 use crate::meter::wire::encoding::Encoding;
-use crate::meter::wire::{Event, MAX_MESSAGE, eventstream, sse};
-use crate::record::{Entry, Gap, Outcome, Reply};
+use crate::meter::wire::{Event, MAX_MESSAGE, eventstream, lines, sse};
+use crate::record::{Entry, Fingerprint, Gap, Outcome, Reply};
 
 /// A stream wraps each few characters in an event, so the longest reply is some 20 MB.
 const MAX_DECOMPRESSED: usize = 64 << 20;
 
 pub(super) struct ReplyDecoder {
-    number: u32,
+    /// `None` if this is the reply to an earlier call, fetched by its id.
+    number: Option<u32>,
     began: Instant,
     status: Option<u16>,
+    organisation: Option<Fingerprint>,
     fault: Option<Fault>,
     encoding: Encoding,
     /// A compressed reply is small, and is read when it ends.
@@ -38,6 +40,7 @@ enum Framing {
     Undecided,
     Json(Vec<u8>),
     Sse(sse::Decoder),
+    Lines(lines::Decoder),
     EventStream(eventstream::Decoder),
     /// Nothing after a lost or damaged byte is decoded.
     Stopped,
@@ -68,13 +71,14 @@ impl Events {
 }
 
 impl ReplyDecoder {
-    pub fn new(number: u32, dialect: Dialect, began: Instant, lease: Lease) -> Self {
+    pub fn new(number: Option<u32>, dialect: Dialect, began: Instant, lease: Lease) -> Self {
         let events = Events { dialect, reply: dialect::Reply::default(), gap: None };
         let (encoding, framing) = (Encoding::Identity, Framing::Undecided);
         Self {
             number,
             began,
             status: None,
+            organisation: None,
             fault: None,
             encoding,
             compressed: Vec::new(),
@@ -88,8 +92,11 @@ impl ReplyDecoder {
     pub fn answered(&mut self, head: Head) {
         (self.status, self.encoding, self.events.reply.quota) =
             (Some(head.status), head.encoding, head.quota);
+        self.organisation = head.organisation;
         if self.events.dialect == Dialect::Unreadable {
             self.stop(Gap::UnknownShape);
+        } else if self.events.dialect == Dialect::Ollama {
+            self.framing = Framing::Lines(lines::Decoder::default());
         } else if head.is_event_stream {
             self.framing = Framing::EventStream(eventstream::Decoder::default());
         }
@@ -144,6 +151,7 @@ impl ReplyDecoder {
         let unfinished = match &self.framing {
             Framing::Json(bytes) => bytes.len(),
             Framing::Sse(decoder) => decoder.held(),
+            Framing::Lines(decoder) => decoder.held(),
             Framing::EventStream(decoder) => decoder.held(),
             Framing::Undecided | Framing::Stopped => 0,
         };
@@ -161,6 +169,9 @@ impl ReplyDecoder {
         match &mut self.framing {
             Framing::Json(body) => append(body, bytes)?,
             Framing::Sse(decoder) => decoder.feed(bytes, &mut |event| self.events.take(event)),
+            Framing::Lines(decoder) => {
+                decoder.feed(bytes, &mut |event| self.events.take(event)).map_err(|_| Gap::ReplyTooLarge)?
+            }
             Framing::EventStream(decoder) => {
                 decoder.feed(bytes, &mut |event| self.events.take(event)).map_err(gap_of)?
             }
@@ -186,6 +197,7 @@ impl ReplyDecoder {
         match &mut self.framing {
             Framing::Json(body) => self.events.take(Event::Message(body)),
             Framing::Sse(decoder) => decoder.finish(&mut |event| self.events.take(event)),
+            Framing::Lines(decoder) => decoder.finish(&mut |event| self.events.take(event)),
             _ => {}
         }
         self.events.gap = if is_whole { self.events.gap } else { gap_so_far };
@@ -214,12 +226,19 @@ impl ReplyDecoder {
     }
 
     /// Records the reply. `ending` is `None` if the client hung up.
-    pub fn finish(mut self, ending: Option<Ending>, at: Instant, catalog: &Catalog) {
+    pub fn finish(mut self, ending: Option<Ending>, at: Instant, context: &ReplyContext) {
         self.advance(at, |decoder| decoder.read_the_rest(ending == Some(Ending::Complete)));
-        let began = self.began;
+        let (catalog, reply) = (&*context.catalog, &self.events.reply);
+        let id = reply.id.as_deref().map(|id| catalog.fingerprint(id));
+        let own_call = self.number.map(|number| (number, self.began));
+        let Some((number, began)) = context.unfinished.call_for(own_call, id, reply.usage.is_some()) else {
+            return;
+        };
         let since_start = |moment: Instant| moment.saturating_duration_since(began).as_millis() as u32;
         let mut entry = Reply {
-            number: self.number,
+            number,
+            id,
+            organisation: self.organisation,
             status: self.status.or(self.fault.filter(|&fault| fault != Fault::Dropped).map(|_| 502)),
             first_token_ms: self.first_token.map(since_start),
             milliseconds: since_start(at),
@@ -237,8 +256,7 @@ impl ReplyDecoder {
         entry.outcome = self.outcome(ending, catalog);
         let reply = &mut self.events.reply;
         entry.model = reply.model.as_deref().map(|model| catalog.label(model));
-        entry.usage = reply.usage.take().map(|usage| catalog.usage(usage, entry.model.as_ref()));
-        entry.id = reply.id.as_deref().map(|id| catalog.fingerprint(id));
+        entry.usage = reply.take_usage().map(|usage| catalog.usage(usage, entry.model.as_ref()));
         entry.stop_reason = reply
             .stop_reason
             .as_deref()

@@ -15,6 +15,7 @@ use hyper::{HeaderMap, Method};
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
+use super::account;
 use super::budget::{Budget, Slot};
 use super::replies::{Event, Head, Peer, ReplyEvent};
 use super::requests::{BodyCopy, CallBody, Job, Queue, Subject};
@@ -117,12 +118,19 @@ impl Tap for Intake {
     fn request(&self, host: &str, head: &request::Parts) -> Exchange {
         self.tally.note_trust(host, Trust::Given);
         let Some(Endpoint { dialect, model, purpose }) = model_call(head) else {
-            return self.side_request(host, head);
+            let mut exchange = self.side_request(host, head);
+            if let Some(dialect) = Dialect::of_stored_reply(head.uri.path()).filter(|_| !is_websocket(head)) {
+                let sender = self.reply_sender();
+                sender.send(ReplyEvent::Fetched(dialect));
+                exchange.answer = Box::new(Download::new(sender, Peer::Server));
+            }
+            return exchange;
         };
         let mut call = Call {
             at: Timestamp::now(),
             model: model.as_deref().map(Into::into),
             saved_by_inner_run: head.extensions.get::<SavedByInnerRun>().is_some(),
+            account: account::of_request(&head.headers),
             ..identity::of(host, head)
         };
         call.purpose = purpose.or(call.purpose);
@@ -266,7 +274,13 @@ impl Answer for Download {
             header(&head.headers, CONTENT_TYPE).is_some_and(|kind| kind.contains("amazon.eventstream"));
         let (status, encoding, quota) =
             (head.status.as_u16(), encoding(&head.headers), quota::from_headers(&head.headers));
-        self.sender.send(ReplyEvent::Answered(Head { status, encoding, is_event_stream, quota }));
+        self.sender.send(ReplyEvent::Answered(Head {
+            status,
+            encoding,
+            is_event_stream,
+            organisation: account::of_reply(&head.headers),
+            quota,
+        }));
         self
     }
 

@@ -4,6 +4,7 @@
 //! usage is still read when requests come faster than they can be inspected. Whatever does not
 //! fit is skipped and named as a gap; nothing here ever makes traffic wait.
 
+mod account;
 mod budget;
 mod decoder;
 mod gaps;
@@ -13,6 +14,7 @@ mod requests;
 mod side;
 mod socket;
 mod traffic;
+mod unfinished;
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
@@ -53,6 +55,7 @@ impl Inspector {
         let tally = Arc::new(Tally::default());
         let requests = requests::Queue { jobs, budget: Budget::new(REQUEST_BUDGET) };
         let context = ReplyContext {
+            unfinished: Default::default(),
             catalog: catalog.clone(),
             budget: Budget::new(REPLY_BUDGET),
             requests: requests.clone(),

@@ -13,11 +13,12 @@ use super::gaps::Gaps;
 use super::guarded;
 use super::requests::Queue;
 use super::socket::Socket;
+use super::unfinished::Unfinished;
 use crate::catalog::Catalog;
 use crate::dialect::Dialect;
 use crate::meter::tap::{Ending, Fault};
 use crate::meter::wire::encoding::Encoding;
-use crate::record::{Call, Entry, Gap, Quota};
+use crate::record::{Call, Entry, Fingerprint, Gap, Quota};
 
 pub(super) struct Event {
     /// Which HTTP call or socket it belongs to.
@@ -29,6 +30,8 @@ pub(super) struct Event {
 pub(super) enum ReplyEvent {
     /// An HTTP call.
     Began(Box<Call<String>>, Dialect),
+    /// A request for the reply to an earlier call.
+    Fetched(Dialect),
     /// A WebSocket, each of whose calls will be like this one.
     Opened {
         call: Box<Call<String>>,
@@ -56,6 +59,7 @@ pub(super) struct Head {
     pub status: u16,
     pub encoding: Encoding,
     pub is_event_stream: bool,
+    pub organisation: Option<Fingerprint>,
     pub quota: Vec<Quota>,
 }
 
@@ -65,12 +69,13 @@ pub(super) struct ReplyContext {
     pub budget: Arc<Budget>,
     pub requests: Queue,
     pub calls: Arc<AtomicU32>,
+    pub unfinished: Unfinished,
 }
 
 impl ReplyContext {
     /// Records that `call` has begun, and starts to read its reply.
     pub fn begin(&self, call: Call<String>, dialect: Dialect, at: Instant) -> ReplyDecoder {
-        let decoder = ReplyDecoder::new(call.number, dialect, at, self.budget.lease());
+        let decoder = ReplyDecoder::new(Some(call.number), dialect, at, self.budget.lease());
         let scrubbed = |name: Option<String>| name.map(|name| self.catalog.label(&name));
         // If this panics the call is still counted, from its other entries.
         let _ = guarded(|| {
@@ -83,6 +88,7 @@ impl ReplyContext {
                 number: call.number,
                 at: call.at,
                 basis: call.basis,
+                account: call.account,
                 purpose: call.purpose,
                 saved_by_inner_run: call.saved_by_inner_run,
             }));
@@ -101,15 +107,15 @@ pub(super) fn work(context: &ReplyContext, gaps: &Gaps, events: Receiver<Event>)
             (ReplyEvent::Began(call, dialect), ..) => {
                 drop(calls.insert(stream, context.begin(*call, dialect, at)))
             }
+            (ReplyEvent::Fetched(dialect), ..) => {
+                drop(calls.insert(stream, ReplyDecoder::new(None, dialect, at, context.budget.lease())))
+            }
             (ReplyEvent::Answered(head), Some(decoder), _) => decoder.answered(head),
             (ReplyEvent::Failed(fault), Some(decoder), _) => decoder.failed(fault),
             (ReplyEvent::Bytes(_, slot), Some(decoder), _) => decoder.feed(slot.bytes(), at),
             (ReplyEvent::Lost(gap), Some(decoder), _) => decoder.stop(gap),
             (ReplyEvent::Ended(Peer::Server, ending), Some(_), _) => {
-                calls
-                    .remove(&stream)
-                    .into_iter()
-                    .for_each(|decoder| decoder.finish(ending, at, &context.catalog));
+                calls.remove(&stream).into_iter().for_each(|decoder| decoder.finish(ending, at, context));
             }
             (ReplyEvent::Opened { call, dialect, extensions, quota }, ..) => {
                 drop(sockets.insert(stream, Socket::new(*call, dialect, &extensions, quota, context)))

@@ -14,7 +14,7 @@ use crate::catalog::spans::Recent;
 use crate::catalog::splitter::{Content, ItemBlocks, Splitter, fields};
 use crate::catalog::tokenizer::{self, Effort};
 use crate::catalog::{BlockRef, Catalog, Wanted};
-use crate::dialect::{Dialect, Item, Prompt};
+use crate::dialect::{self, Dialect, Item, Prompt};
 use crate::json::{self, Document, Value};
 use crate::meter::wire;
 use crate::meter::wire::body::Body;
@@ -22,7 +22,7 @@ use crate::meter::wire::encoding::Encoding;
 use crate::record::{BlockId, Chain, Entry, Gap, Request};
 
 /// What a model call may carry beside its prompt, in words of the caller's choosing.
-const FREE_TEXT_KEYS: [&str; 9] = [
+const FREE_TEXT_KEYS: [&str; 13] = [
     "metadata",
     "labels",
     "user",
@@ -32,6 +32,10 @@ const FREE_TEXT_KEYS: [&str; 9] = [
     "response_format",
     "text",
     "output_config",
+    "requestMetadata",
+    "promptVariables",
+    "inferenceConfig",
+    "format",
 ];
 
 #[derive(Clone)]
@@ -121,7 +125,8 @@ impl Worker {
     fn inspect(&mut self, call: &CallBody, body: &[u8], request: &mut Request) -> Result<(), Gap> {
         let document = parse(body)?;
         request.model = document.root().get("model").text().map(|model| self.catalog.label(&model));
-        request.tier = document.root().get("service_tier").text().map(|tier| self.catalog.label(&tier));
+        request.tier =
+            dialect::tier(document.root().get("service_tier")).map(|tier| self.catalog.label(&tier));
         let mut prompt =
             call.dialect.prompt(document.root(), call.model.as_deref()).ok_or(Gap::UnknownShape)?;
         let queued: Vec<_> = call.queued.iter().map(|slot| parse(slot.bytes())).collect::<Result<_, _>>()?;

@@ -86,7 +86,7 @@ impl Socket {
         }
         for Open { mut decoder, .. } in self.calls.open.drain(..) {
             decoder.stop(gap);
-            decoder.finish(Some(Ending::Complete), at, &context.catalog);
+            decoder.finish(Some(Ending::Complete), at, context);
         }
     }
 
@@ -97,7 +97,7 @@ impl Socket {
             self.first_ending = Some(ending.filter(|_| peer == Peer::Server).map(|_| Ending::Cut));
             return false;
         };
-        self.calls.open.drain(..).for_each(|open| open.decoder.finish(ending, at, &context.catalog));
+        self.calls.open.drain(..).for_each(|open| open.decoder.finish(ending, at, context));
         true
     }
 }
@@ -138,7 +138,7 @@ impl Calls {
         }
         decoder.message(document.root(), at);
         if decoder.is_over() {
-            self.open.remove(index).decoder.finish(Some(Ending::Complete), at, &context.catalog);
+            self.open.remove(index).decoder.finish(Some(Ending::Complete), at, context);
         }
     }
 
@@ -148,7 +148,7 @@ impl Calls {
 
     fn begin(&mut self, lane: Option<String>, body: Result<Slot, Gap>, at: Instant, context: &ReplyContext) {
         if self.open.len() == MAX_OPEN_CALLS {
-            self.open.remove(0).decoder.finish(None, at, &context.catalog);
+            self.open.remove(0).decoder.finish(None, at, context);
         }
         let number = context.calls.fetch_add(1, Relaxed) + 1;
         let began = Timestamp::now().saturating_sub(at.elapsed()).unwrap_or_default();
@@ -167,5 +167,5 @@ impl Calls {
 }
 
 fn head(status: u16, quota: Vec<Quota>) -> Head {
-    Head { status, encoding: Encoding::Identity, is_event_stream: false, quota }
+    Head { status, encoding: Encoding::Identity, is_event_stream: false, organisation: None, quota }
 }

@@ -1,4 +1,6 @@
-//! Amazon's binary event stream, as Bedrock sends it: each frame wraps one event in base64.
+//! Amazon's binary event stream, as Bedrock sends it: each frame holds one event, bare or wrapped in base64.
+
+use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -83,6 +85,9 @@ fn exception(mut headers: &[u8]) -> Result<Option<&[u8]>, Error> {
     Ok(None)
 }
 
-fn unwrapped(payload: &[u8]) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(Document::parse(payload).ok()?.root().get("bytes").text()?.as_bytes()).ok()
+fn unwrapped(payload: &[u8]) -> Option<Cow<'_, [u8]>> {
+    match Document::parse(payload).ok()?.root().get("bytes").text() {
+        Some(wrapped) => BASE64_STANDARD.decode(wrapped.as_bytes()).ok().map(Cow::Owned),
+        None => Some(Cow::Borrowed(payload)),
+    }
 }

@@ -4,6 +4,7 @@
 pub mod body;
 pub mod encoding;
 pub mod eventstream;
+pub mod lines;
 pub mod sse;
 pub mod websocket;
 

@@ -54,7 +54,7 @@ impl Cache {
         let mut prefixes = prefixes(prompt);
         prefixes.retain(|prefix| prefix.tokens >= minimum_tokens(&prompt.model));
         let mut lookup = match prompt.dialect {
-            Dialect::Anthropic => self.at_breakpoints(&prefixes),
+            Dialect::Anthropic | Dialect::Converse => self.at_breakpoints(&prefixes),
             _ => self.automatically(&prefixes, bills_writes(&prompt.model)),
         };
         lookup.usage.uncached = prompt.input_tokens() - lookup.usage.input();

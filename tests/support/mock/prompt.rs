@@ -13,6 +13,7 @@ pub enum Dialect {
     Responses,
     Chat,
     Gemini,
+    Converse,
 }
 
 #[derive(Debug, Clone, PartialEq, Hash)]

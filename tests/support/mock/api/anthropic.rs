@@ -151,18 +151,22 @@ fn content_events(index: usize, part: &Part) -> Vec<Value> {
 
 /// One event as a frame of `application/vnd.amazon.eventstream`.
 pub fn event_stream_frame(event: &Value) -> Vec<u8> {
+    frame("chunk", &json!({ "bytes": BASE64_STANDARD.encode(event.to_string()) }))
+}
+
+pub(super) fn frame(event_type: &str, payload: &Value) -> Vec<u8> {
     const STRING_VALUE: u8 = 7;
     /// Two lengths and two checksums.
     const FRAMING_BYTES: usize = 16;
     let mut headers = Vec::new();
     for (name, value) in
-        [(":event-type", "chunk"), (":content-type", "application/json"), (":message-type", "event")]
+        [(":event-type", event_type), (":content-type", "application/json"), (":message-type", "event")]
     {
         headers.push(name.len() as u8);
         headers.extend(name.bytes().chain([STRING_VALUE]));
         headers.extend((value.len() as u16).to_be_bytes().into_iter().chain(value.bytes()));
     }
-    let payload = json!({ "bytes": BASE64_STANDARD.encode(event.to_string()) }).to_string();
+    let payload = payload.to_string();
     let lengths = [FRAMING_BYTES + headers.len() + payload.len(), headers.len()];
     let mut frame = lengths.map(|length| (length as u32).to_be_bytes()).concat();
     frame.extend(crc32fast::hash(&frame).to_be_bytes());

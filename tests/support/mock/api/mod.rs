@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat;
+mod converse;
 mod gemini;
 mod responses;
 
@@ -62,6 +63,7 @@ impl Providers {
             Dialect::Responses => responses::answer(&outcome),
             Dialect::Chat => chat::answer(&outcome),
             Dialect::Gemini => gemini::answer(&outcome),
+            Dialect::Converse => converse::answer(&outcome),
         };
         if prompt.dialect == Dialect::Responses || prompt.json["thread"].is_object() {
             let context = prompt.blocks.iter().cloned().chain(turn.parts.iter().map(Part::block)).collect();
@@ -82,6 +84,7 @@ impl Providers {
             Dialect::Responses => responses::blocks(&json),
             Dialect::Chat => chat::blocks(&json),
             Dialect::Gemini => gemini::blocks(&json),
+            Dialect::Converse => converse::blocks(&json),
         };
         let previous =
             json["previous_response_id"].as_str().or(json["thread"]["previous_message_id"].as_str());
@@ -110,6 +113,7 @@ fn dialect_of(request: &Request) -> Option<Dialect> {
         (&["/messages", "/invoke", "/invoke-with-response-stream", "awPredict"][..], Dialect::Anthropic),
         (&["/responses", "/responses/compact"], Dialect::Responses),
         (&["/chat/completions"], Dialect::Chat),
+        (&["/converse", "/converse-stream"], Dialect::Converse),
         (&[":generateContent", ":streamGenerateContent"], Dialect::Gemini),
     ];
     let row = endings.into_iter().find(|(all, _)| all.iter().any(|ending| request.path().ends_with(ending)));
