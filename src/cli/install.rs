@@ -4,7 +4,7 @@ use super::hook_change::{Change, Options};
 use super::output::Exit;
 use crate::environment::Environment;
 use crate::failure::Result;
-use crate::guard::doctor::client::{cautions, second_install};
+use crate::guard::doctor::client::{cautions, second_install, skipped_file};
 use crate::setup::target::{Place, Program, Target};
 
 /// Add shim's hooks to a client, or its pre-commit hook, workflow or skill
@@ -28,7 +28,8 @@ impl Arguments {
             warnings.push("This shim is not on PATH, so the hook names a path of this machine. To share the hook, put shim on PATH and install again.".into());
         }
         if let Place::Hooks(hooks) = &place {
-            warnings.extend(cautions(hooks, environment));
+            warnings.extend(cautions(hooks));
+            warnings.extend(skipped_file(hooks, environment));
             warnings.extend(second_install(hooks, environment));
         }
         let (done, nothing_to_do) =

@@ -46,7 +46,8 @@ pub fn placeholder(entity: Entity, number: u32, value: &[u8], reveal: &Reveal) -
     format!("<{entity}_{number}:{}>", &digits[digits.len().saturating_sub(count.into())..])
 }
 
-/// `text` with each finding replaced. `number` gets the finding and its canonical value.
+/// `text` with each finding replaced. A value's line breaks follow its placeholder, so that each later line
+/// keeps its number. `number` gets the finding and its canonical value.
 pub fn redact(
     text: &[u8],
     findings: &[Finding],
@@ -59,6 +60,7 @@ pub fn redact(
         let value = canonical(finding, text);
         redacted.extend_from_slice(&text[copied..finding.span.start]);
         redacted.extend(placeholder(finding.entity, number(finding, &value), &value, reveal).bytes());
+        redacted.extend(text[finding.span.clone()].iter().filter(|byte| b"\r\n".contains(byte)));
         copied = finding.span.end;
     }
     redacted.extend_from_slice(&text[copied..]);

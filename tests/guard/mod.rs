@@ -11,9 +11,12 @@ mod doctor;
 mod events;
 mod folders;
 mod install;
+mod losses;
+mod recall;
 mod plugins;
 mod policy;
 mod protection;
+#[cfg(unix)]
 mod report;
 mod repository;
 mod write_back;

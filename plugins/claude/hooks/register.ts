@@ -1,6 +1,7 @@
 // Written by `shim install`.
 // Covers what Claude Code's command hooks cannot change: the prompt, failed tools, @file and
-// CLAUDE.md. It only carries text to `shim hook claude` and back, and withholds what it cannot carry.
+// CLAUDE.md. It also guards writes, in case those hooks did not load. It only carries text to
+// `shim hook claude` and back, and withholds what it cannot carry.
 
 const SHIM = "shim";
 
@@ -14,6 +15,8 @@ const TYPED = ["composer", "bridge", "sdk", "unclassified"];
 const CLIENT_ROWS = ["session_context", "environment", "remote_session_change"];
 /** Rows that show files. */
 const FILE_ROWS = ["file", "instructions", "nested_memory"];
+/** Tools that store nothing, so that no placeholder in them can do harm. */
+const LOOKING_TOOLS = ["Read", "Glob", "Grep", "WebFetch", "WebSearch", "ToolSearch"];
 
 // The part of the client's interface that this module uses, as of Claude Code 2.1.358.
 type Engine = {
@@ -43,6 +46,7 @@ type Events = {
   "prompt.submit": Prompt;
   "command.run": { args: string; origin: { kind: string } };
   "skill.prompt": { skill: string; text: string };
+  "tool.call": { tool: string };
 };
 type Hook<E> = ($: Engine, e: E, next: ((e: E) => Promise<object>) & { called?: boolean }) => unknown;
 type On = <N extends keyof Events>(name: N, hook: Hook<Events[N]>) => { catch(hook: Hook<Events[N]>): void };
@@ -144,6 +148,12 @@ export function register(on: On) {
     const { changed, refusal } = await ask($, "other", [e.text], { source: `skill ${e.skill}` });
     return next({ ...e, text: refusal ?? changed?.join("") ?? e.text });
   }).catch((_$, e, next) => next(next.called ? e : { ...e, text: UNREACHABLE }));
+
+  on("tool.call", async ($, e, next) => {
+    if (LOOKING_TOOLS.includes(e.tool)) return next(e);
+    const { refusal } = await ask($, "write", [], { stands_for: "PreToolUse", tool_name: e.tool, tool_input: e });
+    return refusal ? { deny: refusal } : next(e);
+  }).catch((_$, e, next) => (next.called ? next(e) : { deny: UNREACHABLE }));
 
   on("session.append", async ($, e, next) => {
     for (const block of e.message.content) {

@@ -14,6 +14,7 @@ pub fn read<'a>(name: &str, input: Input<'a>) -> Option<EventKind<'a>> {
     let origin = match name.strip_prefix(PREFIX)? {
         "prompt" => return Some(EventKind::Prompt { text, attached_at: None, capability }),
         "call" => return input.call(capability),
+        "write" => return input.call(Capability::GuardWrites),
         "stop" => return Some(EventKind::Stop { reply: text }),
         "end" => return Some(EventKind::End),
         "result" => Origin::Tool(input.tool()),

@@ -66,6 +66,8 @@ pub enum Capability {
     /// Other text can take a result's place, but the model gets it as an error.
     Replace,
     Refuse,
+    /// A command hook judges this call too, if it loaded. The plugin asks only whether a value would be lost.
+    GuardWrites,
     /// Only shim's plugin can mask it.
     Plugin,
     Nothing,

@@ -14,7 +14,7 @@ use crate::setup::{self, Hooks, Installed, Scope, State};
 use crate::terminal::{Level, shown};
 
 /// What a person should know about hooks that are otherwise in order.
-pub fn cautions(hooks: &Hooks, environment: &Environment) -> Vec<String> {
+pub fn cautions(hooks: &Hooks) -> Vec<String> {
     let agent = hooks.folder.agent;
     let (title, layout) = (agent.title(), &agent.hooks.layout);
     let mut cautions = Vec::new();
@@ -24,14 +24,19 @@ pub fn cautions(hooks: &Hooks, environment: &Environment) -> Vec<String> {
     if !agent.hooks.is_tested {
         cautions.push(format!("shim's hooks follow {title}'s published format, and have not been run against {title}. Try them with a made-up key."));
     }
-    let text = crate::files::read_text(&hooks.target()).unwrap_or_default();
-    let is_plain_json =
-        text.trim().is_empty() || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
-    if !is_plain_json && layout.hook_file.as_ref().is_some_and(|file| !file.allows_comments) {
-        let file = shown(&hooks.target(), environment);
-        cautions.push(format!("{file} holds comments or trailing commas, for which {title} may skip the whole file. Make it plain JSON."));
-    }
     cautions
+}
+
+/// Why the client would skip the file that holds the hooks, if it would.
+pub fn skipped_file(hooks: &Hooks, environment: &Environment) -> Option<String> {
+    let agent = hooks.folder.agent;
+    agent.hooks.layout.hook_file.as_ref().filter(|file| !file.allows_comments)?;
+    let text = crate::files::read_text(&hooks.target()).ok().filter(|text| !text.trim().is_empty())?;
+    serde_json::from_str::<serde::de::IgnoredAny>(&text).err()?;
+    let (file, title) = (shown(&hooks.target(), environment), agent.title());
+    Some(format!(
+        "{file} holds comments or trailing commas, for which {title} may skip the whole file. Make it plain JSON."
+    ))
 }
 
 /// A warning, if shim's hooks also reach the agent from somewhere other than `hooks`.
@@ -146,7 +151,10 @@ impl<'a> Doctor<'a> {
         };
         self.note("hook_configuration", level, detail);
         self.has_plugin |= hooks.has_plugin_files();
-        for caution in cautions(hooks, self.environment) {
+        if let Some(cause) = skipped_file(hooks, self.environment) {
+            self.note("client", Level::Fail, cause);
+        }
+        for caution in cautions(hooks) {
             self.note("client", Level::Warn, caution);
         }
         if let Some(path) = hooks.locate(program) {

@@ -8,6 +8,7 @@ use super::actions::ActionChecker;
 use super::markers::{self, Marker};
 use super::masking::{MaskOptions, MaskResult, Masking};
 use super::policy::{Policy, direction_of_call};
+use super::rewrite::Rewrite;
 use super::shell::{Access, Effect, Script, among};
 use super::state::{self, Conversation};
 use super::tool::text_on_disk;
@@ -16,7 +17,7 @@ use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Or
 use crate::agent::hook::payload::{self, PayloadText, Shape};
 use crate::agent::tools::ToolKind;
 use crate::agent::{Client, HookedAgent};
-use crate::detect::Detector;
+use crate::detect::{Detector, Entity};
 use crate::environment::{Environment, UNDER_WATCH};
 use crate::failure::{Failure, Result};
 use crate::json::Value;
@@ -194,10 +195,19 @@ impl<'a> EventHandler<'a> {
         let script = self.script(tool);
         let files = self.files(tool);
         let detector = self.detector(Some(tool));
-        if let Some((cause, reason)) = self.refusal_of_action(tool, &script, &files, &detector)? {
+        let guards_writes_only = capability == Capability::GuardWrites;
+        let refusal = if guards_writes_only {
+            self.refusal_of_loss(tool, &script, &files, &detector)?
+        } else {
+            self.refusal_of_action(tool, &script, &files, &detector)?
+        };
+        if let Some((cause, reason)) = refusal {
             self.record.notes.clear();
             self.record.count(Action::Refuse, cause);
             return Ok(Answer::refuse(reason));
+        }
+        if guards_writes_only {
+            return Ok(Answer::default());
         }
         if result_is_hidden
             && matches!(tool.kind, ToolKind::Read | ToolKind::Search)
@@ -238,9 +248,8 @@ impl<'a> EventHandler<'a> {
         {
             return Ok(Some(("self-protection", message::self_protection(&harm))));
         }
-        let values = || self.conversation.values();
-        if let Some(placeholder) = write_back::placeholder_used(tool, script, files, detector, values)? {
-            return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
+        if let Some(refusal) = self.refusal_of_loss(tool, script, files, detector)? {
+            return Ok(Some(refusal));
         }
         let rules = &self.project.settings.action_guard;
         for risk in ActionChecker::new(rules, &self.project.folder, self.environment).risks(script, files) {
@@ -250,6 +259,28 @@ impl<'a> EventHandler<'a> {
             self.record.count(Action::Risky, risk.into());
         }
         Ok(None)
+    }
+
+    /// The cause and the reason, if the call would lose a value that is kept from the model.
+    fn refusal_of_loss(
+        &self,
+        tool: &Tool,
+        script: &Script,
+        files: &[Effect],
+        detector: &Detector,
+    ) -> Result<Option<(&'static str, String)>> {
+        let values = || self.conversation.values();
+        if let Some(placeholder) = write_back::placeholder_used(tool, script, files, detector, values)? {
+            return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
+        }
+        let reading = self.policy(None, Direction::Inbound, Capability::Rewrite);
+        let Some(rewrite) =
+            Rewrite::of(tool, files).filter(|_| reading.treatment(Entity::Secret).action == Action::Mask)
+        else {
+            return Ok(None);
+        };
+        let lost = rewrite.unseen_value_lost(detector, &self.project.settings, values)?;
+        Ok(lost.map(|(entity, line)| ("unseen-value", message::unseen_value(entity, line))))
     }
 
     /// Where no hook sees a file's content, the file is read here first.
@@ -310,7 +341,9 @@ impl<'a> EventHandler<'a> {
         };
         let script = self.script(tool);
         let prints_a_file = script.effects().any(|effect| effect.access == Access::Show)
-            || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"));
+            || script.steps.iter().any(|step| step.is("git") && among(step.verb(), "show cat-file"))
+            // A formatter is run for its layout.
+            || script.steps.iter().any(|step| step.is("prettier biome dprint"));
         let mode = self.project.settings.mode_for(&self.names(Some(tool)), Direction::Inbound, Mode::Enforce);
         mode > Mode::Observe && !is_file_tool && !names_a_file && !prints_a_file
     }

@@ -7,6 +7,7 @@ use super::actions::Risk;
 use super::markers::Marker;
 use crate::agent::hook::event::{Answer, Capability, EventKind};
 use crate::analysis::report::text::hook_lines;
+use crate::detect::Entity;
 use crate::failure::Failure;
 use crate::record::hook::HookSummary;
 use crate::settings::Direction;
@@ -92,6 +93,13 @@ pub fn placeholder_write(placeholder: &str) -> String {
     format!(
         "shim refused this call: {placeholder} is a placeholder, and nothing puts the real value back in its place. \
          Edit only text that holds no placeholder, or use a command that reads the value from its source."
+    )
+}
+
+pub fn unseen_value(entity: Entity, line: usize) -> String {
+    format!(
+        "shim refused this write: it would drop the {entity} on line {line} of the file, which is kept from you and \
+         would be lost. Edit only the text around it. If the user wants it gone, delete that line with a command."
     )
 }
 

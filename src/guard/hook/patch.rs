@@ -26,3 +26,9 @@ pub fn adds(patch: &str, text: &str) -> bool {
     };
     count('+') > count('-')
 }
+
+/// The text of the file that a patch adds, which takes the place of any that is there.
+pub fn added_file(patch: &str) -> Option<String> {
+    let (_, body) = patch.split_once(HEADERS[0].0).filter(|_| is_patch(patch))?;
+    Some(body.lines().filter_map(|line| line.strip_prefix('+')).flat_map(|line| [line, "\n"]).collect())
+}

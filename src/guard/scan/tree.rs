@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
@@ -66,9 +67,39 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
             WalkState::Continue
         })
     });
-    for path in unvisited.into_inner().difference(named) {
+    let unvisited = unvisited.into_inner();
+    let tracked = if unvisited.is_empty() { HashSet::new() } else { tracked_though_ignored(folder) };
+    let was_passed_over = |path: &&PathBuf| path.ancestors().any(|place| unvisited.contains(place));
+    for path in tracked.difference(named).filter(was_passed_over) {
+        if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
+            scan_file(scanner, path);
+        }
+    }
+    for path in unvisited.difference(named).filter(|path| !tracked.contains(*path)) {
         scanner.skip(Skip::Ignored, path);
     }
+}
+
+/// The files that git tracks although its ignore files list them, and so are in every clone.
+fn tracked_though_ignored(folder: &Path) -> HashSet<PathBuf> {
+    let listed_by = |rules: &str| {
+        let mut git = Command::new("git");
+        // A repository's settings must not get a program of their choice run by a scan.
+        git.current_dir(folder).args([
+            "-c",
+            "core.fsmonitor=false",
+            "ls-files",
+            "-z",
+            "--cached",
+            "--ignored",
+            rules,
+        ]);
+        let listing = git.output().map(|output| output.stdout).unwrap_or_default();
+        HashSet::from_iter(
+            String::from_utf8_lossy(&listing).split_terminator('\0').map(|name| folder.join(name)),
+        )
+    };
+    &listed_by("--exclude-standard") - &listed_by(&format!("--exclude-per-directory={IGNORE_FILE}"))
 }
 
 fn children(entry: &DirEntry) -> Vec<PathBuf> {

@@ -228,3 +228,21 @@ fn under_watch_no_credential_is_seen_and_the_report_has_the_hooks_summary() {
     let report = sandbox.shim(&["report", "--json"]).json();
     assert_eq!(report["hooks"]["actions"]["mask"]["entities"], json!({ "SECRET": 9 }), "{report:#}");
 }
+
+#[test]
+fn the_module_guards_writes_when_the_client_skips_its_settings_file() {
+    let sandbox = installed(Agent::Claude);
+    let settings = sandbox.read("~/.claude/settings.json");
+    sandbox.write("~/.claude/settings.json", settings.replacen('{', "{ // mine\n", 1));
+    let original = format!("KEY={}\n", fakes::github_token(1));
+    let file = sandbox.write("app.conf", &original);
+    let mock = Mock::steps(move |prompt| {
+        let write = |content| Turn::call("Write", json!({ "file_path": file, "content": content }));
+        vec![Turn::read(prompt, &file), write("KEY=<SECRET_1>\n"), write("KEY=your-key-here\n")]
+    });
+    let ran = Run::new(Agent::Claude, &sandbox, &mock).prompt("Tidy app.conf");
+    assert_eq!(sandbox.read("app.conf"), original, "{ran:?}");
+    let results = results(&mock);
+    assert!(results[1].contains("is a placeholder") && results[2].contains("would be lost"), "{results:#?}");
+    assert_eq!(sandbox.shim(&["doctor", "claude"]).code, 2);
+}

@@ -126,6 +126,13 @@ impl Step {
             "sed" | "yq" | "perl" if self.has_letter("i") || self.has("--in-place --inplace") => {
                 each(Access::Write, 1)
             }
+            "chmod" if self.operands().next().is_some_and(|mode| among(mode, "+x u+x a+x ug+x")) => {
+                Vec::new()
+            }
+            // A script is not changed by being run.
+            "bash" | "sh" | "zsh" | "dash" if self.operands().count() == 1 && !self.has_letter("c") => {
+                Vec::new()
+            }
             "grep" | "rg" if self.has_letter("qlLc") => Vec::new(),
             _ if self.is(INERT) || self.is(DELEGATES) || self.is("find shim") => Vec::new(),
             _ if self.is(VIEWERS) => each(Access::Show, 0),
@@ -168,6 +175,7 @@ impl Step {
     fn named_by_git(&self) -> Vec<(Access, String)> {
         let access = match self.verb() {
             "rm" | "mv" if !self.has("--cached") => Access::Remove,
+            "restore" if self.has("--staged -S") && !self.has("--worktree -W") => return Vec::new(),
             "restore" | "checkout" => Access::Write,
             "show" | "diff" | "blame" => Access::Show,
             _ => return Vec::new(),

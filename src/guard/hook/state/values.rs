@@ -140,6 +140,16 @@ impl Values {
         self.entries.contains_key(&hash)
     }
 
+    pub fn has_number(&self, hash: Hash) -> bool {
+        self.entry(hash).0 > 0
+    }
+
+    /// Whether the model has read the value, or written it.
+    pub fn has_reached_model(&self, hash: Hash) -> bool {
+        let passed = [Action::Report, Action::Unmasked, Action::ModelOutput];
+        self.was_typed(hash) || passed.iter().any(|&action| self.entry(hash).1 & 1 << action as u16 != 0)
+    }
+
     pub fn was_typed(&self, hash: Hash) -> bool {
         self.entry(hash).1 & TYPED != 0
     }
