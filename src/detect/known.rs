@@ -9,6 +9,13 @@ use super::{Detector, Entities, Finding, Rule, Severity, secret};
 
 /// Shorter values turn up by chance.
 const MIN_LENGTH: usize = 6;
+/// A piece of a value counts if it is this long and half of the whole, so that a vendor's prefix never does.
+const MIN_PIECE: usize = 24;
+/// Every such piece holds one of the windows of this size that begin at every eighth byte.
+const WINDOW: usize = 16;
+const WINDOW_STEP: usize = MIN_PIECE - WINDOW;
+/// A longer value is a document or a private key, which has a rule of its own.
+const MAX_PIECED: usize = 512;
 
 /// A credential that is recognised wherever it turns up. Has no `Debug`.
 #[derive(Clone, PartialEq, Eq)]
@@ -18,6 +25,11 @@ pub struct Known {
 }
 
 impl Known {
+    /// Whether `value` would not turn up by chance, and so can be looked for with no name beside it.
+    pub fn is_distinctive(value: &[u8]) -> bool {
+        value.len() >= MIN_LENGTH && !secret::is_ordinary(value)
+    }
+
     /// The credentials in a variable: its value, or the password inside it. `true`, `3000` and
     /// `postgres` are none, whatever their name, since they would be found all over.
     pub fn in_variable(name: &str, value: &str) -> Vec<Self> {
@@ -34,7 +46,7 @@ impl Known {
         if secrets.is_empty() && secret::is_unnamed_credential(name.as_bytes(), value.as_bytes()) {
             secrets.push(value);
         }
-        secrets.retain(|secret| secret.len() >= MIN_LENGTH && !secret::is_ordinary(secret.as_bytes()));
+        secrets.retain(|secret| Self::is_distinctive(secret.as_bytes()));
         secrets.into_iter().map(|secret| Self { name: name.to_owned(), value: secret.to_owned() }).collect()
     }
 }
@@ -44,6 +56,14 @@ pub(super) struct KnownValues {
     /// Each with the rule that its shape alone would give.
     values: Vec<(Known, Option<Rule<'static>>)>,
     searcher: OnceLock<Option<AhoCorasick>>,
+    windows: OnceLock<Option<Windows>>,
+}
+
+#[derive(Clone)]
+struct Windows {
+    searcher: AhoCorasick,
+    /// For each window, its value's index and where in that value it begins.
+    places: Vec<(usize, usize)>,
 }
 
 impl KnownValues {
@@ -52,7 +72,7 @@ impl KnownValues {
             let own_rule = secret::vendor_rule(format!("{}={}", known.name, known.value).as_bytes());
             self.values.push((known, own_rule));
         }
-        Self { values: self.values, searcher: OnceLock::new() }
+        Self { values: self.values, ..Self::default() }
     }
 
     pub fn rule(&self, index: usize) -> Rule<'_> {
@@ -73,5 +93,45 @@ impl KnownValues {
         for hit in searcher.iter().flat_map(|searcher| searcher.find_iter(text)) {
             found.push(Finding::new(Source::Known(hit.pattern().as_usize()), hit.range()));
         }
+        self.find_pieces(text, found);
+    }
+
+    /// What is left of a value when a command cuts it, as `tail -c` does.
+    fn find_pieces(&self, text: &[u8], found: &mut Vec<Finding>) {
+        let Some(Windows { searcher, places }) = self.windows.get_or_init(|| self.windows()) else { return };
+        let mut done = 0;
+        for hit in searcher.find_overlapping_iter(text) {
+            let (index, offset) = places[hit.pattern().as_usize()];
+            if hit.start() < done {
+                continue;
+            }
+            let value = self.value(index);
+            let is_same = |(one, other): &(&u8, &u8)| one == other;
+            let before =
+                text[..hit.start()].iter().rev().zip(value[..offset].iter().rev()).take_while(is_same);
+            let after = text[hit.start()..].iter().zip(&value[offset..]).take_while(is_same);
+            let piece = hit.start() - before.count()..hit.start() + after.count();
+            if piece.len() >= MIN_PIECE.max(value.len() / 2) {
+                done = piece.end;
+                found.extend((piece.len() < value.len()).then(|| Finding::new(Source::Known(index), piece)));
+            }
+        }
+    }
+
+    fn windows(&self) -> Option<Windows> {
+        // A piece of any other text could end inside a character.
+        let has_pieces = |&index: &usize| {
+            (MIN_PIECE + 1..=MAX_PIECED).contains(&self.value(index).len()) && self.value(index).is_ascii()
+        };
+        let starts =
+            |index| (0..=self.value(index).len() - WINDOW).step_by(WINDOW_STEP).map(move |at| (index, at));
+        let places: Vec<_> = (0..self.values.len()).filter(has_pieces).flat_map(starts).collect();
+        places.first()?;
+        let windows = places.iter().map(|&(index, at)| &self.value(index)[at..at + WINDOW]);
+        Some(Windows { searcher: AhoCorasick::new(windows).ok()?, places })
+    }
+
+    fn value(&self, index: usize) -> &[u8] {
+        self.values[index].0.value.as_bytes()
     }
 }

@@ -137,8 +137,8 @@ fn stale_records_and_copies_are_swept_when_another_conversation_begins() {
         }
         extensions(&sandbox)
     };
-    assert_eq!(after_days(0), ["folder", "jsonl", "txt", "values"]);
-    assert_eq!(after_days(2), ["folder", "jsonl", "values"]);
+    assert_eq!(after_days(0), ["folder", "jsonl", "lengths", "txt", "values"]);
+    assert_eq!(after_days(2), ["folder", "jsonl", "lengths", "values"]);
     assert_eq!(after_days(4), ["numbers"]);
     assert!(after_days(31).is_empty());
 }

@@ -85,6 +85,7 @@ fn a_scan_reads_what_git_tracks_even_if_it_is_ignored() {
     sandbox.git(&["add", "-f", "tracked.conf", "build/tracked.txt", "excused.conf"]);
     let ran = sandbox.shim(&["scan", "."]);
     assert_eq!(ran.code, 1);
-    let named = ["tracked.conf:1", "tracked.txt:1", "loose.conf:1", "excused.conf:1"].map(|place| ran.stdout.contains(place));
+    let named = ["tracked.conf:1", "tracked.txt:1", "loose.conf:1", "excused.conf:1"]
+        .map(|place| ran.stdout.contains(place));
     assert_eq!(named, [true, true, false, false], "{ran:?}");
 }

@@ -12,10 +12,10 @@ mod events;
 mod folders;
 mod install;
 mod losses;
-mod recall;
 mod plugins;
 mod policy;
 mod protection;
+mod recall;
 #[cfg(unix)]
 mod report;
 mod repository;

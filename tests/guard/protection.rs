@@ -109,6 +109,7 @@ fn shims_own_files_cannot_be_written_by_any_tool_or_name() {
         "*** Begin Patch\n*** Delete File: {}\n*** End Patch",
         sandbox.path("~/.codex/hooks.json").display()
     );
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut calls = vec![
         write("../home/.config/shim/config.toml"),
         write("~/.claude/skills/shim-hooks/hooks/register.ts"),

@@ -22,7 +22,7 @@ static ATTRIBUTES: WordList = WordList::new(
     "id ids uuid guid name names url uri urls endpoint host domain path file filename dir directory location type \
      types kind format length len size count limit max min index idx prefix suffix pattern regex re label title \
      text message msg hint placeholder prompt description error field param header column attr selector class \
-     hash hashes digest sha checksum fingerprint thumbprint etag ref arn alias version algorithm alg method mode \
+     hash hashes hasher hashers digest sha checksum fingerprint thumbprint etag ref arn alias version algorithm alg method mode \
      policy provider expiry expires expiration ttl timeout time date at enabled required address addr public pub \
      commit revision rev nonce chars alphabet user username email account region scope issuer audience code",
 );
@@ -37,7 +37,7 @@ static HARMLESS: WordList = WordList::new(
      map hash query routing translation storage registry host gpg pgp verify verification verifying page next \
      prev continuation pagination sync cursor csrf xsrf authenticity cancellation lock change client_request \
      socket websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
-     natural sequence bucket schema recv li div tr td span",
+     doc document docx file folder sheet spreadsheet node wiki natural sequence bucket schema recv li div tr td span",
 );
 /// Before `key` or `token`, these say that it is one.
 static SECRET_KINDS: WordList = WordList::new(

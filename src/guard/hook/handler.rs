@@ -12,7 +12,7 @@ use super::rewrite::Rewrite;
 use super::shell::{Access, Effect, Script, among};
 use super::state::{self, Conversation};
 use super::tool::text_on_disk;
-use super::{diet, message, protection, source, write_back};
+use super::{diet, message, protection, recall, source, write_back};
 use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin, Tool};
 use crate::agent::hook::payload::{self, PayloadText, Shape};
 use crate::agent::tools::ToolKind;
@@ -310,7 +310,7 @@ impl<'a> EventHandler<'a> {
         };
         let pieces = payload::pieces(text, tool.map_or(Shape::Fixed, shape));
         let already_scanned = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
-        let detector = self.detector(tool);
+        let detector = self.detector(tool).with_known(recall::masked_before(&pieces, &self.conversation)?);
         let policy = self.policy(tool, Direction::Inbound, capability);
         let options = MaskOptions { path: path.as_deref(), already_scanned, ..MaskOptions::new(policy) };
         let mut result = self.mask(&pieces, &detector, options)?;

@@ -1,9 +1,10 @@
 //! Finds the values in a payload, applies the policy to each, and keeps the conversation's table of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::policy::Policy;
+use super::recall;
 use super::state::{Conversation, Values};
 use crate::agent::hook::payload::PayloadText;
 use crate::detect::{Detector, Entity, Finding, canonical, placeholders, redact};
@@ -85,12 +86,19 @@ impl Masking<'_> {
         }
         let mut values = conversation.values()?;
         literals.for_each(|literal| values.reserve(literal.entity, literal.number));
-        let mut state =
-            PayloadState { values, record, result: &mut result, met: Default::default(), is_refused: false };
+        let mut state = PayloadState {
+            values,
+            record,
+            result: &mut result,
+            met: Default::default(),
+            lengths: BTreeSet::new(),
+            is_refused: false,
+        };
         state.is_refused = findings.iter().flatten().any(|finding| self.action(finding) == Action::Refuse);
         for (index, (piece, findings)) in pieces.iter().zip(findings).enumerate() {
             state.result.redacted[index] = self.treat(piece.text.as_bytes(), findings, &mut state);
         }
+        conversation.note_lengths(&state.lengths)?;
         state.values.save()?;
         Ok(result)
     }
@@ -140,7 +148,8 @@ impl Masking<'_> {
         let entity = finding.entity;
         let policy = self.policy_at(finding);
         let treatment = policy.treatment(entity);
-        let hash = state.values.hash(entity, &canonical(finding, text));
+        let value = canonical(finding, text);
+        let hash = state.values.hash(entity, &value);
         let hides = matches!(treatment.action, Action::Mask | Action::Refuse);
         let is_typed = policy.direction == Direction::UserPrompt;
         // A credential that a person let through to the model is still kept from other hosts.
@@ -169,6 +178,7 @@ impl Masking<'_> {
             }
         }
         if hides && state.met.insert(hash) {
+            state.lengths.extend(recall::length_of(entity, &value));
             let counts = if treatment.action == Action::Mask {
                 &mut state.result.masked
             } else {
@@ -192,6 +202,8 @@ struct PayloadState<'a> {
     record: &'a mut HookEvent,
     result: &'a mut MaskResult,
     met: foldhash::HashSet<super::state::Hash>,
+    /// Those of the credentials that were hidden.
+    lengths: BTreeSet<u8>,
     /// The payload is refused, so the values that would have passed go nowhere.
     is_refused: bool,
 }

@@ -10,6 +10,7 @@ mod message;
 mod patch;
 mod policy;
 mod protection;
+mod recall;
 mod rewrite;
 mod shell;
 mod skeleton;

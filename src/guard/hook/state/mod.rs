@@ -2,6 +2,7 @@
 //! under the same name:
 //!
 //! - `.values`: a key and keyed hashes, until the conversation ends;
+//! - `.lengths`: a byte for the length of each credential that was masked, for as long;
 //! - `.numbers`: after that, the highest placeholder numbers, since it may be resumed;
 //! - `.folder`: the folder in which the conversation began;
 //! - `.module`: an empty file, which says that shim's plugin is at work.
@@ -11,8 +12,9 @@
 mod inherited;
 mod values;
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -77,6 +79,20 @@ impl Conversation {
         Values::open(&self.file("values"), self.transcript.as_deref())
     }
 
+    pub fn lengths(&self) -> BTreeSet<u8> {
+        fs::read(self.file("lengths")).unwrap_or_default().into_iter().collect()
+    }
+
+    pub fn note_lengths(&self, lengths: &BTreeSet<u8>) -> Result<()> {
+        let (path, new) = (self.file("lengths"), Vec::from_iter(lengths - &self.lengths()));
+        if new.is_empty() {
+            return Ok(());
+        }
+        open_shared(&path)
+            .and_then(|mut file| file.write_all(&new))
+            .map_err(|cause| unwritable(&path, &cause))
+    }
+
     pub fn is_new(&self) -> bool {
         !self.log.exists()
     }
@@ -110,7 +126,8 @@ impl Conversation {
     }
 
     pub fn end(&self, keep_events: bool) {
-        let kinds = ["values", "folder", "module"].into_iter().chain((!keep_events).then_some("jsonl"));
+        let kinds =
+            ["values", "lengths", "folder", "module"].into_iter().chain((!keep_events).then_some("jsonl"));
         for path in kinds.map(|kind| self.file(kind)).filter(|path| path.exists()) {
             let _ = discard(&path);
         }

@@ -1,0 +1,40 @@
+//! What was found once stays known.
+
+use crate::support::fakes;
+use crate::support::sandbox::Sandbox;
+
+#[test]
+fn a_credential_that_was_masked_is_masked_again_with_no_name_beside_it() {
+    let (sandbox, password) = (Sandbox::new(), fakes::password(1));
+    assert_eq!(sandbox.seen(&password), password, "nothing marks it yet");
+    assert_eq!(sandbox.seen(&format!(r#"{{"password":"{password}"}}"#)), r#"{"password":"<SECRET_1>"}"#);
+    for shape in ["{}\n", "It is {} now", "   7\t{}", "['{}', 1]", "\"{}\""] {
+        assert_eq!(sandbox.seen(&shape.replace("{}", &password)), shape.replace("{}", "<SECRET_1>"));
+    }
+    let other = fakes::password(2);
+    assert_eq!(sandbox.seen(&other), other);
+    for file in sandbox.state_files() {
+        assert!(!String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(&password));
+    }
+}
+
+#[test]
+fn a_long_piece_of_a_value_from_the_env_file_is_masked() {
+    let (sandbox, value) = (Sandbox::new(), fakes::opaque(1, 64));
+    sandbox.write(".env", format!("APP_SECRET={value}\n"));
+    for piece in [&value[15..], &value[..32], &value[9..50]] {
+        let seen = sandbox.seen(&format!("- {piece}\n"));
+        assert!(seen.starts_with("- <SECRET_") && seen.ends_with(">\n"), "{seen}");
+    }
+    assert_eq!(sandbox.seen(&value[..20]), value[..20]);
+}
+
+#[test]
+fn ids_of_documents_and_names_of_hashers_are_left_alone() {
+    let id = fakes::opaque(2, 27);
+    let text = format!(
+        "{{\"doc_token\": \"{id}\", \"folder_token\": \"{id}\", \"file_token\": \"{id}\"}}\n\
+         PASSWORD_HASHERS = [\"django.contrib.auth.hashers.PBKDF2SHA1PasswordHasher\"]\n"
+    );
+    assert_eq!(Sandbox::new().seen(&text), text);
+}
