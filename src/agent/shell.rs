@@ -54,6 +54,8 @@ pub(super) struct Script {
     commands: Vec<Command>,
     /// It redirects input or output, or goes on in syntax that is not read.
     is_intricate: bool,
+    /// Reading stopped before the end, so more programs may follow.
+    is_cut: bool,
 }
 
 impl Script {
@@ -63,7 +65,8 @@ impl Script {
             [Command { words, .. }] => match &words[..] {
                 [shell, flag, inner] if SHELLS.contains(&file_name(shell)) && is_in("-c -lc", flag) => {
                     let inner = Lexer::read(inner);
-                    Self { is_intricate: inner.is_intricate || script.is_intricate, ..inner }
+                    let is_cut = inner.is_cut || script.is_cut;
+                    Self { is_intricate: inner.is_intricate || script.is_intricate, is_cut, ..inner }
                 }
                 _ => script,
             },
@@ -73,6 +76,9 @@ impl Script {
 
     /// The program at the head of each pipeline. `None` if one of them cannot be told.
     pub fn programs(&self) -> Option<Vec<&str>> {
+        if self.is_cut {
+            return None;
+        }
         let mut programs = Vec::new();
         for command in self.commands.iter().filter(|command| !command.is_piped) {
             let Some(word) = unwrapped(&command.words).first() else { continue };
@@ -127,13 +133,22 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// An empty one does not count: a space may have slipped in before its value.
+fn is_assignment(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, value)| {
+        !name.is_empty()
+            && !value.is_empty()
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    })
+}
+
 /// `words` from the program on. A wrapper with a flag that is not listed stands as the program itself,
 /// since the next word may be that flag's value.
 fn unwrapped(mut words: &[String]) -> &[String] {
     while let Some((first, rest)) = words.split_first() {
         let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == file_name(first));
         match wrapper.and_then(|wrapper| wrapper.command(rest)) {
-            _ if first.contains('=') => words = rest,
+            _ if is_assignment(first) => words = rest,
             Some(command) => words = command,
             None => break,
         }
@@ -163,6 +178,10 @@ fn files_given<'a>(program: &str, arguments: &'a [String]) -> Option<Vec<&'a Str
         };
         word.split(';').all(|range| is_range(range.trim()))
     };
+    // Only `nl` has flags whose value is free text.
+    if program == "nl" && arguments.iter().any(|word| word.starts_with('-') && word.len() == 2) {
+        return None;
+    }
     let files = match arguments {
         [quiet, range, files @ ..] if program == "sed" && quiet == "-n" && is_line_range(range) => {
             return Some(files.iter().collect());
@@ -189,7 +208,7 @@ impl Lexer<'_> {
             Lexer { rest: start.chars().peekable(), script, command, word: None, is_target: false };
         if lexer.read_all().is_none() || start.len() < line.len() {
             lexer.word = None;
-            lexer.script.is_intricate = true;
+            (lexer.script.is_intricate, lexer.script.is_cut) = (true, true);
         }
         lexer.end_command();
         lexer.script
@@ -217,6 +236,12 @@ impl Lexer<'_> {
                 '\'' | '"' => self.quoted(letter)?,
                 '\\' => match self.rest.next()? {
                     '\n' => {}
+                    // It was meant to join two lines, so the next begins with an argument.
+                    ' ' | '\t' | '\r'
+                        if self.rest.clone().find(|next| !" \t\r".contains(*next)) == Some('\n') =>
+                    {
+                        return None;
+                    }
                     escaped => self.word.get_or_insert_default().push(escaped),
                 },
                 '$' if self.rest.peek() == Some(&'\'') => return None,
@@ -290,12 +315,15 @@ mod tests {
             ("(cd a; make) >log; git status # and; more", "make git"),
             ("bash -lc 'git log'", "git"),
             (">out git \\\n log \"a; b\" |\n less", "git"),
-            ("git commit -m \"$(cat <<'END'\nprivate\nEND\n)\"", "git"),
-            ("python3 - <<END\nprivate\nEND", "python3"),
+            ("git commit -m \"$(cat <<'END'\nprivate\nEND\n)\"", ""),
+            ("python3 - <<END\nprivate\nEND\npytest", ""),
             ("sudo -p private ls", "sudo"),
             ("env | sort", "env"),
-            ("ls ${A:-x; private}", "ls"),
-            ("ls 'open\nprivate", "ls"),
+            ("ls ${A:-x; private}", ""),
+            ("ls 'open\nprivate", ""),
+            ("PGPASSWORD= private psql", ""),
+            ("mysql -p \\ \n private app", ""),
+            ("./run=1 private", ""),
             ("A=(private words)", ""),
             ("A=$(echo private) ls", ""),
             ("case $A in\nprivate) ls;; esac", ""),
@@ -311,6 +339,7 @@ mod tests {
         for (line, expected) in [
             ("nl -ba src/a.rs | sed -n '1,80p;90,99p'", Some("src/a.rs")),
             ("cd src && head -n 5 a.rs 2>/dev/null; tail -5 a.rs", Some("src/a.rs")),
+            ("nl -s private", None),
             ("cat a; cat b", None),
             ("cat a > b", None),
             ("cat a | sed s/x/y/", None),

@@ -1,6 +1,6 @@
 //! OpenAI's Chat Completions API, which most gateways and local models speak.
 
-use super::prompt::parts;
+use super::prompt::{parts, text_of};
 use super::responses::{caching, content, result, role};
 use super::{Channel, Item, Link, Prompt, Reply, count, usage};
 use crate::json::{Kind, Value};
@@ -63,6 +63,12 @@ fn reasoning(message: Value<'_>) -> Value<'_> {
     message.get("reasoning_content").or(message.get("reasoning")).or(message.get("reasoning_text"))
 }
 
+fn write(reply: &mut Reply, place: (u64, u64), channel: Channel, part: Value<'_>) {
+    if let Some(text) = text_of(part).map(Value::str).filter(|text| !text.is_empty()) {
+        reply.write(place, channel, &text);
+    }
+}
+
 pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
     reply.note_identity(event.get("id"), event.get("model"));
     for choice in event.get("choices").items() {
@@ -71,8 +77,11 @@ pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
             (0, Channel::Thinking, reasoning(message)),
             (1, Channel::Text, message.get("content").or(message.get("refusal"))),
         ] {
-            if let Some(text) = text.text().filter(|text| !text.is_empty()) {
-                reply.write((index, slot), channel, &text);
+            // Mistral's content can be a list, in which thinking is a list of its own.
+            for part in parts(text) {
+                write(reply, (index, slot), channel, part);
+                parts(part.get("thinking"))
+                    .for_each(|thought| write(reply, (index, 0), Channel::Thinking, thought));
             }
         }
         for (position, call) in (0..).zip(calls(message)) {

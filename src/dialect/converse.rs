@@ -93,8 +93,11 @@ pub(super) fn read(event: Value<'_>, reply: &mut Reply) {
     // In a stream the usage follows the stop.
     reply.finished |= blocks.is_present() || event.get("usage").is_present();
     if let Some(tokens) = tokens(event.get("usage")) {
-        reply.usage =
-            Some(Usage { tier: usage::tier(event.get("serviceTier").get("type")), ..Usage::of(tokens) });
+        let counts = Usage { tier: usage::tier(event.get("serviceTier").get("type")), ..Usage::of(tokens) };
+        let names_cache = ["cacheReadInputTokens", "cacheWriteInputTokens"]
+            .iter()
+            .any(|key| event.get("usage").get(key).is_present());
+        reply.usage = Some(if names_cache { counts } else { usage::without_cache_count(counts) });
     }
 }
 

@@ -53,10 +53,10 @@ pub(super) fn openai(holder: Value<'_>, [input, details, output]: [&str; 3]) -> 
     let (read, written) = (stated_read.unwrap_or(0), written.unwrap_or(0));
     let total = count(block.get("total_tokens"));
     // OpenAI's input includes the cached tokens. A gateway that passes Anthropic's counts on may leave them out.
-    let cached = anthropic.map(count).iter().sum::<u64>();
-    let is_cache_apart = cached > input || total == input + cached + output.unwrap_or(0);
-    let input = if is_cache_apart { input + cached } else { input };
-    let read = read.min(input);
+    let is_cache_apart = read > input
+        || anthropic.map(count).iter().sum::<u64>() > input
+        || total == input + read + written + output.unwrap_or(0);
+    let input = if is_cache_apart { input + read + written } else { input };
     let written = written.min(input - read);
     let tokens = Tokens {
         fresh: input - read - written,
@@ -67,7 +67,7 @@ pub(super) fn openai(holder: Value<'_>, [input, details, output]: [&str; 3]) -> 
         output: output.unwrap_or(0).max(total.saturating_sub(input)),
     };
     let usage = Usage {
-        tier: tier(holder.get("service_tier")),
+        tier: tier(holder.get("service_tier").or(block.get("service_tier"))),
         partial: output.is_none() && total == 0,
         ..Usage::of(tokens)
     };
@@ -86,9 +86,11 @@ pub(super) fn stated_cost(event: Value<'_>) -> Option<f64> {
     let of = |holder: Value<'_>| {
         let block = holder.get("usage");
         // With the user's own key, OpenRouter's `cost` is only its fee, and the maker bills the rest.
-        let upstream = amount(block.get("cost_details").get("upstream_inference_cost"))
-            .filter(|_| block.get("is_byok").bool() == Some(true));
-        let openrouter = amount(block.get("cost")).map(|cost| cost + upstream.unwrap_or(0.0));
+        let upstream = match block.get("is_byok").bool() {
+            Some(true) => amount(block.get("cost_details").get("upstream_inference_cost")),
+            _ => Some(0.0),
+        };
+        let openrouter = amount(block.get("cost")).zip(upstream).map(|(fee, rest)| fee + rest);
         let xai = amount(block.get("cost_in_usd_ticks")).map(|ticks| ticks / XAI_TICKS_TO_A_DOLLAR);
         let copilot = amount(holder.get("copilot_usage").get("total_nano_aiu"));
         openrouter.or(xai).or(copilot.map(|units| units / COPILOT_UNITS_TO_A_DOLLAR))

@@ -113,3 +113,41 @@ fn a_clock_that_is_set_back_hides_no_miss() {
     });
     assert_eq!(causes(&with_calls_moved(&run, 3, SignedDuration::from_hours(-1))), ["tools_changed"]);
 }
+
+#[test]
+fn one_prompt_sent_to_several_models_is_several_calls() {
+    let run = measure(&Mock::builder().start(), |client| {
+        for model in ["gpt-5", "gpt-5-mini", "gpt-4.1"] {
+            let mut request = ask_chat(&prose(3, 20_000));
+            request["model"] = json!(model);
+            client.post(CHAT, &request);
+        }
+    });
+    assert_eq!(causes(&run.report), [""; 0]);
+}
+
+#[test]
+fn one_request_for_a_title_after_another_is_no_miss() {
+    let run = measure(&obedient_mock(), |client| {
+        for _ in 0..2 {
+            let mut agent = Conversation::new("Tidy the ledger");
+            (agent.tools, agent.has_breakpoints) = (Vec::new(), false);
+            agent.system = format!("Generate a title. {}", prose(1, 8_000));
+            agent.finish(client);
+        }
+    });
+    assert_eq!(run.exchange(1)["purpose"], "title");
+    assert_eq!(causes(&run.report), [""; 0]);
+}
+
+#[test]
+fn a_change_of_tools_is_not_hidden_by_a_compaction() {
+    let run = measure(&obedient_mock(), |client| {
+        let mut agent = Conversation::new("Tidy the ledger");
+        agent.work(client, 4);
+        agent.messages = vec![said("user", &prose(6, 1_000))];
+        agent.tools[2]["description"] = json!(prose(77, 2_500));
+        agent.finish(client);
+    });
+    assert_eq!(causes(&run.report), ["tools_changed"]);
+}

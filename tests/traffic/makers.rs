@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::fakes;
 use crate::support::mock::{Mock, Reply};
 use crate::traffic::measured::{Measured, list, measure, measure_reply};
 use crate::traffic::samples::*;
@@ -86,6 +87,7 @@ fn each_makers_chat_usage_is_read() {
             [300, 1_500, 200, 100],
         ),
         (usage(json!({ "cache_read_input_tokens": 1_500, "total_tokens": 3_600 })), [2_000, 1_500, 0, 100]),
+        (usage(json!({ "cached_tokens": 9_000, "total_tokens": 11_100 })), [2_000, 9_000, 0, 100]),
         (usage(json!({ "cache_read_input_tokens": 9_000 })), [2_000, 9_000, 0, 100]),
     ];
     let replies = cases.iter().map(|(fields, _)| completion(fields.clone())).collect();
@@ -162,5 +164,44 @@ fn only_on_chatgpt_is_a_call_priced_at_the_tier_that_it_asked_for() {
         let request = json!({ "model": GPT, "input": "hi", "service_tier": tier });
         measure_reply(url, &request, Reply::json(200, &reply))
             .assert_spend(factor * (700.0 * 8.0 + 40.0 * 40.0) / 1e6);
+    }
+}
+
+#[test]
+fn a_fee_alone_is_not_the_cost_and_a_tier_may_stand_in_the_usage() {
+    let usage = json!({ "prompt_tokens": 700, "completion_tokens": 40, "cost": 0, "is_byok": true, "service_tier": "priority" });
+    let run = measure_reply(CHAT, &ask_chat("hi"), completion(json!({ "usage": usage })));
+    run.assert_spend(2.0 * (700.0 * 8.0 + 40.0 * 40.0) / 1e6);
+}
+
+#[test]
+fn content_that_is_a_list_is_scanned() {
+    let text = json!({ "type": "text", "text": fakes::iban(1) });
+    let content = json!([{ "type": "thinking", "thinking": [text] }, text]);
+    let reply =
+        completion(json!({ "choices": [{ "message": { "content": content }, "finish_reason": "stop" }] }));
+    let run = measure_reply(CHAT, &ask_chat(&fakes::iban(1)), reply);
+    assert_eq!(list(&run.values()[0]["returned_in"]).len(), 2);
+}
+
+#[test]
+fn a_model_with_no_cache_has_no_miss() {
+    const LLAMA: &str =
+        "https://bedrock-runtime.us-east-1.amazonaws.com/model/us.meta.llama3-3-70b-instruct-v1:0/converse";
+    let said = |role, text: &str| json!({ "role": role, "content": [{ "text": text }] });
+    let first = said("user", &prose(3, 20_000));
+    let requests = [
+        json!({ "messages": [first] }),
+        json!({ "messages": [first, said("assistant", "Done."), said("user", "Go on")] }),
+    ];
+    for (usage, is_known) in [
+        (json!({ "inputTokens": 4_000, "outputTokens": 2 }), false),
+        (json!({ "inputTokens": 4_000, "outputTokens": 2, "cacheReadInputTokens": 0 }), true),
+    ] {
+        let reply =
+            Reply::json(200, &json!({ "output": { "message": said("assistant", "Done.") }, "usage": usage }));
+        let run = answered_in_turn(LLAMA, &requests, vec![reply; 2]);
+        assert_eq!(run.report["cache_misses"], json!([]));
+        assert_eq!(run.report["cache_hit_rate"].is_number(), is_known);
     }
 }

@@ -115,5 +115,17 @@ fn a_history_that_no_stored_run_made_is_no_miss() {
 fn a_change_that_the_records_cannot_show_is_not_called_an_identical_prefix() {
     let (desk, mut agent, first) = begun();
     agent.settings = json!({ "output_config": { "effort": "low" } });
-    assert_miss(&desk.resume(&mut agent), &first, "provider_miss", "no change that shim can see");
+    let report = desk.resume(&mut agent);
+    assert_miss(&report, &first, "provider_miss", "no change that shim can see");
+    assert!(report["findings"].to_string().contains("Look for a changed date"), "{:#}", report["findings"]);
+}
+
+#[test]
+fn with_no_ids_one_prompt_of_equal_length_does_not_join_two_runs() {
+    let desk = Desk { sandbox: Sandbox::new(), mock: obedient_mock() };
+    let about = |word: &str| Conversation { headers: Vec::new(), ..Conversation::new(&word.repeat(3_000)) };
+    desk.run(|client| about(" north").finish(client));
+    let mut other = about(" south");
+    other.messages.push(json!({ "role": "assistant", "content": [text("Done.")] }));
+    assert_eq!(desk.resume(&mut other)["cache_misses"], json!([]));
 }

@@ -86,7 +86,8 @@ pub(super) fn across_runs(profile: &Profile<'_>, index: usize, earlier_run: &str
 
 fn miss(profile: &Profile<'_>, index: usize, background: Background<'_>) -> Option<Miss> {
     let (now, before) = (Counted::at(profile, index)?, Counted::at(profile, profile.previous[index]?)?);
-    let tokens = loss(&before, &now)?;
+    // Each request for a title stands alone.
+    let tokens = loss(&before, &now).filter(|_| now.exchange.purpose() != Purpose::Title)?;
     // A server that has once named its cached tokens means none when it names none.
     let is_unknown = !background.ever_hit && now.exchange.usage()?.cache_unknown;
     // A client leaves the last exchange or so out of its request to compact.
@@ -107,7 +108,8 @@ pub(super) fn uncached_history(profile: &Profile<'_>) -> Vec<Miss> {
         let is_steady = before.request.caching.breakpoints.is_some()
             && before.cached() > 0
             && now.tokens.read == before.cached()
-            && now.tokens.written == 0;
+            && now.tokens.written == 0
+            && now.exchange.purpose() != Purpose::Compaction;
         let tokens = Some(before.tokens.fresh.min(now.tokens.fresh))
             .filter(|&tokens| is_steady && tokens >= LEAST_AUTOMATIC_LOSS)?;
         Some(Miss {
@@ -212,7 +214,8 @@ fn evidence(
     let was_compacted = before.exchange.purpose() == Purpose::Compaction
         || has_shrunk(profile.run, old, new)
         || last_summary(now).is_some_and(|summary| Some(summary) != last_summary(before));
-    if messages.is_some() && was_compacted {
+    // A change that stands before the history loses more than compaction does.
+    if messages.is_some() && was_compacted && tools.is_none() && system.is_none() {
         found.push((Cause::Compacted, Culprit::Compacted));
     }
     let idle = (now.exchange.began_ms() - before.exchange.began_ms()) as f64 / 1e3;

@@ -203,7 +203,7 @@ impl Search<'_> {
                 && self.could_read(earlier, index)
                 // Calls made from one template end alike too, and none of them answers another.
                 && (is_answered
-                    || fit != Fit::Ending && self.is_same_agent(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
+                    || fit != Fit::Ending && self.is_same_work(earlier, index) && self.is_mostly_in(earlier, index, |_| true))
                 && (fit != Fit::Ending || self.is_mostly_in(earlier, index, PartKind::is_dialogue))
             {
                 best = Some((earlier, rank(shared, fit)));
@@ -233,11 +233,11 @@ impl Search<'_> {
         let exchange = &self.run.exchanges[index];
         let is_open_end = |&earlier: &usize| {
             let other = &self.run.exchanges[earlier];
-            let is_same_work =
+            let has_same_purpose =
                 other.purpose() == exchange.purpose() || other.purpose() == Purpose::Compaction;
             self.next[earlier].is_none()
                 && other.usage().is_some()
-                && is_same_work
+                && has_same_purpose
                 && self.is_same_agent(earlier, index)
                 && self.could_read(earlier, index)
         };
@@ -276,6 +276,21 @@ impl Search<'_> {
             weight += sign * i64::from(block.weight);
         }
         blocks > 0 || weight > 0
+    }
+
+    /// Whether a request that holds no answer to `earlier` can still be taken to follow it. With no id to
+    /// go by, one prompt that is sent to several models or hosts is several calls.
+    fn is_same_work(&self, earlier: usize, index: usize) -> bool {
+        let setup = |index: usize| {
+            let exchange = &self.run.exchanges[index];
+            (
+                &exchange.call.host,
+                exchange.requested_model(),
+                exchange.request.as_ref().map(|request| &request.settings),
+            )
+        };
+        let has_id = self.run.exchanges[index].call.conversation.is_some();
+        self.is_same_agent(earlier, index) && (has_id || setup(earlier) == setup(index))
     }
 
     fn is_same_agent(&self, one: usize, other: usize) -> bool {

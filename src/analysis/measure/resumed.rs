@@ -14,7 +14,8 @@ use crate::record::{Block, BlockId, Exchange, Label, PartKind, Purpose, Run};
 
 /// Some weeks of heavy use, which take about a tenth of a second to read.
 const MAX_SEARCHED: usize = 200;
-/// With no id in common, a history must agree in this many blocks, or this many tokens, to be the same.
+/// With no id in common, a history must agree in this many blocks, to be the same. For an agent that gives
+/// its conversations ids, and so makes no one-off calls, this many tokens will do.
 const LEAST_BLOCKS: usize = 4;
 const LEAST_TOKENS: u64 = 200;
 
@@ -163,7 +164,7 @@ impl Joined {
             }
             said.extend(dialogue(earlier, answer(exchange)));
             let tokens: u64 = said.iter().map(|block| u64::from(block.weight)).sum();
-            (said.len() >= LEAST_BLOCKS || tokens >= LEAST_TOKENS)
+            (said.len() >= LEAST_BLOCKS || tokens >= LEAST_TOKENS && call.conversation.is_some())
                 && said.last().is_some_and(|block| block.kind.is_written_by_model())
                 && begins_with(&history, &said)
         };

@@ -115,6 +115,10 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
     by_cause.into_values().filter_map(move |misses| {
         let worst = misses.iter().max_by_key(|miss| miss.tokens)?;
         let (because, step) = match worst.cause {
+            Cause::ProviderMiss if worst.culprit == Culprit::NoChangeSeen => (
+                "of something that shim could not see",
+                "Look for a changed date, setting or account between runs, or a pause longer than the cache lives.",
+            ),
             Cause::ModelChanged => ("the model changed", "Choose the model before a conversation grows."),
             Cause::ToolsChanged => {
                 ("the tools changed", "Keep MCP servers connected, and their tools in one order.")

@@ -173,7 +173,12 @@ impl Summary {
             approximate: Approximate::of(&totals, &costs, &attribution.sections, prices, run.start.at),
             findings: Vec::new(),
             parts: part_rows(&attribution.parts),
-            cache_misses: profile.misses().into_iter().map(|miss| MissRow::of(miss, run, &costs)).collect(),
+            cache_misses: profile
+                .misses()
+                .into_iter()
+                .map(|miss| MissRow::of(miss, run, &costs))
+                .filter(MissRow::had_a_cache)
+                .collect(),
             by_model: spenders::by_model(run, &costs),
             by_agent: spenders::by_agent(run, &costs),
             values: Values::of(run, &profile),
@@ -225,6 +230,11 @@ impl Approximate {
 }
 
 impl MissRow {
+    /// A model that never hits, and whose hits would cost the same, has no cache to miss.
+    fn had_a_cache(&self) -> bool {
+        self.culprit != Culprit::NeverHits || self.spend_usd != Some(0.0)
+    }
+
     fn of(miss: Miss, run: &Run, costs: &[Option<Cost>]) -> Self {
         let first_pass = costs[miss.exchange].as_ref().and_then(|cost| *cost.passes.first()?);
         let extra = first_pass.map(|(tokens, rates)| {
