@@ -151,7 +151,8 @@ export function register(on: On) {
 
   on("tool.call", async ($, e, next) => {
     if (LOOKING_TOOLS.includes(e.tool)) return next(e);
-    const { refusal } = await ask($, "write", [], { stands_for: "PreToolUse", tool_name: e.tool, tool_input: e });
+    const about = { stands_for: "PreToolUse", tool_name: e.tool, tool_input: e };
+    const { refusal } = await ask($, "write", [], about);
     return refusal ? { deny: refusal } : next(e);
   }).catch((_$, e, next) => (next.called ? next(e) : { deny: UNREACHABLE }));
 
