@@ -104,6 +104,53 @@ fn codex_is_measured_on_each_launch_and_leaves_no_daemon() {
     }
 }
 
+#[test]
+fn codex_on_another_model_and_then_compacted_has_one_miss_of_each_kind() {
+    let sandbox = Sandbox::new();
+    let settings = format!(
+        "service_tier = \"priority\"\n[projects.{:?}]\ntrust_level = \"trusted\"\n",
+        sandbox.project()
+    );
+    let mock = Mock::start(|prompt| {
+        let last = ["third", "second", "first"]
+            .into_iter()
+            .find(|word| prompt.user_said(&format!("my {word} prompt")));
+        Turn::text(format!(
+            "{}\n\nThe {} is answered.",
+            "A long answer. ".repeat(900),
+            last.unwrap_or("rest")
+        ))
+    });
+    let run = Run::new(Agent::Codex, &sandbox, &mock).signed_in().file("~/.codex/config.toml", &settings);
+    let terminal = start(Agent::Codex, &sandbox, &run, true);
+    let ask = |word: &str| {
+        terminal.submit(&format!("my {word} prompt"));
+        terminal.wait_for(&format!("The {word} is answered."));
+    };
+    terminal.wait_for(" default ");
+    ask("first");
+    terminal.submit("/model");
+    terminal.wait_for("Select Model");
+    terminal.press("Down");
+    terminal.press("Enter");
+    terminal.wait_for("Select Reasoning");
+    terminal.press("Enter");
+    terminal.wait_for("Model changed");
+    ask("second");
+    terminal.submit("/compact");
+    terminal.wait_for("ontext compacted");
+    ask("third");
+    quit(&terminal);
+
+    let report = stored_report(&sandbox);
+    let causes = Vec::from_iter(report["cache_misses"].as_array().unwrap().iter().map(|miss| &miss["cause"]));
+    assert_eq!(causes, ["model_changed", "compacted"], "{:#}", report["cache_misses"]);
+    // On gpt-6.2-sol a write costs $2.40 a million more than a read, and the priority that Codex asked for doubles that.
+    let miss = &report["cache_misses"][0];
+    let doubled = miss["tokens"].as_f64().unwrap() * 2.0 * 2.4 / 1e6;
+    assert!((miss["spend_usd"].as_f64().unwrap() - doubled).abs() < 1e-6, "{miss}");
+}
+
 /// Whether any process works in the sandbox.
 fn has_process_in(sandbox: &Sandbox) -> bool {
     let processes = std::fs::read_dir("/proc").unwrap().flatten();

@@ -149,5 +149,6 @@ fn a_change_of_tools_is_not_hidden_by_a_compaction() {
         agent.tools[2]["description"] = json!(prose(77, 2_500));
         agent.finish(client);
     });
-    assert_eq!(causes(&run.report), ["tools_changed"]);
+    assert_eq!(causes(&run.report), ["compacted"]);
+    assert_eq!(run.report["cache_misses"][0]["culprit"], "the history was compacted, and Bash changed");
 }

@@ -214,9 +214,11 @@ fn evidence(
     let was_compacted = before.exchange.purpose() == Purpose::Compaction
         || has_shrunk(profile.run, old, new)
         || last_summary(now).is_some_and(|summary| Some(summary) != last_summary(before));
-    // A change that stands before the history loses more than compaction does.
-    if messages.is_some() && was_compacted && tools.is_none() && system.is_none() {
-        found.push((Cause::Compacted, Culprit::Compacted));
+    if messages.is_some() && was_compacted {
+        // A client may bring its tools and system prompt up to date as it compacts, which loses far more.
+        let also = tools.as_ref().or(system.as_ref());
+        let culprit = also.map(|what| Culprit::Change(format!("{}, and {what}", Culprit::Compacted)));
+        found.push((Cause::Compacted, culprit.unwrap_or(Culprit::Compacted)));
     }
     let idle = (now.exchange.began_ms() - before.exchange.began_ms()) as f64 / 1e3;
     let lifetime = f64::from(before.request.caching.seconds);

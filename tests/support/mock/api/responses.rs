@@ -46,24 +46,29 @@ pub fn answer(outcome: &Outcome) -> Answer {
         "output_tokens_details": { "reasoning_tokens": turn.thinking_tokens() },
         "total_tokens": usage.input() + usage.output,
     });
+    let summary = || json!({ "type": "compaction", "id": fresh_id("cmp"), "encrypted_content": "bW9jaw==" });
     if prompt.request.path().ends_with("/compact") {
-        let output =
-            [json!({ "type": "compaction", "id": fresh_id("cmp"), "encrypted_content": "bW9jaw==" })];
-        let body = json!({ "id": id, "object": "response.compaction", "output": output, "usage": usage });
+        let body =
+            json!({ "id": id, "object": "response.compaction", "output": [summary()], "usage": usage });
         return Reply::json(200, &body).into();
     }
     let started = json!({
         "id": id, "object": "response", "created_at": 1, "model": prompt.model, "status": "in_progress",
         "output": [], "usage": null,
     });
-    let items: Vec<_> = turn.parts.iter().map(item).collect();
+    let compacts = parts(&prompt.json["input"]).any(|item| item["type"] == "compaction_trigger");
+    let (said, items): (&[Part], Vec<_>) =
+        if compacts { (&[], vec![summary()]) } else { (&turn.parts, turn.parts.iter().map(item).collect()) };
     let status = if turn.is_cut_off { "incomplete" } else { "completed" };
     let details = turn.is_cut_off.then(|| json!({ "reason": "max_output_tokens" }));
     let ended = json!({ "status": status, "incomplete_details": details, "output": items, "usage": usage });
     let ended = merged(&started, ended);
 
     let mut events = vec![json!({ "type": "response.created", "response": started })];
-    for (index, (part, item)) in turn.parts.iter().zip(&items).enumerate() {
+    if compacts {
+        events.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": items[0] }));
+    }
+    for (index, (part, item)) in said.iter().zip(&items).enumerate() {
         let place = json!({ "output_index": index, "item_id": item["id"] });
         events.extend(item_events(part, item).iter().map(|event| merged(event, place.clone())));
     }
