@@ -38,3 +38,11 @@ fn ids_of_documents_and_names_of_hashers_are_left_alone() {
     );
     assert_eq!(Sandbox::new().seen(&text), text);
 }
+
+#[test]
+fn a_key_or_token_whose_name_only_looks_like_a_documents_is_masked() {
+    for name in ["NODE_TOKEN", "WIKI_TOKEN", "FILE_KEY", "node_key"] {
+        let seen = Sandbox::new().seen(&format!("{name}={}", fakes::opaque(3, 32)));
+        assert_eq!(seen, format!("{name}=<SECRET_1>"));
+    }
+}

@@ -37,8 +37,10 @@ static HARMLESS: WordList = WordList::new(
      map hash query routing translation storage registry host gpg pgp verify verification verifying page next \
      prev continuation pagination sync cursor csrf xsrf authenticity cancellation lock change client_request \
      socket websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
-     doc document docx file folder sheet spreadsheet node wiki natural sequence bucket schema recv li div tr td span",
+     natural sequence bucket schema recv li div tr td span",
 );
+/// Before `token` alone, these make it the id of a document. A `file_key` may well be a key.
+static DOCUMENTS: WordList = WordList::new("doc document docx file folder sheet spreadsheet");
 /// Before `key` or `token`, these say that it is one.
 static SECRET_KINDS: WordList = WordList::new(
     "api secret access private priv auth app application client master encryption encrypt signing license licence \
@@ -126,6 +128,7 @@ pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength>
         let glued = word.strip_suffix(head.as_bytes())?;
         Some(match Some(glued).filter(|glued| !glued.is_empty()).or(previous) {
             Some(qualifier) if HARMLESS.has(qualifier) => None,
+            Some(qualifier) if head == "token" && DOCUMENTS.has(qualifier) => None,
             Some(qualifier) if SECRET_KINDS.has(qualifier) => Some(Strength::Secret),
             Some(_) => Some(Strength::Token),
             None => Some(bare),
