@@ -57,9 +57,12 @@ fn commands_that_leave_shims_files_as_they_are_go_through() {
     for command in ["git restore --staged shim.toml", "bash .git/hooks/pre-commit", "chmod +x .git/hooks/*"] {
         assert_eq!(sandbox.refusal(&bash(command)), None, "{command}");
     }
-    for command in
-        ["git restore --staged --worktree shim.toml", "git restore -SW shim.toml", "bash -c 'rm shim.toml'"]
-    {
+    for command in [
+        "git restore --staged --worktree shim.toml",
+        "git restore -SW shim.toml",
+        "git restore --staged -qW shim.toml",
+        "bash -c 'rm shim.toml'",
+    ] {
         assert!(sandbox.refusal(&bash(command)).is_some(), "{command}");
     }
 }

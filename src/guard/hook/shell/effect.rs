@@ -175,7 +175,9 @@ impl Step {
     fn named_by_git(&self) -> Vec<(Access, String)> {
         let access = match self.verb() {
             "rm" | "mv" if !self.has("--cached") => Access::Remove,
-            "restore" if self.has("--staged -S") && !self.has("--worktree -W") => return Vec::new(),
+            "restore" if self.has("--staged -S") && !self.has("--worktree") && !self.has_letter("W") => {
+                return Vec::new();
+            }
             "restore" | "checkout" => Access::Write,
             "show" | "diff" | "blame" => Access::Show,
             _ => return Vec::new(),
