@@ -62,7 +62,7 @@ fn scan_blob(scanner: &Scanner, path: &Path, blobs: &mut impl BufRead) -> io::Re
     blobs.read_exact(&mut [0])
 }
 
-fn git(folder: &Path) -> Command {
+pub(super) fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(folder);
     command

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
@@ -83,17 +82,9 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
 /// The files that git tracks although its ignore files list them, and so are in every clone.
 fn tracked_though_ignored(folder: &Path) -> HashSet<PathBuf> {
     let listed_by = |rules: &str| {
-        let mut git = Command::new("git");
+        let mut git = super::staged::git(folder);
         // A repository's settings must not get a program of their choice run by a scan.
-        git.current_dir(folder).args([
-            "-c",
-            "core.fsmonitor=false",
-            "ls-files",
-            "-z",
-            "--cached",
-            "--ignored",
-            rules,
-        ]);
+        git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", rules]);
         let listing = git.output().map(|output| output.stdout).unwrap_or_default();
         HashSet::from_iter(
             String::from_utf8_lossy(&listing).split_terminator('\0').map(|name| folder.join(name)),
