@@ -8,6 +8,12 @@ use crate::support::sandbox::Sandbox;
 
 pub struct Terminal<'a>(&'a Sandbox);
 
+/// The options with which `unshare` gives a command processes and mounts of its own.
+pub fn own_processes() -> [&'static str; 5] {
+    let as_root = if rustix::process::geteuid().is_root() { "--mount" } else { "--map-root-user" };
+    [as_root, "--pid", "--fork", "--mount-proc", "--kill-child"]
+}
+
 impl<'a> Terminal<'a> {
     /// `prepare` sets the variables that the shell gets.
     pub fn open(sandbox: &'a Sandbox, prepare: impl FnOnce(&mut Command)) -> Self {
@@ -16,13 +22,11 @@ impl<'a> Terminal<'a> {
 
     /// The shell has an empty /tmp and processes of its own, which all end with it.
     pub fn open_isolated(sandbox: &'a Sandbox, prepare: impl FnOnce(&mut Command)) -> Self {
-        let as_root = if rustix::process::geteuid().is_root() { "--mount" } else { "--map-root-user" };
         // The build may itself be under /tmp, and must stay in sight.
         let script = r#"cd "$0" && mount -t tmpfs none /tmp && mkdir -p "$0" && mount --no-canonicalize --rbind . "$0" && cd - && sh -i"#;
-        let unshare = ["unshare", as_root, "--pid", "--fork", "--mount-proc", "--kill-child"];
         Self::running(
             sandbox,
-            &[&unshare[..], &["sh", "-c", script, env!("CARGO_MANIFEST_DIR")]].concat(),
+            &[&["unshare"][..], &own_processes(), &["sh", "-c", script, env!("CARGO_MANIFEST_DIR")]].concat(),
             prepare,
         )
     }

@@ -1,13 +1,15 @@
 //! The programs that an agent starts give the same exit code and output with shim as without it.
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::clients::tmux::own_processes;
 use crate::support::agents::run_to_end;
 use crate::support::mock::{Agent, DONE, Mock, installed};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{SHIM, Sandbox};
 use crate::support::servers::{HELLO, PrivateCa, closed_port, read_request, serve, serve_tls};
 use crate::support::watch::{eventually, gap_names, read_report, watch_command};
 
@@ -256,4 +258,17 @@ fn a_survivor_that_sets_its_own_title_keeps_working() {
     run_to_end(shim.envs(mock.environment()).args(["--", "sh", "-c", r#"(perl -e "$0" &) | cat"#, worker]));
     sandbox.write("go", "");
     eventually("the worker has its reply", || sandbox.path("reply").exists());
+}
+
+#[test]
+fn a_run_ends_well_where_its_session_and_group_began_outside_its_process_namespace() {
+    let sandbox = Sandbox::new();
+    let titled = r#"$0 = "worker"; open my $mark, ">", "titled"; close $mark; sleep 60"#;
+    let child = r#"trap 'exit 7' TERM; kill -TERM 0; sleep 5"#;
+    let script = r#"trap : TERM; perl -e "\$SIG{TERM} = 'IGNORE'; $1" & until [ -e titled ]; do sleep 0.05; done
+        "$0" watch -- sh -c "$2""#;
+    let mut unshare = sandbox.command("unshare");
+    unshare.args(own_processes()).args(["sh", "-c", script, SHIM, titled, child]).process_group(0);
+    let ran = run_to_end(&mut unshare);
+    assert!(ran.code == 7 && !ran.stderr.contains("panicked"), "{ran:?}");
 }

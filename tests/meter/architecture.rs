@@ -224,7 +224,10 @@ fn only_the_moving_parts_use_tokio() {
 
 #[test]
 fn posix_calls_stay_in_launch_and_files() {
-    assert_eq!(modules_matching(r"os::unix|os::fd|rustix::"), ["files", "launch"].map(String::from).into());
+    assert_eq!(
+        modules_matching(r"os::unix|os::fd|rustix::|\bnix::"),
+        ["files", "launch"].map(String::from).into()
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@
 pub fn holding(token: &str, run: u32) -> impl Iterator<Item = String> {
     use std::fs;
 
-    use rustix::process::{Pid, getsid};
+    use nix::unistd::{Pid, getsid};
     let own = std::process::id();
     let ids = fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
@@ -14,7 +14,7 @@ pub fn holding(token: &str, run: u32) -> impl Iterator<Item = String> {
         let variables = fs::read(format!("/proc/{id}/environ")).ok()?;
         // A program that sets its own title writes over the list that the system shows.
         let is_overwritten = !variables.is_empty() && !variables.contains(&b'=');
-        let may_hold = is_overwritten && getsid(Pid::from_raw(id as i32)) == getsid(None) && id > run;
+        let may_hold = is_overwritten && getsid(Some(Pid::from_raw(id as i32))) == getsid(None) && id > run;
         if !may_hold && memchr::memmem::find(&variables, token.as_bytes()).is_none() {
             return None;
         }

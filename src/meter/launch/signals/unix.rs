@@ -59,7 +59,7 @@ impl Signals {
                 self.witness = Witness::start();
             }
             self.collect(&mut received, &mut Context::from_waker(Waker::noop()));
-            if !went_to_group || process::getpgid(Some(child)) != Ok(process::getpgrp()) {
+            if !went_to_group || !is_in_our_group(child) {
                 for signal in received {
                     let _ = kill_process(child, signal);
                 }
@@ -103,6 +103,11 @@ impl Witness {
         };
         matches!(tokio::time::timeout(WITNESS_TIMEOUT, echo).await, Ok(Err(_)))
     }
+}
+
+fn is_in_our_group(child: Pid) -> bool {
+    use nix::unistd::{Pid, getpgid, getpgrp};
+    getpgid(Some(Pid::from_raw(child.as_raw_pid()))) == Ok(getpgrp())
 }
 
 /// If the child has stopped, stops us too, so that the shell gets its prompt. It goes on when we do.
