@@ -42,6 +42,11 @@ impl Environment {
         self.variables.get(&key(name)).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// Each variable's name and value.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub fn home(&self) -> &Path {
         &self.home
     }

@@ -41,6 +41,9 @@ pub struct Agent {
     pub home: fn(&Environment) -> PathBuf,
     /// The file in which it keeps the user's sign-in, if it has one for that alone.
     pub credentials: Option<fn(&Environment) -> PathBuf>,
+    /// The variables in which it gives its child processes a token that it made itself. Such a token opens
+    /// only a local channel to that process, and cannot be rotated, so it is no finding.
+    pub own_tokens: &'static [&'static str],
     pub routing: Routing,
     pub tools: tools::Tools,
     pub phrases: markers::Phrases,
@@ -102,6 +105,11 @@ impl Client {
 /// headers, phrases and tool names are looked up in all of them.
 pub fn all() -> impl Iterator<Item = &'static Agent> {
     Client::ALL.iter().map(|client| client.agent())
+}
+
+/// Every agent's [`Agent::own_tokens`].
+pub fn own_tokens() -> Vec<&'static str> {
+    all().flat_map(|agent| agent.own_tokens).copied().collect()
 }
 
 /// Each agent's credential file: where the variables put it, and in its default place, where an earlier

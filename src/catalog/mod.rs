@@ -45,6 +45,7 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(project: Project, client: Option<Client>) -> Self {
+        let project = project.with_own_tokens(crate::agent::own_tokens());
         Self {
             detector: project.detector(),
             scrubber: project.scrubber(),

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::rule::Source;
-use super::{Detector, Entities, Finding, Rule, Severity, secret};
+use super::{Detector, Entities, Entity, Finding, Rule, Severity, secret};
 
 /// Shorter values turn up by chance.
 const MIN_LENGTH: usize = 6;
@@ -33,21 +33,30 @@ impl Known {
     /// The credentials in a variable: its value, or the password inside it. `true`, `3000` and
     /// `postgres` are none, whatever their name, since they would be found all over.
     pub fn in_variable(name: &str, value: &str) -> Vec<Self> {
-        let findings = Detector::new(Entities::CREDENTIALS).scan_under(name, value.as_bytes());
-        let mut secrets: Vec<&str> = findings
-            .iter()
-            .map(|finding| match (finding.entity, &value[finding.span.clone()]) {
-                (super::Entity::DbUri, login) => {
-                    login.split_once(':').map_or(login, |(_, password)| password)
-                }
-                (_, secret) => secret,
-            })
-            .collect();
-        if secrets.is_empty() && secret::is_unnamed_credential(name.as_bytes(), value.as_bytes()) {
-            secrets.push(value);
+        let named = Self::named_in_variable(name, value);
+        if named.is_empty() && secret::is_unnamed_credential(name.as_bytes(), value.as_bytes()) {
+            return Vec::from_iter(Self::of(name, Entity::Secret, value));
         }
-        secrets.retain(|secret| Self::is_distinctive(secret.as_bytes()));
-        secrets.into_iter().map(|secret| Self { name: name.to_owned(), value: secret.to_owned() }).collect()
+        named
+    }
+
+    /// As [`Self::in_variable`], but a value must have a credential's name or shape. Being random is not enough.
+    pub fn named_in_variable(name: &str, value: &str) -> Vec<Self> {
+        let findings = Detector::new(Entities::CREDENTIALS).scan_under(name, value.as_bytes());
+        findings
+            .into_iter()
+            .filter_map(|finding| Self::of(name, finding.entity, &value[finding.span]))
+            .collect()
+    }
+
+    /// The part of a finding's text that can be known again: of a database login, the password.
+    pub fn of(name: &str, entity: Entity, found: &str) -> Option<Self> {
+        let secret = match found.split_once(':') {
+            Some((_, password)) if entity == Entity::DbUri => password,
+            _ => found,
+        };
+        Self::is_distinctive(secret.as_bytes())
+            .then(|| Self { name: name.to_owned(), value: secret.to_owned() })
     }
 }
 

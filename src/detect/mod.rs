@@ -19,6 +19,7 @@ mod placeholder;
 mod rule;
 mod secret;
 mod table;
+mod variable;
 mod words;
 
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub use escapes::unescaped;
 pub use known::Known;
 pub use placeholder::{Numbering, Placeholder, Reveal, placeholder, placeholders, redact};
 pub use rule::{Finding, Rule, RuleId};
+pub use variable::{is_variable, variable_at};
 
 use known::KnownValues;
 use rule::{General, Source};
@@ -50,6 +52,7 @@ pub struct Detector {
     custom: Arc<[Custom]>,
     known: KnownValues,
     exempt: Vec<String>,
+    exempt_variables: Vec<&'static str>,
 }
 
 impl Detector {
@@ -73,6 +76,11 @@ impl Detector {
         self
     }
 
+    /// Never reports what is assigned to one of these variables.
+    pub fn with_exempt_variables(self, names: &[&'static str]) -> Self {
+        Self { exempt_variables: names.to_vec(), ..self }
+    }
+
     /// The findings in `text`: sorted, never overlapping, and never splitting a character.
     pub fn scan(&self, text: &[u8]) -> Vec<Finding> {
         self.conclude(text, self.candidates(text, 0))
@@ -82,6 +90,9 @@ impl Detector {
     pub fn scan_under(&self, key: &str, text: &[u8]) -> Vec<Finding> {
         let mut found = self.candidates(text, 0);
         let is_one_value = text.len() <= MAX_KEYED_VALUE && !text.trim_ascii_end().contains(&b'\n');
+        if is_one_value && self.exempt_variables.contains(&key) {
+            return Vec::new();
+        }
         if !is_one_value || key.is_empty() {
             return self.conclude(text, found);
         }
@@ -168,6 +179,7 @@ impl Detector {
 
     fn is_exempt(&self, finding: &Finding, text: &[u8]) -> bool {
         self.exempt.iter().any(|exempt| exempt.as_bytes() == canonical(finding, text))
+            || variable_at(text, finding.span.start).is_some_and(|name| self.exempt_variables.contains(&name))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Which files are .env files, and the credentials that a project keeps in them.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Credential;
 use super::variables::Variables;
 use crate::detect::Known;
 
@@ -35,15 +35,17 @@ pub fn assignments(path: &Path) -> Vec<(String, String)> {
     variables.filter(|set| !set.value.is_empty()).map(|set| (set.name, set.value)).collect()
 }
 
-/// The distinct credentials in the .env files around `folders`.
+/// The credentials in the .env files around `folders`.
 /// A file that cannot be read is passed over: the agent cannot read it either.
-pub(super) fn credentials(folders: &[PathBuf]) -> Vec<Known> {
-    let files =
-        folders.iter().flat_map(|folder| env_files(folder)).filter_map(|path| Variables::read(&path).ok());
-    let variables = files.flat_map(|file| file.variables).filter(|variable| variable.reference().is_none());
-    let mut seen = HashSet::new();
-    let known = variables.flat_map(|variable| Known::in_variable(&variable.name, &variable.value));
-    known.filter(|known| seen.insert(known.value.clone())).collect()
+pub(super) fn credentials(folders: &[PathBuf]) -> Vec<Credential> {
+    let mut credentials = Vec::new();
+    for path in folders.iter().flat_map(|folder| env_files(folder)) {
+        let variables = Variables::read(&path).unwrap_or_default().variables;
+        let literal = variables.iter().filter(|variable| variable.reference().is_none());
+        let known = literal.flat_map(|variable| Known::in_variable(&variable.name, &variable.value));
+        credentials.extend(known.map(|known| Credential { known, file: Some(path.clone()) }));
+    }
+    credentials
 }
 
 /// Those in `folder` and a little below it, then those above it up to its repository's root.

@@ -1,12 +1,15 @@
 //! The project that an agent works in: its root, its policies, its .env files, and the detector and
 //! scrubber that follow from them. `watch`, the hooks, `scan` and `audit` all ask here.
 
+mod credentials;
 pub mod dotenv;
 pub mod variables;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+pub use credentials::Credential;
 
 use crate::detect::{Detector, Entities, Known};
 use crate::environment::Environment;
@@ -33,8 +36,11 @@ pub struct Project {
     home: PathBuf,
     /// The folders from which policies and .env files are looked for.
     starts: Vec<PathBuf>,
+    environment: Environment,
+    /// The variables in which agents keep tokens of their own making.
+    own_tokens: Vec<&'static str>,
     /// Read when first needed, since many hook events scan nothing.
-    env_credentials: OnceLock<Vec<Known>>,
+    credentials: OnceLock<Vec<Credential>>,
 }
 
 impl Project {
@@ -54,6 +60,7 @@ impl Project {
         let mut project = Self::bare(settings, folder, environment.home());
         project.starts = vec![folder.to_owned(), first_folder.to_owned()];
         project.starts.dedup();
+        project.environment = environment.clone();
         let policies: BTreeSet<_> = project.starts.iter().flat_map(|start| policies(start)).collect();
         for policy in policies.iter().rev() {
             if let Err(failure) = project.settings.tighten(policy) {
@@ -63,18 +70,23 @@ impl Project {
         project
     }
 
-    /// `settings` as they are: no policy and no .env file is read.
+    /// `settings` as they are: no policy, no .env file and no variable is read.
     pub fn bare(settings: Settings, folder: &Path, home: &Path) -> Self {
         Self { settings, folder: folder.to_owned(), home: home.to_owned(), ..Self::default() }
+    }
+
+    /// What these variables hold is no finding. See `Agent::own_tokens`.
+    pub fn with_own_tokens(self, own_tokens: Vec<&'static str>) -> Self {
+        Self { own_tokens, credentials: OnceLock::new(), ..self }
     }
 
     pub fn detector(&self) -> Detector {
         self.detector_for(&[])
     }
 
-    /// As [`Settings::detector_for`], and it also knows the credentials in the .env files by value.
+    /// As [`Settings::detector_for`], and it also knows [`Self::credentials`] by value.
     pub fn detector_for(&self, names: &[&str]) -> Detector {
-        self.settings.detector_for(names).with_known(self.env_credentials())
+        self.settings.detector_for(names).with_known(self.known()).with_exempt_variables(&self.own_tokens)
     }
 
     /// It finds credentials even where the settings turn them off, since labels are stored.
@@ -86,7 +98,7 @@ impl Project {
             .fold(self.settings.enabled_entities, |all, more| all.union(*more));
         let detector = Detector::new(entities.union(Entities::CREDENTIALS))
             .with_custom(self.settings.custom.clone())
-            .with_known(self.env_credentials());
+            .with_known(self.known());
         Scrubber::new(detector, &self.folder, &self.home)
     }
 
@@ -107,8 +119,14 @@ impl Project {
         main_folder(&self.folder, &self.home)
     }
 
-    fn env_credentials(&self) -> Vec<Known> {
-        self.env_credentials.get_or_init(|| dotenv::credentials(&self.folders())).clone()
+    /// Those in the project's .env files and in the environment.
+    pub fn credentials(&self) -> &[Credential] {
+        self.credentials
+            .get_or_init(|| credentials::all(&self.folders(), &self.environment, &self.own_tokens))
+    }
+
+    fn known(&self) -> impl Iterator<Item = Known> {
+        self.credentials().iter().map(|credential| credential.known.clone())
     }
 }
 

@@ -201,3 +201,25 @@ fn placeholders_are_read_back() {
         found.map(|placeholder| (placeholder.entity, placeholder.number, placeholder.span)).collect();
     assert_eq!(found, [(Entity::Secret, 12, 0..11), (Entity::Iban, 2, 12..25)]);
 }
+
+#[test]
+fn credentials_in_the_environment_are_known_and_ids_paths_and_an_agents_own_token_are_not() {
+    let sandbox = Sandbox::new();
+    let [password, id, own] = [fakes::password(1), fakes::opaque(2, 32), fakes::opaque(3, 32)];
+    let folder = sandbox.project().display().to_string();
+    let variables = [
+        ("DB_PASSWORD", password.as_str()),
+        ("WINDOW_INSTANCE", &id),
+        ("PWD", &folder),
+        ("CLAUDE_CODE_MESSAGING_TOKEN", &own),
+    ];
+    let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let environment = Environment::new(variables, sandbox.home(), sandbox.project());
+    let project = Project::open(Default::default(), &sandbox.project(), &environment);
+    let detector = project.with_own_tokens(shim_cli::agent::own_tokens()).detector();
+    let text = format!("{password} {id} {folder}\nCLAUDE_CODE_MESSAGING_TOKEN={own}\n");
+    let findings = detector.scan(text.as_bytes());
+    let names = Vec::from_iter(findings.iter().map(|finding| detector.rule(finding).name));
+    assert_eq!(names, [Some("DB_PASSWORD")]);
+    assert_eq!(detector.scan(format!("OTHER_MESSAGING_TOKEN={own}").as_bytes()).len(), 1);
+}

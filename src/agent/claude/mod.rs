@@ -23,6 +23,7 @@ pub static AGENT: Agent = Agent {
     package: Some("@anthropic-ai/claude-code"),
     home: |environment| environment.folder(HOME_VARIABLE, ".claude"),
     credentials: Some(|environment| (AGENT.home)(environment).join(".credentials.json")),
+    own_tokens: &["CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_SHELL_HANDOVER_KEY"],
     routing: route::ROUTING,
     tools: Tools {
         shell: "Bash PowerShell Monitor",

@@ -23,6 +23,7 @@ pub static AGENT: Agent = Agent {
     package: Some("@openai/codex"),
     home: |environment| environment.folder(HOME_VARIABLE, ".codex"),
     credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
+    own_tokens: &[],
     routing: route::ROUTING,
     tools: Tools {
         shell: "Bash shell shell_command exec_command write_stdin",

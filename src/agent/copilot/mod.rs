@@ -13,6 +13,7 @@ pub static AGENT: Agent = Agent {
     package: Some("@github/copilot"),
     home: |environment| environment.folder("COPILOT_HOME", ".copilot"),
     credentials: None,
+    own_tokens: &[],
     routing: Routing::by_variables(
         "login, help, config, update, version, plugin, mcp, skill, lsp, completion",
     ),

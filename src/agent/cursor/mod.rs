@@ -13,6 +13,7 @@ pub static AGENT: Agent = Agent {
     package: None,
     home: |environment| environment.home().join(".cursor"),
     credentials: None,
+    own_tokens: &[],
     routing: Routing::by_variables(""),
     tools: Tools {
         shell: "Shell run_terminal_command",

@@ -17,6 +17,7 @@ pub static AGENT: Agent = Agent {
     package: Some("@google/gemini-cli"),
     home: |environment| environment.folder("GEMINI_CLI_HOME", "").join(".gemini"),
     credentials: Some(|environment| (AGENT.home)(environment).join("oauth_creds.json")),
+    own_tokens: &["GEMINI_CLI_IDE_AUTH_TOKEN"],
     routing: route::ROUTING,
     tools: Tools {
         shell: "run_shell_command",

@@ -16,6 +16,7 @@ pub static AGENT: Agent = Agent {
     credentials: Some(|environment| {
         environment.folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json")
     }),
+    own_tokens: &[],
     routing: route::ROUTING,
     tools: Tools {
         shell: "bash",

@@ -14,6 +14,7 @@ pub static AGENT: Agent = Agent {
     package: Some("@mariozechner/pi-coding-agent"),
     home: |environment| environment.folder("PI_CODING_AGENT_DIR", ".pi/agent"),
     credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
+    own_tokens: &[],
     routing: route::ROUTING,
     tools: Tools {
         shell: "bash",

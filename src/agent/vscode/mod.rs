@@ -14,6 +14,7 @@ pub static AGENT: Agent = Agent {
     // It reads the user's hooks from Copilot CLI's default folder.
     home: |environment| environment.home().join(".copilot"),
     credentials: None,
+    own_tokens: &[],
     routing: Routing::by_variables(""),
     tools: Tools {
         shell: "run_in_terminal runTerminalCommand",

@@ -58,7 +58,8 @@ impl<'a> EventHandler<'a> {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::default(), Some(failure)),
         };
-        let project = Project::open_from(settings, &cwd, &first_folder, environment);
+        let project = Project::open_from(settings, &cwd, &first_folder, environment)
+            .with_own_tokens(crate::agent::own_tokens());
         let record = HookEvent::new(client.id().into());
         Self { event, environment, project, first_folder, settings_failure, store, conversation, record }
     }
