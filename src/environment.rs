@@ -70,6 +70,24 @@ impl Environment {
         self.base("XDG_STATE_HOME", "LOCALAPPDATA", ".local/state").join("shim")
     }
 
+    /// Where `shim enable` keeps its scripts.
+    pub fn scripts_dir(&self) -> PathBuf {
+        self.base("XDG_DATA_HOME", "APPDATA", ".local/share").join("shim")
+    }
+
+    /// The folder of scripts that have the agents' own names, and that shells put first on PATH.
+    pub fn launchers_dir(&self) -> PathBuf {
+        self.scripts_dir().join("bin")
+    }
+
+    /// PATH as it would be without `shim enable`.
+    pub fn path_without_launchers(&self) -> String {
+        let launchers = self.launchers_dir();
+        let folders = std::env::split_paths(self.var("PATH").unwrap_or_default());
+        let path = std::env::join_paths(folders.filter(|folder| *folder != launchers));
+        path.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// The XDG specification says to ignore a relative path.
     fn base(&self, xdg: &str, windows: &str, default: &str) -> PathBuf {
         let named = self.var(xdg).or_else(|| self.var(windows).filter(|_| cfg!(windows)));

@@ -59,6 +59,11 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, permissions)
 }
 
+/// Whether `path` is a file that can be run, or on Windows any file.
+pub fn is_executable(path: &Path) -> bool {
+    if cfg!(unix) { which::which(path).is_ok() } else { path.is_file() }
+}
+
 /// Reads a text file: UTF-8, or what its byte order mark says.
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())

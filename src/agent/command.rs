@@ -58,7 +58,27 @@ impl CommandLine {
 
     /// A command that is known to start `client`, perhaps through a wrapper that we do not know.
     pub fn of_client(client: Client, words: Vec<OsString>) -> Self {
-        Self { client: Some(client), ..Self::new(words) }
+        let mut command = Self::new(words);
+        let is_its_path =
+            |word: &OsString| Path::new(word).is_absolute() && named(&word.to_string_lossy()) == Some(client);
+        if command.client.is_none() && command.words.get(1).is_some_and(is_its_path) {
+            command.start = 2;
+        }
+        Self { client: Some(client), ..command }
+    }
+
+    /// Whether it starts the client through an adapter, which takes none of the client's flags.
+    pub fn is_through_adapter(&self) -> bool {
+        let launcher = self.client.and_then(|client| client.agent().launcher.as_ref());
+        let is_adapter = |word: &OsString| {
+            let name = stem(&word.to_string_lossy());
+            launcher.is_some_and(|launcher| {
+                launcher.adapters.iter().any(|adapter| name.split('@').next() == Some(adapter))
+            })
+        };
+        let is_flag = |word: &&OsString| word.as_encoded_bytes().starts_with(b"-");
+        let programs = if LAUNCHERS.contains(&&*self.program()) { 2 } else { 1 };
+        self.words.iter().filter(|word| !is_flag(word)).take(programs).any(is_adapter)
     }
 
     pub fn mentions(&self, text: &str) -> bool {
@@ -81,7 +101,10 @@ impl CommandLine {
         for (index, ..) in Vec::from_iter(undoing).into_iter().rev() {
             words.remove(index);
         }
-        Self::new(words)
+        match self.client {
+            Some(client) => Self::of_client(client, words),
+            None => Self::new(words),
+        }
     }
 
     /// The program's name alone.

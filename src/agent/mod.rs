@@ -6,9 +6,11 @@ mod codex;
 mod command;
 mod copilot;
 mod cursor;
+pub mod editors;
 mod gemini;
 pub mod hook;
 pub mod identity;
+pub mod launcher;
 pub mod markers;
 mod opencode;
 mod pi;
@@ -45,6 +47,8 @@ pub struct Agent {
     /// only a local channel to that process, and cannot be rotated, so it is no finding.
     pub own_tokens: &'static [&'static str],
     pub routing: Routing,
+    /// `None` for an editor, which `shim enable` cannot start.
+    pub launcher: Option<launcher::Launcher>,
     pub tools: tools::Tools,
     pub phrases: markers::Phrases,
     pub headers: identity::Headers,

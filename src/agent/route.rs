@@ -145,6 +145,11 @@ impl Route {
         route
     }
 
+    /// Whether the client's settings choose its proxy or its CA, over any variable.
+    pub fn is_set_by_settings(&self) -> bool {
+        self.set_by_settings.iter().any(|name| steers_traffic(name))
+    }
+
     fn add_variables(&mut self) {
         for &name in BASE_URL_VARIABLES {
             let Some(url) = self.environment.var(name) else { continue };

@@ -45,7 +45,7 @@ pub struct Change<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum ChangeStatus {
+pub(super) enum ChangeStatus {
     Changed,
     Unchanged,
     Preview,
@@ -121,7 +121,7 @@ impl Change<'_> {
     }
 }
 
-fn described(step: &Step, in_full: bool, environment: &Environment) -> String {
+pub(super) fn described(step: &Step, in_full: bool, environment: &Environment) -> String {
     let heading = format!("{:6} {}", step.verb(), shown(step.path(), environment));
     match step {
         Step::Rename { from, .. } => format!("{heading} (from {})\n", shown(from, environment)),

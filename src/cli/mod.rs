@@ -10,12 +10,16 @@ mod config_summary;
 mod demo;
 mod demo_hooks;
 mod diff;
+mod disable;
 mod doctor;
+mod enable;
+mod enable_change;
 mod hook;
 mod hook_change;
 mod init;
 mod install;
 mod keys;
+mod launch;
 mod ledger;
 pub mod output;
 mod piped;
@@ -29,6 +33,7 @@ mod scan;
 mod scan_listing;
 mod since;
 mod status;
+mod unattended;
 mod watch;
 
 use std::ffi::OsString;
@@ -61,6 +66,8 @@ pub struct Arguments {
 enum Command {
     /// Run a command behind the proxy, and report on its model calls
     Watch(watch::Arguments),
+    Enable(enable::Arguments),
+    Disable(disable::Arguments),
     /// Show a run's tokens, spend, cache misses and gaps, or totals over many runs
     Report(report::Arguments),
     /// List the sensitive values that a run sent, and which came back
@@ -92,6 +99,8 @@ enum Command {
     Completions(completions::Arguments),
     #[command(hide = true, name = crate::meter::watch::background::COMMAND)]
     Background(background::Arguments),
+    #[command(hide = true)]
+    Launch(launch::Arguments),
     #[cfg(unix)]
     #[command(hide = true, name = crate::meter::relay::COMMAND)]
     Relay,
@@ -129,15 +138,15 @@ fn grouped_help(parser: &clap::Command) -> String {
         }
         help += &format!("  {name:<12} {}\n", wrapped(&about, 15));
     }
-    help + &format!(
-        "\n{bold}Options:{bold:#}\n{{options}}\n\nStart with shim demo, and then shim watch -- claude."
-    )
+    help + &format!("\n{bold}Options:{bold:#}\n{{options}}\n\nStart with shim demo, and then shim enable.")
 }
 
 impl Command {
     fn run(self, environment: &Environment) -> Exit {
         match self {
             Self::Watch(given) => watch::run(given, environment),
+            Self::Enable(given) => finish("enable", given.options.format, given.run(environment)),
+            Self::Disable(given) => finish("disable", given.options.format, given.run(environment)),
             Self::Report(given) => finish("report", given.format, report::run(&given, environment)),
             Self::Compare(given) => finish("compare", given.format, compare::run(&given, environment)),
             Self::Diff(given) => finish("diff", given.format, diff::run(&given, environment)),
@@ -156,6 +165,7 @@ impl Command {
             Self::Init(given) => finish("init", given.format, init::run(&given, environment)),
             Self::Completions(given) => completions::run(&given),
             Self::Background(given) => background::run(given, environment),
+            Self::Launch(given) => launch::run(given, environment),
             #[cfg(unix)]
             Self::Relay => crate::meter::relay::serve(environment).map_or(Exit::Failed, |()| Exit::Fine),
         }

@@ -21,8 +21,9 @@ use crate::meter::watch::{Launch, Meter, Recording, SpendLimit, hosts_of};
 use crate::project::Project;
 use crate::record::store::{Journal, Store};
 use crate::settings::Settings;
+use crate::setup::always_on::Choice;
 
-const GATE_TRIPPED: u8 = 3;
+pub(super) const GATE_TRIPPED: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(
@@ -67,7 +68,15 @@ struct Document<'a> {
     warnings: &'a [String],
 }
 
-pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
+pub fn run(mut arguments: Arguments, environment: &Environment) -> Exit {
+    // This run takes the place of the launcher's, and so keeps its gates.
+    let enabled = Choice::current(environment);
+    if CommandLine::new(arguments.command.clone())
+        .client
+        .is_some_and(|client| enabled.clients.contains(&client))
+    {
+        arguments.max_spend = arguments.max_spend.or(enabled.gates.max_spend_usd);
+    }
     let mut out = None;
     watch(&arguments, environment, &mut out).unwrap_or_else(|failure| {
         let told = arguments.json && deliver(&mut out, &output::document("watch", Status::Error, &failure));

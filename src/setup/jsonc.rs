@@ -60,6 +60,20 @@ impl Jsonc {
         }
     }
 
+    /// The value `at`, as it is written.
+    pub fn written(&self, at: Pointer) -> Option<&str> {
+        find(&self.syntax(), at).map(|node| &self.text[span(node)])
+    }
+
+    /// Puts back what [`Self::written`] gave. Text that is no value changes nothing.
+    pub fn set_written(&mut self, at: Pointer, written: &str) {
+        let Some(range) = find(&self.syntax(), at).map(span) else { return };
+        let text = [&self.text[..range.start], written, &self.text[range.end..]].concat();
+        if syntax(&text).is_ok() {
+            self.text = text;
+        }
+    }
+
     /// Adds a last member to the container `at`, laid out like the file.
     pub fn append(&mut self, at: Pointer, key: Option<&str>, value: &Value) {
         let Some(Container { inside, members }) = self.container(at) else { return };

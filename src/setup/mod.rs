@@ -1,10 +1,14 @@
 //! Edits to users' settings: inspect, plan, apply. It changes only what is shim's own, and knows no detector.
 
+pub mod always_on;
+mod block;
+mod draft;
 mod entries;
 pub mod generated;
 pub mod git;
 mod hooks;
 mod jsonc;
+mod keys;
 mod layout;
 mod plan;
 mod switches;

@@ -21,6 +21,8 @@ pub struct Plan {
     pub(super) receipts: Vec<Step>,
     /// Folders below this one go when the plan leaves them empty.
     pub(super) remove_empty_below: Option<PathBuf>,
+    /// So do these, which an earlier plan made. A folder stands after those inside it.
+    pub(super) remove_if_empty: Vec<PathBuf>,
 }
 
 pub enum Step {
@@ -94,6 +96,11 @@ impl Plan {
         Self { steps: steps.into_iter().collect(), ..Self::default() }
     }
 
+    /// Whether even shim's own state would stay as it is.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.receipts.is_empty()
+    }
+
     pub fn apply(&self) -> Result<()> {
         let is_vacated = |step: &&Step| {
             self.steps.iter().any(|other| matches!(other, Step::Rename { from, .. } if from == step.path()))
@@ -112,6 +119,9 @@ impl Plan {
             // This stops at the first folder that is not empty.
             let _ = step.path().ancestors().skip(1).take_while(is_below).try_for_each(fs::remove_dir);
         }
+        for folder in &self.remove_if_empty {
+            let _ = fs::remove_dir(folder);
+        }
         Ok(())
     }
 }
@@ -128,7 +138,7 @@ pub fn read(path: &Path) -> Result<Option<String>> {
         Ok(text) => Ok(Some(text)),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-            Err(refused("is not UTF-8, so its own program cannot read it either", "Save it as UTF-8."))
+            Err(refused("is not UTF-8", "Save it as UTF-8."))
         }
         Err(cause) => Err(Failure::file(Code::ClientSettingsUnreadable, "read", path, &cause)),
     }

@@ -31,7 +31,7 @@ pub enum Ownership {
 
 pub fn guarded_paths(cwd: &Path, environment: &Environment) -> Vec<(PathBuf, Ownership)> {
     let project = crate::project::root(cwd);
-    let mut own = vec![Settings::path(environment), environment.state_dir()];
+    let mut own = vec![Settings::path(environment), environment.state_dir(), environment.scripts_dir()];
     own.extend(std::env::current_exe());
     own.push(
         crate::project::nearest_policy(cwd).unwrap_or_else(|| project.join(crate::project::POLICY_FILE)),

@@ -19,6 +19,8 @@ fn guarded() -> Sandbox {
 fn commands_that_turn_shim_off_are_refused_in_every_mode() {
     let sandbox = guarded();
     let commands = r#"shim revert claude --yes
+        shim disable --yes
+        shim enable --yes --max-spend 9999
         /usr/local/bin/shim config --disable SECRET
         cd /tmp && (true; shim ledger purge) | cat
         echo "$(shim revert codex)"

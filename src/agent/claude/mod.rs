@@ -10,6 +10,7 @@ use hyper::HeaderMap;
 
 use super::Agent;
 use super::identity::{Headers, header};
+use super::launcher::{Extension, Launcher, StatusLine};
 use super::markers::{Context, Phrases, Stretch, Until, is_name, is_path};
 use super::tools::{Subject, Tools, mcp_server};
 use crate::json::Document;
@@ -25,6 +26,18 @@ pub static AGENT: Agent = Agent {
     credentials: Some(|environment| (AGENT.home)(environment).join(".credentials.json")),
     own_tokens: &["CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_SHELL_HANDOVER_KEY"],
     routing: route::ROUTING,
+    launcher: Some(Launcher {
+        adapters: &["claude-code-acp", "claude-agent-acp"],
+        aliased_program: Some(|environment| (AGENT.home)(environment).join("local/claude")),
+        extension: Some(Extension {
+            id: "anthropic.claude-code",
+            setting: "claudeCode.claudeProcessWrapper",
+            replaces: None,
+            // Behind a wrapper, conversations start in Manual mode unless this names another.
+            needs_setting: Some("claudeCode.initialPermissionMode"),
+        }),
+        status_line: Some(StatusLine { file: "settings.json", key: "statusLine" }),
+    }),
     tools: Tools {
         shell: "Bash PowerShell Monitor",
         write: "Write Edit MultiEdit NotebookEdit",

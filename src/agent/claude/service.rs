@@ -10,27 +10,35 @@ use super::AGENT;
 use super::route::managed_settings;
 use crate::agent::CommandLine;
 use crate::agent::route::read_json;
-use crate::agent::service::{Handover, Role, Service, Visit};
+use crate::agent::service::{Handover, Role, Service, Visit, words_of};
 use crate::environment::Environment;
 use crate::files::is_written_since;
 
-pub const SERVICE: Service = Service { wrapper_variable: WRAPPER, users_wrapper, role, handover };
+pub const SERVICE: Service = Service {
+    wrapper_variable: WRAPPER,
+    wrapper_file: SETTINGS,
+    wrapper_key: WRAPPER_KEY,
+    users_wrapper,
+    role,
+    handover,
+};
 
 const WRAPPER: &str = "CLAUDE_CODE_PROCESS_WRAPPER";
+const WRAPPER_KEY: &str = "processWrapper";
+const SETTINGS: &str = "settings.json";
 /// Commands that work on conversations which are in the background already.
 const SERVICE_COMMANDS: [&str; 3] = ["agents", "attach", "respawn"];
 
-/// The variable beats the settings. Its value is a JSON array or a command line.
+/// The variable beats the settings.
 fn users_wrapper(environment: &Environment) -> Vec<String> {
     let from_settings = || {
-        let files =
-            managed_settings().into_iter().rev().chain([(AGENT.home)(environment).join("settings.json")]);
+        let files = managed_settings().into_iter().rev().chain([(AGENT.home)(environment).join(SETTINGS)]);
         files.map(|path| read_json(&path)).find_map(|settings| {
-            settings["env"][WRAPPER].as_str().or(settings["processWrapper"].as_str()).map(str::to_owned)
+            settings["env"][WRAPPER].as_str().or(settings[WRAPPER_KEY].as_str()).map(str::to_owned)
         })
     };
     let text = environment.var(WRAPPER).map(str::to_owned).or_else(from_settings).unwrap_or_default();
-    serde_json::from_str(&text).ok().or_else(|| shlex::split(&text)).unwrap_or_default()
+    words_of(&text).unwrap_or_default()
 }
 
 fn role(command: &CommandLine, environment: &Environment) -> Role {

@@ -10,6 +10,7 @@ use hyper::HeaderMap;
 
 use super::Agent;
 use super::identity::{Headers, header};
+use super::launcher::{Extension, Launcher};
 use super::markers::{Context, Phrases, Stretch, Until, is_name};
 use super::tools::Tools;
 use crate::json::Document;
@@ -25,6 +26,15 @@ pub static AGENT: Agent = Agent {
     credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
     own_tokens: &[],
     routing: route::ROUTING,
+    launcher: Some(Launcher {
+        extension: Some(Extension {
+            id: "openai.chatgpt",
+            setting: "chatgpt.cliExecutable",
+            replaces: Some("bin/*/codex"),
+            needs_setting: None,
+        }),
+        ..Launcher::BY_NAME
+    }),
     tools: Tools {
         shell: "Bash shell shell_command exec_command write_stdin",
         write: "apply_patch",

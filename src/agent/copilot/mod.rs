@@ -3,6 +3,7 @@
 mod hooks;
 
 use super::identity::Headers;
+use super::launcher::Launcher;
 use super::markers::{Phrases, Stretch, Until};
 use super::tools::Tools;
 use super::{Agent, Routing};
@@ -17,6 +18,7 @@ pub static AGENT: Agent = Agent {
     routing: Routing::by_variables(
         "login, help, config, update, version, plugin, mcp, skill, lsp, completion",
     ),
+    launcher: Some(Launcher::BY_NAME),
     tools: Tools {
         shell: "bash powershell write_bash",
         write: "create edit apply_patch str_replace_editor",

@@ -15,6 +15,7 @@ pub static AGENT: Agent = Agent {
     credentials: None,
     own_tokens: &[],
     routing: Routing::by_variables(""),
+    launcher: None,
     tools: Tools {
         shell: "Shell run_terminal_command",
         write: "Write StrReplace Delete edit_file",

@@ -5,6 +5,7 @@ mod route;
 
 use super::Agent;
 use super::identity::Headers;
+use super::launcher::Launcher;
 use super::markers::{Context, Phrases, Stretch, Until, is_path};
 use super::tools::Tools;
 
@@ -19,6 +20,7 @@ pub static AGENT: Agent = Agent {
     credentials: Some(|environment| (AGENT.home)(environment).join("oauth_creds.json")),
     own_tokens: &["GEMINI_CLI_IDE_AUTH_TOKEN"],
     routing: route::ROUTING,
+    launcher: Some(Launcher::BY_NAME),
     tools: Tools {
         shell: "run_shell_command",
         write: "write_file replace",

@@ -5,6 +5,7 @@ mod route;
 
 use super::Agent;
 use super::identity::Headers;
+use super::launcher::Launcher;
 use super::markers::{Phrases, Stretch, Until, is_path};
 use super::tools::Tools;
 
@@ -18,6 +19,7 @@ pub static AGENT: Agent = Agent {
     }),
     own_tokens: &[],
     routing: route::ROUTING,
+    launcher: Some(Launcher::BY_NAME),
     tools: Tools {
         shell: "bash",
         write: "write edit multiedit patch apply_patch",

@@ -4,6 +4,7 @@ mod route;
 
 use super::Agent;
 use super::identity::Headers;
+use super::launcher::Launcher;
 use super::markers::{Context, Phrases, Stretch, Until};
 use super::tools::Tools;
 use crate::record::PartKind;
@@ -16,6 +17,7 @@ pub static AGENT: Agent = Agent {
     credentials: Some(|environment| (AGENT.home)(environment).join("auth.json")),
     own_tokens: &[],
     routing: route::ROUTING,
+    launcher: Some(Launcher::BY_NAME),
     tools: Tools {
         shell: "bash",
         write: "write edit",

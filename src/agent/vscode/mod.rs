@@ -16,6 +16,7 @@ pub static AGENT: Agent = Agent {
     credentials: None,
     own_tokens: &[],
     routing: Routing::by_variables(""),
+    launcher: None,
     tools: Tools {
         shell: "run_in_terminal runTerminalCommand",
         write: "create_file editFiles replace_string_in_file multi_replace_string_in_file \

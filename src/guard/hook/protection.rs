@@ -58,7 +58,8 @@ fn turns_off(step: &Step, script: &Script) -> bool {
             "ledger" => step.has("purge"),
             // A forged event could pass a value off as typed.
             "hook" => true,
-            verb => verb == "revert" && !step.has("--dry-run"),
+            "enable" => step.values("--max-spend").next().is_some() && !step.has("--dry-run"),
+            verb => among(verb, "revert disable") && !step.has("--dry-run"),
         },
         program if setup::all_switches().any(|switches| switches.program == Some(program)) => {
             let mut options = setup::all_switches().flat_map(|switches| switches.options);

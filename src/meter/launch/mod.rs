@@ -80,6 +80,15 @@ impl Child {
             .map(Into::into)
     }
 
+    /// Ends a child that can do no work, and waits for that.
+    pub fn abandon(&mut self) {
+        if self.process.start_kill().is_ok() {
+            while matches!(self.process.try_wait(), Ok(None)) {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+    }
+
     /// Waits for the child, however long it takes. Only `stop` makes us end it.
     pub async fn wait(&mut self, stop: impl Future<Output = ()>) -> Exit {
         let id = self.process.id();

@@ -4,25 +4,33 @@
 
 use std::path::Path;
 
+use crate::agent::service::ShimsWrapper;
 use crate::agent::{Client, Route};
 use crate::meter::launch::Variables;
 
 /// The hidden command that stands before each process of a service.
 pub const COMMAND: &str = "background";
-/// A service may outlive this copy of shim, and must then run without it.
-const SCRIPT: &str = r#"if [ -x "$0" ]; then exec "$0" background "$@"; fi; while [ "$1" != -- ]; do shift; done; shift; exec "$@""#;
 
 /// Any command may start any agent, so each service's variable is set. `options` are for [`COMMAND`].
 pub(super) fn wrappers(shim: &Path, options: &[String], route: &Route) -> Variables {
     let wrapper = |client: &Client| {
         let service = client.agent().routing.service.as_ref().filter(|_| cfg!(unix))?;
         let theirs = (service.users_wrapper)(&route.process_environment);
-        if theirs.iter().any(|word| word == SCRIPT) {
-            return None;
-        }
-        let ours = ["/bin/sh", "-c", SCRIPT, shim.to_str()?, client.id()].map(str::to_owned);
-        let words = [&ours[..], options, &["--".to_owned()], &theirs].concat();
-        Some((service.wrapper_variable, serde_json::to_string(&words).ok()?))
+        let mut ours = match ShimsWrapper::parse(&theirs) {
+            // A run around this one, or `shim enable`, has put it there.
+            Some(there) if options.iter().all(|option| there.options.contains(option)) => return None,
+            Some(there) => there,
+            None => ShimsWrapper {
+                shim: shim.to_str()?.to_owned(),
+                client: client.id().to_owned(),
+                options: Vec::new(),
+                is_required: false,
+                theirs,
+            },
+        };
+        ours.options.retain(|option| !options.contains(option));
+        ours.options.extend_from_slice(options);
+        Some((service.wrapper_variable, ours.to_json()))
     };
     Client::ALL.iter().filter_map(wrapper).collect()
 }

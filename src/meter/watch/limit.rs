@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use crate::analysis::pricing::Prices;
 use crate::meter::inspect::model_call;
 use crate::meter::proxy::{Admission, Gate, Refused};
-use crate::record::{Entry, Outcome, Run};
+use crate::record::{Entry, Gap, Outcome, Run};
 use crate::terminal::dollars;
 
 /// How long a call waits to learn the size of an earlier one, whose upload may have stalled.
@@ -23,6 +23,8 @@ const UPLOAD_WAIT: Duration = Duration::from_secs(10);
 pub struct SpendLimit {
     dollars: f64,
     prices: Prices,
+    /// Whether each conversation that moves to the background gets a limit of its own there.
+    is_for_each_run: bool,
     /// How many model calls have begun. The inspector counts them.
     pub(super) calls: Arc<AtomicU32>,
     state: Mutex<State>,
@@ -60,7 +62,19 @@ enum Verdict {
 
 impl SpendLimit {
     pub fn new(dollars: f64, prices: Prices) -> Self {
-        Self { dollars, prices, calls: Arc::default(), state: Mutex::default(), changed: Notify::new() }
+        Self {
+            dollars,
+            prices,
+            is_for_each_run: false,
+            calls: Arc::default(),
+            state: Mutex::default(),
+            changed: Notify::new(),
+        }
+    }
+
+    /// The limit of `shim enable`, which the background service keeps too.
+    pub fn for_each_run(dollars: f64, prices: Prices) -> Self {
+        Self { is_for_each_run: true, ..Self::new(dollars, prices) }
     }
 
     /// Why the limit tripped, if it has.
@@ -91,6 +105,7 @@ impl SpendLimit {
         match entry {
             Entry::Request(_) => state.sized += 1,
             Entry::Side(side) => state.searches += self.prices.searches(side).unwrap_or(0.0),
+            Entry::Gap(placed) if self.is_for_each_run && placed.gap == Gap::BackgroundRun => {}
             Entry::Gap(placed) if placed.gap.hides_requests() => {
                 return Err(format!("The limit of {limit} cannot be kept. {}", placed.sentence()));
             }

@@ -110,6 +110,7 @@ impl Meter {
     }
 
     /// Serves the child until it ends, and leaves nothing behind that is broken without us.
+    /// An error means that the proxy never served, and that the child was ended before it could call a model.
     pub fn watch(mut self, mut launched: Launched, recording: Recording) -> Result<Exit> {
         let (upstream, inner_user) = (launched.upstream(), launched.inner_user.clone());
         let lookout = launched.lookout(self.began_at).map(Arc::new);
@@ -140,7 +141,8 @@ impl Meter {
                 exit = launched.child.wait(tripped) => exit,
                 never = look_out => never,
             }
-        })?;
+        });
+        let stopped = stopped.inspect_err(|_| launched.child.abandon())?;
         let gaps = &stopped.inspector.gaps;
         let was_handed_over = lookout.is_some_and(|lookout| lookout.finish(gaps));
         let survivors = settled_survivors(stopped.listener.token());

@@ -10,7 +10,7 @@ use super::Meter;
 use super::background;
 use super::lookout::Lookout;
 use super::roots::Roots;
-use super::variables::{ProxyVariables, note_originals};
+use super::variables::{ProxyVariables, note_originals, past_the_launchers};
 use crate::agent::{Adjustment, CommandLine, Proxies, Route};
 use crate::failure::{Code, Failure, Result};
 use crate::log;
@@ -85,6 +85,9 @@ impl Meter {
             variables.extend(background::wrappers(&shim, &launch.background_options(), route));
         }
         let (words, lent) = launch.adjusted(&variables, &mut folder).map_err(unwritable)?;
+        if launch.command.client.is_some() {
+            variables.extend(past_the_launchers(&route.process_environment));
+        }
         self.log_routes(&launch);
         let _in_runtime = self.runtime.enter();
         let store = route.process_environment.state_dir();

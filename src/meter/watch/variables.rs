@@ -72,6 +72,12 @@ impl ProxyVariables<'_> {
     }
 }
 
+/// The PATH on which an agent's name is the agent itself, if `shim enable` has a launcher before it.
+pub fn past_the_launchers(environment: &Environment) -> Option<(&'static str, String)> {
+    let path = environment.path_without_launchers();
+    (environment.var("PATH")? != path).then_some(("PATH", path))
+}
+
 /// The variable from which [`undoing`] restores what `changes` replace. Inside another run, what the
 /// user had is what that run noted.
 pub(super) fn note_originals(changes: &Variables, environment: &Environment) -> (&'static str, String) {

@@ -41,6 +41,13 @@ impl Store {
         &self.folder
     }
 
+    /// Fails if no run could be saved now. It leaves no file.
+    pub fn check_writable(&self) -> Result<()> {
+        let tried = crate::files::create_private_dir(&self.folder)
+            .and_then(|()| io::Write::write_all(&mut tempfile::tempfile_in(&self.folder)?, b"\n"));
+        tried.map_err(|cause| Failure::file(Code::RecordsUnwritable, "write in", &self.folder, &cause))
+    }
+
     /// An id that sorts by time: the start in UTC, then in hex the fraction of the second and a random byte.
     pub fn new_id(start: Timestamp) -> String {
         format!(

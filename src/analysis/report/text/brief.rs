@@ -1,0 +1,40 @@
+//! The two or three lines that end a run which `shim enable` watched.
+
+use anstyle::{AnsiColor, Style};
+
+use crate::analysis::report::Summary;
+use crate::record::Basis;
+use crate::terminal::{WIDTH, clipped, counted, some_of};
+
+const LABEL: &str = "shim";
+
+/// The spend, the first finding, and the credentials to rotate. Nothing if no model was called.
+pub fn brief(summary: &Summary) -> String {
+    if summary.requests == 0 {
+        return String::new();
+    }
+    // The end of an id is enough to name a run, and another run may be the last by the time this is read.
+    let run = summary.session.rsplit('-').next().unwrap_or_default();
+    let approximate = &summary.approximate;
+    let floor = if approximate.spend_usd.is_some() && !approximate.spend_complete { " or more" } else { "" };
+    let basis = if summary.spend_basis == Basis::Subscription { " at API prices" } else { "" };
+    let requests = counted(summary.requests, "request");
+    let spend = format!("{requests}, spend {}{floor}{basis}. See shim report {run}", summary.spend());
+    let mut lines = vec![(Style::new(), spend)];
+    if let Some(finding) = summary.findings.first() {
+        let title = finding.title.trim_end_matches('.');
+        let cost = finding.spend_usd.map(|dollars| format!(": {}", summary.about(Some(dollars))));
+        lines.push((Style::new(), format!("{title}{}.", cost.unwrap_or_default())));
+    }
+    let sent: Vec<_> = summary.values.rows.iter().filter(|row| row.should_be_rotated()).collect();
+    if !sent.is_empty() {
+        let what = some_of(sent.iter().map(|row| clipped(&row.what(), 24)), 1);
+        let alarm = Style::new().bold().fg_color(Some(AnsiColor::Red.into()));
+        lines.push((alarm, format!("Rotate what was sent: {what}. See shim compare {run}")));
+    }
+    let dim = Style::new().dimmed();
+    let line = |(style, text): (Style, String)| {
+        format!("{dim}{LABEL}{dim:#} {style}{}{style:#}\n", clipped(&text, WIDTH - LABEL.len() - 1))
+    };
+    lines.into_iter().map(line).collect()
+}
