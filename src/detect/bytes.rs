@@ -17,6 +17,8 @@ pub const BLANK: ByteSet = ByteSet::of(" \t");
 pub const SPACE: ByteSet = BLANK.and("\r\n");
 pub const QUOTE: ByteSet = ByteSet::of("\"'`");
 
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 impl ByteSet {
     pub const fn of(members: &str) -> Self {
         Self([false; 256]).and(members)

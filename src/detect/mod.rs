@@ -10,6 +10,7 @@ mod custom;
 mod encoded;
 mod entity;
 mod escapes;
+mod file_name;
 mod keywords;
 mod known;
 mod neighbours;
@@ -22,6 +23,7 @@ mod table;
 mod variable;
 mod words;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use strum::VariantArray;
@@ -30,13 +32,16 @@ pub use canonical::canonical;
 pub use custom::{Custom, CustomEntry, MAX_CUSTOM_PATTERNS};
 pub use entity::{Entities, Entity, Severity, UnknownEntity};
 pub use escapes::unescaped;
+pub use file_name::is_key_store;
 pub use known::Known;
+pub use personal::is_reserved;
 pub use placeholder::{Numbering, Placeholder, Reveal, placeholder, placeholders, redact};
 pub use rule::{Finding, Rule, RuleId};
 pub use variable::{is_variable, variable_at};
 
 use known::KnownValues;
 use rule::{General, Source};
+use words::{WordList, words_backwards};
 
 /// A Kubernetes secret that holds a Docker login is base64 inside base64.
 const MAX_BASE64_DEPTH: u8 = 2;
@@ -53,6 +58,7 @@ pub struct Detector {
     known: KnownValues,
     exempt: Vec<String>,
     exempt_variables: Vec<&'static str>,
+    root: PathBuf,
 }
 
 impl Detector {
@@ -67,6 +73,11 @@ impl Detector {
     /// Also finds these values with no name beside them, as `SECRET`.
     pub fn with_known(self, known: impl IntoIterator<Item = Known>) -> Self {
         Self { known: self.known.with(known), ..self }
+    }
+
+    /// The top of the project. The names of the folders above it say nothing of a file.
+    pub fn with_root(self, root: &Path) -> Self {
+        Self { root: root.to_owned(), ..self }
     }
 
     /// Never reports `value`, the token of shim's own proxy: bare, or as the proxy's login.
@@ -88,13 +99,46 @@ impl Detector {
 
     /// The findings in `text`, which stood under the JSON key `key`.
     pub fn scan_under(&self, key: &str, text: &[u8]) -> Vec<Finding> {
+        self.conclude(text, self.candidates_under(key, text))
+    }
+
+    /// The findings in `text`, which is the content of the file `path`, with or without line numbers.
+    /// A value alone in a file named for it is found, and a made-up password in a test is not.
+    pub fn scan_file(&self, path: &Path, text: &[u8]) -> Vec<Finding> {
+        self.scan_file_under(path, "", text)
+    }
+
+    /// The same for a string under the JSON key `key`, in a tool's call or result about that file.
+    pub fn scan_file_under(&self, path: &Path, key: &str, text: &[u8]) -> Vec<Finding> {
+        /// Under other keys a client keeps its own remarks, such as `"type": "create"`.
+        static CONTENT: WordList =
+            WordList::new("content contents text stdout output result file string str display llm");
+        let mut found = self.candidates_under(key, text);
+        if words_backwards(key.as_bytes()).next().is_none_or(|word| CONTENT.has(word)) {
+            secret::find_in_file(path.as_os_str().as_encoded_bytes(), text, &mut found);
+        }
+        let mut found = self.conclude(text, found);
+        if !found.is_empty() && file_name::is_test(path, &self.root) {
+            found.retain(|finding| !secret::is_made_up(finding, text));
+        }
+        found
+    }
+
+    /// A finding for all of a file that holds keys in a form that is not text. `head` is how it starts.
+    pub fn key_file(&self, path: &Path, head: &[u8]) -> Option<Finding> {
+        let holds_keys = is_key_store(path) || secret::is_binary_key(head);
+        (holds_keys && !head.is_empty() && self.entities.contains(Entity::Secret))
+            .then(|| Finding::new(General::KeyFile, 0..head.len()))
+    }
+
+    fn candidates_under(&self, key: &str, text: &[u8]) -> Vec<Finding> {
         let mut found = self.candidates(text, 0);
         let is_one_value = text.len() <= MAX_KEYED_VALUE && !text.trim_ascii_end().contains(&b'\n');
         if is_one_value && self.exempt_variables.contains(&key) {
             return Vec::new();
         }
         if !is_one_value || key.is_empty() {
-            return self.conclude(text, found);
+            return found;
         }
         secret::under_name(key.as_bytes(), text, &mut found);
         if !found.is_empty() || bytes::DIGIT.any(text) {
@@ -108,7 +152,7 @@ impl Detector {
                 }
             }
         }
-        self.conclude(text, found)
+        found
     }
 
     /// The rule behind a finding of this detector.

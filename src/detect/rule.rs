@@ -82,6 +82,7 @@ impl Source {
 pub(super) enum General {
     DatabaseUrl,
     PrivateKey,
+    KeyFile,
     UrlCredential,
     Authorization,
     Cookie,
@@ -89,6 +90,7 @@ pub(super) enum General {
     LoginList,
     Assignment,
     Column,
+    CredentialFile,
     PrefixedToken,
     LabelledToken,
     Iban,
@@ -114,6 +116,8 @@ impl General {
         match self {
             Self::DatabaseUrl => ("database-url", Entity::DbUri, High),
             Self::PrivateKey => ("private-key", Entity::Secret, Critical),
+            Self::KeyFile => ("key-file", Entity::Secret, High),
+            Self::CredentialFile => ("credential-file", Entity::Secret, High),
             Self::UrlCredential => ("url-credential", Entity::Secret, High),
             Self::Authorization => ("authorization", Entity::Secret, High),
             Self::Cookie => ("cookie", Entity::Secret, High),

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::Finding;
-use super::bytes::{BLANK, ByteSet, DIGIT, QUOTE, WORD, line_ahead, line_behind, line_number_length};
+use super::bytes::{
+    BLANK, BYTE_ORDER_MARK, ByteSet, DIGIT, QUOTE, WORD, line_ahead, line_behind, line_number_length,
+};
 use super::personal::{self, Cue};
 use super::rule::General;
 use super::secret::{self, Strength};
@@ -13,7 +15,6 @@ const PADDING: ByteSet = QUOTE.and(" ");
 /// A line of headings is no longer, and neither is a heading.
 const MAX_HEADER: usize = 2048;
 const MAX_HEADING: usize = 48;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 enum Column {
     Credential(Strength, Range<usize>),

@@ -86,7 +86,11 @@ impl Project {
 
     /// As [`Settings::detector_for`], and it also knows [`Self::credentials`] by value.
     pub fn detector_for(&self, names: &[&str]) -> Detector {
-        self.settings.detector_for(names).with_known(self.known()).with_exempt_variables(&self.own_tokens)
+        self.settings
+            .detector_for(names)
+            .with_root(root(&self.folder))
+            .with_known(self.known())
+            .with_exempt_variables(&self.own_tokens)
     }
 
     /// It finds credentials even where the settings turn them off, since labels are stored.

@@ -8,7 +8,7 @@ mod answers;
 mod bad_input;
 mod conversation;
 mod doctor;
-mod events;
+pub mod events;
 mod folders;
 mod install;
 mod losses;

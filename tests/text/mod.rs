@@ -2,9 +2,11 @@
 
 mod cases;
 mod config;
+mod files;
 mod keys;
 mod paths;
 mod policy;
 mod properties;
+mod staged;
 mod stdin;
 mod values;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::fakes;
 use crate::support::sandbox::{Ran, Sandbox};
 
-fn places(ran: &Ran) -> Vec<String> {
+pub fn places(ran: &Ran) -> Vec<String> {
     let place = |found: &Value| format!("{}:{}", found["path"].as_str().unwrap(), found["line"]);
     ran.json()["findings"].as_array().unwrap().iter().map(place).collect()
 }

@@ -7,12 +7,14 @@ mod national;
 mod network;
 mod number;
 mod phone;
+mod reserved;
 
 use super::bytes::{ALNUM, DIGIT, LETTER, next_where};
 use super::rule::General;
 use super::words::{WordList, words_backwards, words_before};
 use super::{Entities, Entity, Finding};
 use number::Number;
+pub use reserved::is_reserved;
 
 /// What a label says a number is.
 #[derive(Clone, Copy, PartialEq, Eq)]

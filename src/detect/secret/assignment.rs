@@ -142,7 +142,13 @@ impl<'a> Name<'a> {
         }
         let in_resource_name =
             is_colon && self.before().ends_with(b":") && contains(self.line_before(), "arn:");
-        if in_resource_name {
+        // grep puts `token.txt:12:` before a line.
+        let number_end = DIGIT.end(self.text, cursor.at);
+        let is_place = is_colon
+            && self.written().contains(&b'.')
+            && number_end > cursor.at
+            && self.text.get(number_end) == Some(&b':');
+        if in_resource_name || is_place {
             return None;
         }
         cursor.eat_any(&["** ", " !!str"]);

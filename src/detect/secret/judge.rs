@@ -217,7 +217,9 @@ fn is_passphrase(value: &[u8]) -> bool {
     );
     let words = || value.split(|&byte| byte == b' ');
     let is_pair = words().all(|word| word.len() >= 3 && !COMMON.has(word));
-    let plain = (is_pair || words().count() >= 3) && words().all(|word| word.len() >= 2 && LOWER.all(word));
+    let plain = (is_pair || words().count() >= 3)
+        && words().all(|word| word.len() >= 2 && LOWER.all(word) || DIGIT.all(word))
+        && words().filter(|word| LOWER.any(word)).count() >= 2;
     let spiced = words().any(|word| DIGIT.any(word) && LETTER.count(word) >= 2)
         && const { ALNUM.and(" !@#$&*?") }.all(value);
     (plain || spiced) && !words().any(|word| GRAMMAR.has(word))

@@ -9,6 +9,8 @@ mod judge;
 mod labelled;
 mod literal;
 mod login_list;
+mod lone_value;
+mod made_up;
 mod manifest;
 mod name;
 mod private_key;
@@ -21,8 +23,10 @@ use std::ops::Range;
 
 pub use format::{Format, cued_formats, formats};
 pub use judge::is_ordinary;
+pub use lone_value::find_in_file;
+pub use made_up::is_made_up;
 pub use name::{Strength, strength};
-pub use private_key::key_material;
+pub use private_key::{is_binary_key, key_material};
 pub use url::PROXY_USER;
 
 use super::bytes::{ByteSet, TOKEN};
@@ -44,6 +48,7 @@ pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found:
     let mut read_to = 0;
     for name in names {
         assignment::find(text, name, found);
+        lone_value::find_after_path(text, name, found);
         // These read on to the end of a line or an object, and need not do so twice.
         if name.start >= read_to {
             let header_end = header::find(text, name, found);

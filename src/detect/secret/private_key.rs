@@ -7,9 +7,9 @@ use memchr::memmem::{self, Finder};
 
 use super::randomness::{is_monotonous, looks_random};
 use super::stand_in::has_word_between_slashes;
-use crate::detect::Finding;
 use crate::detect::bytes::{ALNUM, BASE64, ByteSet, Cursor, ahead, behind, contains, starts_with_any};
 use crate::detect::rule::General;
+use crate::detect::{Finding, encoded};
 
 const BODY: ByteSet = ALNUM.and("+/=");
 /// A line of a key is longer, apart from the last.
@@ -124,7 +124,13 @@ fn starts_key(run: &[u8]) -> bool {
     const WHOLE: [&str; 6] =
         ["b3BlbnNzaC1rZXktdjE", "MHcCAQEEI", "MHQCAQEEI", "MIGHAgEAMBMG", "MIGkAgEBBD", "MC4CAQAwBQYDK2V"];
     starts_with_any(run, &WHOLE)
-        || run.starts_with(b"MII") && starts_with_any(&run[6..], &["IBAAJ", "IBAAK", "IBADANBgkq"])
+        || run.starts_with(b"MII")
+            && starts_with_any(run.get(6..).unwrap_or_default(), &["IBAAJ", "IBAAK", "IBADANBgkq"])
+}
+
+/// Whether `head` starts a private key in DER.
+pub fn is_binary_key(head: &[u8]) -> bool {
+    starts_key(encoded::encode(ahead(head, 0, 48)).as_bytes())
 }
 
 fn follows_putty_header(text: &[u8], start: usize) -> bool {

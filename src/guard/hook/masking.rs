@@ -7,7 +7,7 @@ use super::policy::Policy;
 use super::recall;
 use super::state::{Conversation, Values};
 use crate::agent::hook::payload::PayloadText;
-use crate::detect::{Detector, Entity, Finding, canonical, placeholders, redact};
+use crate::detect::{Detector, Entity, Finding, canonical, is_reserved, placeholders, redact};
 use crate::failure::Result;
 use crate::record::hook::{Action, HookEvent};
 use crate::settings::{Direction, Settings};
@@ -105,14 +105,20 @@ impl Masking<'_> {
 
     fn findings(&self, piece: &PayloadText) -> Vec<Finding> {
         let text = piece.text.as_bytes();
-        let mut findings = self.detector.scan_under(&piece.key, text);
+        let mut findings = match self.options.path {
+            Some(path) => self.detector.scan_file_under(path, &piece.key, text),
+            None => self.detector.scan_under(&piece.key, text),
+        };
         findings.retain(|finding| {
             // Personal data that only a second scan finds is in paths, which the first scan left on purpose.
             let is_new = || finding.entity.is_credential() && self.action(finding) == Action::Mask;
             let is_host = self.options.fetches
                 && !finding.entity.is_credential()
                 && ends_in_host(&text[..finding.span.end]);
+            let is_example =
+                self.policy_at(finding).direction == Direction::Inbound && is_reserved(finding, text);
             !is_host
+                && !is_example
                 && (!self.options.already_scanned || is_new())
                 && !self.settings.allows(self.detector, finding, text, self.options.path)
         });

@@ -9,13 +9,16 @@ use parking_lot::Mutex;
 use super::report::{Hit, ScanReport, Skip};
 use super::stream::{Window, Windows};
 use super::suppression::Suppressions;
-use crate::detect::Detector;
+use crate::detect::{Detector, Finding};
 use crate::failure::{Code, Failure};
 use crate::label::Scrubber;
 use crate::project::Project;
 
 /// Git looks this far for a zero byte to call a file binary.
 const SNIFFED: u64 = 8000;
+
+/// Says of a finding in a text whether it is to be judged.
+pub(super) type Filter<'a> = &'a dyn Fn(&Finding, &[u8]) -> bool;
 
 /// Shared by the threads of one scan.
 pub struct Scanner<'a> {
@@ -43,17 +46,26 @@ impl<'a> Scanner<'a> {
     }
 
     /// Scans `content` as the file at the absolute `path`.
-    pub(super) fn scan(&self, path: &Path, mut content: impl Read) -> io::Result<()> {
+    pub(super) fn scan(&self, path: &Path, mut content: impl Read, counts: Filter) -> io::Result<()> {
         let mut head = Vec::with_capacity(SNIFFED as usize);
         content.by_ref().take(SNIFFED).read_to_end(&mut head)?;
+        if let Some(whole) = self.detector.key_file(path, &head) {
+            let findings = Vec::from_iter(counts(&whole, &head).then_some(whole));
+            self.record(&Window { text: &head, settled: 0..head.len(), findings }, 1, path, &|| {
+                self.label(path)
+            });
+            self.report.lock().files += 1;
+            return Ok(());
+        }
         if head.contains(&0) && encoding_rs::Encoding::for_bom(&head).is_none() {
             self.skip(Skip::Binary, path);
             return Ok(());
         }
-        let mut windows = Windows::new(head.chain(content), &self.detector);
+        let mut windows = Windows::new(head.chain(content), &self.detector).of_file(path);
         let label = OnceLock::new();
         let mut line = 1;
-        while let Some(window) = windows.advance()? {
+        while let Some(mut window) = windows.advance()? {
+            window.findings.retain(|finding| counts(finding, window.text));
             line = self.record(&window, line, path, &|| label.get_or_init(|| self.label(path)).clone());
             (self.progress)(window.settled.len() as u64);
         }

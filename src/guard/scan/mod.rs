@@ -1,6 +1,7 @@
 //! The detector over streams, files and repositories.
 
 mod file;
+mod git;
 mod report;
 pub mod sarif;
 pub mod staged;

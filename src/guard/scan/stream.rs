@@ -5,6 +5,7 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
 
 use crate::detect::{Detector, Finding};
 
@@ -25,6 +26,7 @@ pub struct Window<'a> {
 pub struct Windows<'a, R> {
     input: R,
     detector: &'a Detector,
+    path: Option<&'a Path>,
     buffer: Vec<u8>,
     /// Where in `buffer` the part that is not yet settled starts.
     next: usize,
@@ -43,7 +45,12 @@ impl<'a, R: Read> Windows<'a, R> {
     /// Small windows let a test put an edge everywhere.
     pub fn with_sizes(input: R, detector: &'a Detector, step: usize, context: usize) -> Self {
         let buffer = Vec::with_capacity(context);
-        Self { input, detector, buffer, next: 0, headings: None, ended: false, step, context }
+        Self { input, detector, path: None, buffer, next: 0, headings: None, ended: false, step, context }
+    }
+
+    /// The input is the content of the file `path`.
+    pub fn of_file(self, path: &'a Path) -> Self {
+        Self { path: Some(path), ..self }
     }
 
     pub fn advance(&mut self) -> io::Result<Option<Window<'_>>> {
@@ -57,7 +64,10 @@ impl<'a, R: Read> Windows<'a, R> {
         self.ended = self.buffer.len() < full;
 
         let mut settled = self.next..if self.ended { self.buffer.len() } else { self.next + self.step };
-        let mut findings = self.detector.scan(&self.buffer);
+        let mut findings = match self.path {
+            Some(path) => self.detector.scan_file(path, &self.buffer),
+            None => self.detector.scan(&self.buffer),
+        };
         findings.retain(|finding| finding.span.end > settled.start && finding.span.start < settled.end);
         if let Some(first) = findings.first_mut() {
             first.span.start = first.span.start.max(settled.start);

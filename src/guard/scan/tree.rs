@@ -67,7 +67,7 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
         })
     });
     let unvisited = unvisited.into_inner();
-    let tracked = if unvisited.is_empty() { HashSet::new() } else { tracked_though_ignored(folder) };
+    let tracked = if unvisited.is_empty() { HashSet::new() } else { tracked_files(folder) };
     let was_passed_over = |path: &&PathBuf| path.ancestors().any(|place| unvisited.contains(place));
     for path in tracked.difference(named).filter(was_passed_over) {
         if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
@@ -79,18 +79,19 @@ fn walk(scanner: &Scanner, folder: &Path, obey_ignore_files: bool, named: &Arc<H
     }
 }
 
-/// The files that git tracks although its ignore files list them, and so are in every clone.
-fn tracked_though_ignored(folder: &Path) -> HashSet<PathBuf> {
-    let listed_by = |rules: &str| {
-        let mut git = super::staged::git(folder);
+/// The files that git tracks, less those that our own ignore file lists. They are in every clone, whatever
+/// other ignore files say.
+fn tracked_files(folder: &Path) -> HashSet<PathBuf> {
+    let listed = |options: &[&str]| {
+        let mut git = super::git::git(folder);
         // A repository's settings must not get a program of their choice run by a scan.
-        git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", rules]);
+        git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached"]).args(options);
         let listing = git.output().map(|output| output.stdout).unwrap_or_default();
         HashSet::from_iter(
             String::from_utf8_lossy(&listing).split_terminator('\0').map(|name| folder.join(name)),
         )
     };
-    &listed_by("--exclude-standard") - &listed_by(&format!("--exclude-per-directory={IGNORE_FILE}"))
+    &listed(&[]) - &listed(&["--ignored", &format!("--exclude-per-directory={IGNORE_FILE}")])
 }
 
 fn children(entry: &DirEntry) -> Vec<PathBuf> {
@@ -126,7 +127,7 @@ fn is_loop(link: &Path) -> bool {
 }
 
 fn scan_file(scanner: &Scanner, path: &Path) {
-    if let Err(cause) = File::open(path).and_then(|file| scanner.scan(path, file)) {
+    if let Err(cause) = File::open(path).and_then(|file| scanner.scan(path, file, &|_, _| true)) {
         scanner.unreadable(path, &cause);
     }
 }
