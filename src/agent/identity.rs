@@ -52,3 +52,9 @@ fn basis(host: &str, headers: &HeaderMap) -> Basis {
         Basis::Unknown
     }
 }
+
+/// Every value of a header that may be sent more than once, as one list.
+pub fn all_of(headers: &HeaderMap, name: hyper::header::HeaderName) -> String {
+    Vec::from_iter(headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())))
+        .join(",")
+}

@@ -1,4 +1,4 @@
-//! `--fail-on` and `--max-spend`, for runs that nobody is watching.
+//! `--fail-on`, `--max-spend` and the outcome of `--block`, for runs that nobody is watching.
 
 use clap::ValueEnum;
 use serde::Serialize;
@@ -24,6 +24,14 @@ pub enum Gate {
     Incomplete,
     #[value(skip)]
     MaxSpend,
+    #[value(skip)]
+    Block,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Block {
+    /// Vendors' formats, private keys and known values
+    Secret,
 }
 
 #[derive(Serialize)]
@@ -54,10 +62,27 @@ pub fn over_limit(reason: Option<String>, run: &Run) -> Option<Trip> {
     Some(Trip { gate: Gate::MaxSpend, reason: format!("--max-spend: {reason}") })
 }
 
+/// The gate trips if it refused anything, or if an agent is known to have gone around it.
+pub fn blocked(run: &Run) -> Option<Trip> {
+    let reason = if run.blocked.is_empty() {
+        let around = run.gaps.iter().find(|placed| Gate::Block.is_blinded_by(placed.gap))?;
+        format!("Some traffic could not be judged. {}", around.sentence())
+    } else {
+        format!(
+            "{} did not leave this machine. The report says why.",
+            counted(run.blocked.len() as u64, "request")
+        )
+    };
+    Some(Trip { gate: Gate::Block, reason: format!("--block secret: {reason}") })
+}
+
 fn found(gate: Gate, summary: &Summary) -> Option<String> {
     let listed = |is_wanted: fn(&ValueRow) -> bool| {
         let rows = summary.values.rows.iter().filter(|row| is_wanted(row));
-        some_of(Vec::from_iter(rows.map(|row| format!("{} from {}", row.what(), row.source))), MAX_LISTED)
+        some_of(
+            Vec::from_iter(rows.map(|row| format!("{} from {}", row.what_and_where(), row.source))),
+            MAX_LISTED,
+        )
     };
     let (count, noun, rest): (_, _, &str) = match gate {
         Gate::Secret => {
@@ -86,7 +111,7 @@ fn found(gate: Gate, summary: &Summary) -> Option<String> {
             "request",
             "could not be fully measured. The report names each gap.",
         ),
-        Gate::MaxSpend => return None,
+        Gate::MaxSpend | Gate::Block => return None,
     };
     (count > 0).then(|| format!("{} {rest}", counted(count, noun)))
 }
@@ -110,6 +135,7 @@ impl Gate {
             Self::Secret | Self::RoundTrip => gap.hides_text(),
             Self::CacheMiss => gap.hides_requests() && gap != Gap::NotCounted,
             Self::MaxSpend => gap.hides_requests(),
+            Self::Block => matches!(gap, Gap::BackgroundRun | Gap::BackgroundUnmeasured | Gap::AgentUnseen),
             Self::Incomplete => gap.is_loss() || gap == Gap::OutlivesRun,
         }
     }
@@ -124,6 +150,8 @@ impl Gate {
             // The limit itself judges each request whose entries were recorded.
             Self::MaxSpend => exchange.gaps().contains(&Gap::Unrecorded),
             Self::Incomplete => !exchange.gaps().is_empty(),
+            // It reads each request itself, before the tap does.
+            Self::Block => false,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Gives each distinct block and value of a run its id, and writes its entry once.
 //! This is where text stops: what leaves here is a count, an ordinal or a scrubbed label.
 
+pub mod finder;
 pub mod memo;
+pub mod origin;
 pub mod spans;
 pub mod splitter;
 pub mod tokenizer;
@@ -12,16 +14,18 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::agent::Client;
 use crate::agent::tools::mcp_server;
-use crate::detect::{self, Detector, Finding};
+use crate::detect::{Detector, Finding};
 use crate::label::Scrubber;
-use crate::project::Project;
+use crate::project::{Credential, Project};
 use crate::record::{Block, BlockId, Entry, Fingerprint, Label, PartKind, Pass, Usage, Value, ValueId};
+use finder::{Finder, Found, Memory, ValueKey};
 use memo::Memo;
+use origin::Origin;
 use splitter::{Content, PendingBlock};
 use tokenizer::Effort;
 
@@ -36,6 +40,10 @@ pub struct Setup {
     pub detector: Detector,
     pub scrubber: Scrubber,
     pub allows: Box<Allows>,
+    /// Those that the detector knows by value.
+    pub credentials: Vec<Credential>,
+    /// Those that were met in the run so far. Runs of one conversation may share it.
+    pub memory: Arc<Memory>,
     pub client: Option<Client>,
     /// Where relative paths start.
     pub project: PathBuf,
@@ -49,6 +57,8 @@ impl Setup {
         Self {
             detector: project.detector(),
             scrubber: project.scrubber(),
+            credentials: project.credentials().to_vec(),
+            memory: Arc::default(),
             client,
             project: project.folder.clone(),
             main_folder: project.main_folder(),
@@ -68,7 +78,7 @@ pub struct Catalog {
     /// Random for each run and never stored, since a plain hash of a phone number can be reversed.
     keys: [RandomState; 2],
     /// By a keyed hash of the value.
-    value_ids: Arc<Mutex<HashMap<[u64; 2], ValueId>>>,
+    value_ids: Arc<Mutex<HashMap<ValueKey, ValueId>>>,
     tables: Mutex<Tables>,
 }
 
@@ -77,10 +87,10 @@ struct Tables {
     blocks: Memo<u128, BlockRef>,
     next_block: BlockId,
     /// Those whose entries have been written.
-    values: HashSet<ValueId>,
+    values: HashMap<ValueId, Arc<Value>>,
     labels: Memo<Fingerprint, Label>,
-    /// The file that each call read, for the allowlist.
-    files: Memo<Fingerprint, Arc<PathBuf>>,
+    /// By the link between a call and its results.
+    origins: Memo<Fingerprint, Arc<Origin>>,
 }
 
 /// A block that has its entry.
@@ -93,18 +103,14 @@ pub struct BlockRef {
     pub overflowed: bool,
     /// A reply brought it before the tokenizer had loaded. Its entry is written again if it comes back.
     is_rough: bool,
+    /// How many credentials were remembered when it was last searched for them.
+    remembered: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
     AllValues,
     Credentials,
-}
-
-/// A value on its way to an id.
-struct Found {
-    key: [u64; 2],
-    finding: Finding,
 }
 
 impl Catalog {
@@ -117,6 +123,10 @@ impl Catalog {
     pub fn sibling(&self, setup: Setup, sink: Box<Sink>) -> Arc<Self> {
         let (keys, value_ids) = (self.keys.clone(), self.value_ids.clone());
         Arc::new(Self { setup, sink, keys, value_ids, tables: Mutex::default() })
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
     }
 
     pub fn record(&self, entry: Entry) {
@@ -139,13 +149,18 @@ impl Catalog {
         if let Some(label) = self.tables.lock().labels.get(key) {
             return label;
         }
-        let label = self.setup.scrubber.label(name);
+        let label = self.setup.scrubber.label(&self.setup.memory.scrub(name));
         self.tables.lock().labels.insert(key, label.clone());
         label
     }
 
     pub fn path_label(&self, path: &Path) -> Label {
-        self.setup.scrubber.path(path)
+        self.setup.scrubber.path(Path::new(&self.setup.memory.scrub(&path.to_string_lossy())))
+    }
+
+    /// The call that a result with this link answers, if it has been listed.
+    pub fn origin(&self, link: Fingerprint) -> Option<Arc<Origin>> {
+        self.tables.lock().origins.get(link)
     }
 
     /// `usage` with its names scrubbed. A pass of the call's own `model` does not repeat that name.
@@ -175,25 +190,41 @@ impl Catalog {
             pending.seal,
         );
         let key = self.key(identity, text.as_bytes());
-        let file = pending.file.as_ref().map(|file| Arc::new(self.setup.project.join(file)));
-        let (known, origin) = {
-            let tables = &mut *self.tables.lock();
-            if let (Some(link), Some(file)) = (pending.link, &file) {
-                tables.files.insert(link, file.clone());
-            }
-            (tables.blocks.get(key), pending.link.and_then(|link| tables.files.get(link)))
-        };
-        let is_rough = !tokenizer::is_loaded();
-        if let Some(block_ref) = known.filter(|known| !known.is_rough || is_rough) {
-            return block_ref;
-        }
         // An instruction file is named by its path, and any other block by its tool.
         let (instructions, tool) = match pending.name.as_deref() {
             Some(path) if pending.kind == PartKind::Instructions => (Some(Path::new(path)), None),
             name => (None, name),
         };
-        let origin = instructions.map(|path| Arc::new(self.setup.project.join(path))).or(file).or(origin);
-        let found = self.find(&pending.content, origin.as_deref().map(PathBuf::as_path));
+        let file =
+            instructions.or(pending.file.as_deref().map(Path::new)).map(|file| self.setup.project.join(file));
+        let own_origin = match (pending.kind, tool) {
+            (PartKind::ToolCall, Some(tool)) => Some(Origin::of_call(tool, file, &text)),
+            _ => file.map(Origin::of_file),
+        };
+        let origin = self.pass_on(own_origin.map(Arc::new), pending.link);
+        let (is_rough, memory) = (!tokenizer::is_loaded(), &self.setup.memory);
+        let known = self.tables.lock().blocks.get(key);
+        if let Some(block_ref) = known.filter(|known| !known.is_rough || is_rough) {
+            let remembered = memory.count();
+            if block_ref.remembered == remembered {
+                return block_ref;
+            }
+            if !memory.has_news_in(&text, block_ref.remembered) {
+                self.tables.lock().blocks.insert(key, BlockRef { remembered, ..block_ref });
+                return block_ref;
+            }
+        }
+        let is_by_model = pending.kind.is_written_by_model();
+        if !is_by_model {
+            self.finder().remember_masked(&text, &|_| origin.clone());
+        }
+        let mut remembered = memory.count();
+        let found = self.find(&pending.content, &origin);
+        if !is_by_model {
+            // Only the request worker adds any, and this block has been searched for its own.
+            memory.remember(&found);
+            remembered = memory.count();
+        }
         let (weight, sizing) =
             pending.weight.unwrap_or_else(|| (tokenizer::weigh(&text, effort), pending.sizing));
         let server = pending.server.as_deref().or_else(|| mcp_server(self.setup.client, tool?));
@@ -218,45 +249,58 @@ impl Catalog {
             sizing,
             ..Block::default()
         };
-        self.enter(key, block, &found, is_rough)
+        self.enter(key, block, &found, is_rough, remembered)
     }
 
     /// Scans what no model reads, and gives it a block only if it holds a value.
     pub fn list_if_sensitive(&self, content: &Content<'_>, wanted: Wanted) -> Option<BlockRef> {
-        let mut found = self.find(content, None);
-        found.retain(|found| wanted == Wanted::AllValues || found.finding.entity.is_credential());
+        let mut found = self.find(content, &Arc::default());
+        found.retain(|found| wanted == Wanted::AllValues || found.value.entity.is_credential());
         let key = self.key(Vec::from_iter(found.iter().map(|found| found.key)), &[]);
-        (!found.is_empty()).then(|| self.enter(key, Block::default(), &found, false))
+        (!found.is_empty()).then(|| self.enter(key, Block::default(), &found, false, 0))
     }
 
-    fn find(&self, content: &Content<'_>, origin: Option<&Path>) -> Vec<Found> {
-        let Setup { detector, allows, .. } = &self.setup;
+    /// A call or an announcement gives its origin to the blocks that share its link.
+    fn pass_on(&self, own: Option<Arc<Origin>>, link: Option<Fingerprint>) -> Arc<Origin> {
+        if let (Some(own), Some(link)) = (&own, link) {
+            self.tables.lock().origins.insert(link, own.clone());
+        }
+        own.or_else(|| self.origin(link?)).unwrap_or_default()
+    }
+
+    fn finder(&self) -> Finder<'_> {
+        Finder { catalog: self, detector: &self.setup.detector, memory: &self.setup.memory }
+    }
+
+    fn find(&self, content: &Content<'_>, origin: &Arc<Origin>) -> Vec<Found> {
         let mut found = Vec::new();
         content.for_each_text(&mut |key, text| {
-            let text = text.as_bytes();
-            let findings = if key.is_empty() { detector.scan(text) } else { detector.scan_under(key, text) };
-            for finding in findings.into_iter().filter(|finding| !allows(detector, finding, text, origin)) {
-                // A credential is one value whichever rule finds it.
-                let kind = Some(finding.entity).filter(|entity| !entity.is_credential());
-                let value = (kind, detect::canonical(&finding, text));
-                found.push(Found { key: self.keys.each_ref().map(|key| key.hash_one(&value)), finding });
-            }
+            found.extend(self.finder().find(key, text, origin.file.as_deref(), &|_| origin.clone()))
         });
         found
     }
 
     /// Entries are written under the lock, so each stands before any that refers to it.
-    fn enter(&self, key: u128, mut block: Block, found: &[Found], is_rough: bool) -> BlockRef {
+    fn enter(
+        &self,
+        key: u128,
+        mut block: Block,
+        found: &[Found],
+        is_rough: bool,
+        remembered: usize,
+    ) -> BlockRef {
         let tables = &mut *self.tables.lock();
         let known = tables.blocks.get(key);
-        if let Some(block_ref) = known.filter(|known| !known.is_rough || is_rough) {
+        let is_as_good = |known: &BlockRef| (!known.is_rough || is_rough) && known.remembered >= remembered;
+        if let Some(block_ref) = known.filter(is_as_good) {
             return block_ref;
         }
-        block.values = found.iter().filter_map(|found| self.value_id(tables, found)).collect();
+        block.values = found.iter().filter_map(|found| self.enter_value(tables, found)).collect();
         let block_ref = BlockRef {
             id: known.map_or(tables.next_block, |known| known.id),
             kind: block.kind,
             is_rough,
+            remembered,
             has_values: !found.is_empty(),
             overflowed: block.values.len() < found.len(),
         };
@@ -268,23 +312,23 @@ impl Catalog {
         block_ref
     }
 
-    fn value_id(&self, tables: &mut Tables, Found { key, finding }: &Found) -> Option<ValueId> {
+    /// `None` if there is no room for another.
+    pub fn value_id(&self, Found { key, value, .. }: &Found) -> Option<ValueId> {
         // A flood of personal data must not hide a credential.
-        let room = if finding.entity.is_credential() { 2 * MAX_VALUES } else { MAX_VALUES };
+        let room = if value.entity.is_credential() { 2 * MAX_VALUES } else { MAX_VALUES };
         let mut ids = self.value_ids.lock();
         let next = ids.len();
-        let id = if next < room { *ids.entry(*key).or_insert(next as ValueId) } else { *ids.get(key)? };
-        if tables.values.insert(id) {
-            let rule = self.setup.detector.rule(finding);
-            let vendor = rule.vendor.map(Into::into);
-            let name = rule.name.map(|name| self.setup.scrubber.label(name));
-            self.record(Entry::Value(Value {
-                id,
-                entity: finding.entity,
-                rule: rule.id.into(),
-                vendor,
-                name,
-            }));
+        if next < room { Some(*ids.entry(*key).or_insert(next as ValueId)) } else { ids.get(key).copied() }
+    }
+
+    fn enter_value(&self, tables: &mut Tables, found: &Found) -> Option<ValueId> {
+        let id = self.value_id(found)?;
+        let is_new = !tables.values.contains_key(&id);
+        let value = tables.values.entry(id).or_insert_with(|| found.value.clone());
+        let says_more =
+            !is_new && value.entity.is_credential() && Arc::make_mut(value).complete_from(&found.value);
+        if is_new || says_more {
+            self.record(Entry::Value(Value { id, ..Value::clone(value) }));
         }
         Some(id)
     }

@@ -75,7 +75,7 @@ pub fn fields(object: Value<'_>) -> impl Iterator<Item = (Value<'_>, Value<'_>)>
 }
 
 /// What a provider encrypts for itself: ciphertext, in which a detector would find only noise.
-fn is_sealed(key: &str) -> bool {
+pub fn is_sealed(key: &str) -> bool {
     matches!(key, "encrypted_content" | "encrypted_index" | "encrypted_stdout" | "thoughtSignature")
 }
 
@@ -86,6 +86,17 @@ fn leaves(key: &str, value: Value<'_>, visit: &mut dyn FnMut(&str, &str)) {
         Kind::String if is_sealed(key) => {}
         Kind::String => visit(key, &value.str()),
         _ => visit(key, &String::from_utf8_lossy(value.raw())),
+    }
+}
+
+/// What a text is, apart from the stretches of it that a client marks as something else.
+pub fn plain_kind(role: Role, is_announced: bool) -> PartKind {
+    match role {
+        Role::System => PartKind::System,
+        Role::Client => PartKind::Reminder,
+        Role::User if is_announced => PartKind::File,
+        Role::User => PartKind::Prompt,
+        Role::Model => PartKind::ModelText,
     }
 }
 
@@ -217,14 +228,8 @@ impl Splitter<'_> {
     }
 
     fn text(&self, role: Role, text: &str, is_announced: bool) -> ItemBlocks {
-        let (section, kind) = match role {
-            Role::System => (Section::System, PartKind::System),
-            Role::Client => (Section::Messages, PartKind::Reminder),
-            Role::User if is_announced => (Section::Messages, PartKind::File),
-            Role::User => (Section::Messages, PartKind::Prompt),
-            Role::Model => (Section::Messages, PartKind::ModelText),
-        };
-        let pieces = markers::split(kind, text);
+        let section = if role == Role::System { Section::System } else { Section::Messages };
+        let pieces = markers::split(plain_kind(role, is_announced), text);
         // An attached file's text takes its name from the announcement before it.
         let attachment = self.catalog.fingerprint("attachment");
         let blocks = pieces.iter().map(|piece| {

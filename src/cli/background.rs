@@ -30,10 +30,17 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
     let command = CommandLine::of_client(arguments.client, arguments.command.clone());
     let service = arguments.client.agent().routing.service.as_ref();
     let role = service.map_or(Role::Other, |service| (service.role)(&command, environment));
-    let is_to_watch = role == Role::Worker && !arguments.no_save && environment.var(UNDER_WATCH).is_none();
+    let (gates, is_saved) = (arguments.gates.gates(), !arguments.no_save);
+    let is_to_watch =
+        role == Role::Worker && (is_saved || gates.block_secret) && environment.var(UNDER_WATCH).is_none();
     if is_to_watch {
-        let gates = arguments.gates.gates();
-        let run = Unattended { command: &command, named_hosts: &arguments.host, gates, is_background: true };
+        let run = Unattended {
+            command: &command,
+            named_hosts: &arguments.host,
+            gates,
+            is_saved,
+            is_background: true,
+        };
         match run.run(environment) {
             Ok(finished) => return launcher::end(finished),
             Err(failure) if gates.any() => return launcher::refuse(arguments.client, &failure),

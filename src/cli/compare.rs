@@ -27,8 +27,8 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         return arguments.format.print_empty("compare", &body, NOTHING_RECORDED);
     };
     let summary = Summary::of(&run, &runs.prices, None);
-    let Summary { session, requests, inspection_incomplete, values, .. } = &summary;
-    let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate});
+    let Summary { session, requests, inspection_incomplete, values, blocked, .. } = &summary;
+    let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate, "blocked": blocked});
     let text = || with_run_id(&text::compare(&summary), &summary);
     arguments.format.print("compare", Status::Ok, &body, text)?;
     Ok(Exit::Fine)

@@ -33,8 +33,14 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
     let (client, gates) = (arguments.client, arguments.gates.gates());
     let command = CommandLine::of_client(client, arguments.command);
     if !command.calls_no_model() {
-        match (Unattended { command: &command, named_hosts: &[], gates, is_background: false })
-            .run(environment)
+        match (Unattended {
+            command: &command,
+            named_hosts: &[],
+            gates,
+            is_saved: true,
+            is_background: false,
+        })
+        .run(environment)
         {
             Ok(finished) => {
                 close(&finished);
@@ -67,10 +73,12 @@ fn close(Finished { runs, journal, .. }: &Finished) {
     }
 }
 
-/// Ends us as the client ended, or says which gate ended it.
+/// Ends us as the client ended, or says which gate tripped.
 pub(super) fn end(finished: Finished) -> Exit {
-    let Some(reason) = finished.stopped_by else { return exit_as(finished.exit) };
-    say(&format!("--max-spend: {reason}"));
+    if finished.trips.is_empty() {
+        return exit_as(finished.exit);
+    }
+    finished.trips.iter().for_each(|reason| say(reason));
     Exit::Code(GATE_TRIPPED)
 }
 

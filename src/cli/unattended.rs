@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::runs::Runs;
 use super::watch;
 use crate::agent::{CommandLine, Route};
-use crate::analysis::gates;
+use crate::analysis::gates::{self, Block};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::meter::launch;
@@ -19,6 +19,9 @@ use crate::setup::always_on::Gates;
 
 #[derive(clap::Args)]
 pub struct GateOptions {
+    /// Refuse each request that holds a credential or cannot be inspected
+    #[arg(long, value_name = "WHAT")]
+    block: Option<Block>,
     /// End each run once its spend passes this many dollars
     #[arg(long, value_name = "USD", value_parser = gates::amount)]
     max_spend: Option<f64>,
@@ -26,7 +29,7 @@ pub struct GateOptions {
 
 impl GateOptions {
     pub fn gates(&self) -> Gates {
-        Gates { block_secret: false, max_spend_usd: self.max_spend }
+        Gates { block_secret: self.block.is_some(), max_spend_usd: self.max_spend }
     }
 }
 
@@ -34,6 +37,7 @@ pub struct Unattended<'a> {
     pub command: &'a CommandLine,
     pub named_hosts: &'a [String],
     pub gates: Gates,
+    pub is_saved: bool,
     /// The command is a worker of a background service, which may wait long for its conversation.
     pub is_background: bool,
 }
@@ -42,8 +46,8 @@ pub struct Finished {
     pub exit: launch::Exit,
     pub runs: Runs,
     pub journal: Arc<Journal>,
-    /// Why a gate ended the run.
-    pub stopped_by: Option<String>,
+    /// Why each gate tripped.
+    pub trips: Vec<String>,
 }
 
 impl Unattended<'_> {
@@ -57,7 +61,12 @@ impl Unattended<'_> {
             meter.begin_with_traffic(&mut launched);
             folder = launched.follow_to_its_folder();
         }
-        let journal = Arc::new(Journal::from_first_call(&runs.store, Store::new_id(meter.began())));
+        let id = Store::new_id(meter.began());
+        let journal = Arc::new(if self.is_saved {
+            Journal::from_first_call(&runs.store, id)
+        } else {
+            Journal::in_memory(id)
+        });
         let limit =
             self.gates.max_spend_usd.map(|dollars| SpendLimit::for_each_run(dollars, runs.prices.clone()));
         let limit = limit.map(Arc::new);
@@ -65,7 +74,13 @@ impl Unattended<'_> {
         let recording =
             Recording { limit: limit.clone(), ..meter.recording(project, self.command, journal.clone()) };
         let exit = meter.watch(launched, recording)?;
-        Ok(Finished { exit, runs, journal, stopped_by: limit.and_then(|limit| limit.reason()) })
+        let mut trips =
+            Vec::from_iter(limit.and_then(|limit| Some(format!("--max-spend: {}", limit.reason()?))));
+        // A service would take a worker's exit code for a crash.
+        if self.gates.block_secret && !self.is_background {
+            trips.extend(journal.read().ok().and_then(|run| gates::blocked(&run)).map(|trip| trip.reason));
+        }
+        Ok(Finished { exit, runs, journal, trips })
     }
 
     fn start(&self, environment: &Environment) -> Result<(Settings, Runs, Meter, Launched)> {
@@ -83,8 +98,9 @@ impl Unattended<'_> {
             route,
             command: self.command.clone(),
             named_hosts: self.named_hosts.to_vec(),
-            is_saved: true,
+            is_saved: self.is_saved,
             is_gated: self.gates.any(),
+            blocks_secrets: self.gates.block_secret,
             is_background: self.is_background,
             temp: std::env::temp_dir(),
         };

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::output::{self, Exit, Level, Status};
 use super::runs::{Report, Runs, open_output};
 use crate::agent::{CommandLine, Route};
-use crate::analysis::gates::{self, Gate, Trip};
+use crate::analysis::gates::{self, Block, Gate, Trip};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::log;
@@ -45,6 +45,9 @@ pub struct Arguments {
     /// Exit 3 if this happened in the run
     #[arg(long, value_name = "GATE", value_delimiter = ',')]
     fail_on: Vec<Gate>,
+    /// Refuse each request that holds a credential or cannot be inspected, and exit 3 if there was one
+    #[arg(long, value_name = "WHAT")]
+    block: Option<Block>,
     /// End the command and exit 3 once spend passes this many dollars
     #[arg(long, value_name = "USD", value_parser = gates::amount)]
     max_spend: Option<f64>,
@@ -113,7 +116,8 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
         command: command.clone(),
         named_hosts: arguments.host.clone(),
         is_saved: !arguments.no_save,
-        is_gated: arguments.max_spend.is_some() || !arguments.fail_on.is_empty(),
+        is_gated: arguments.max_spend.is_some() || !arguments.fail_on.is_empty() || arguments.block.is_some(),
+        blocks_secrets: arguments.block.is_some(),
         is_background: false,
         temp: std::env::temp_dir(),
     };
@@ -136,6 +140,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let unsaved = journal.failure().or_else(|| runs.store.save_hooks(&report.summary.session, hooks?).err());
     warnings.extend(unsaved.as_ref().map(Failure::to_string));
     let mut trips = gates::tripped(&arguments.fail_on, &run, &report.summary);
+    trips.extend(arguments.block.and_then(|_| gates::blocked(&run)));
     trips.extend(limit.and_then(|limit| gates::over_limit(limit.reason(), &run)));
     tell(
         arguments.json,

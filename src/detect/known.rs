@@ -1,11 +1,12 @@
 //! Credentials that are recognised by their value alone. They live in memory only.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::rule::Source;
-use super::{Detector, Entities, Entity, Finding, Rule, Severity, secret};
+use super::{Detector, Entities, Entity, Finding, Rule, Severity, escapes, secret};
 
 /// Shorter values turn up by chance.
 const MIN_LENGTH: usize = 6;
@@ -57,6 +58,48 @@ impl Known {
         };
         Self::is_distinctive(secret.as_bytes())
             .then(|| Self { name: name.to_owned(), value: secret.to_owned() })
+    }
+}
+
+impl Detector {
+    /// The known credential that `finding` is, or is a piece of.
+    pub fn known(&self, finding: &Finding) -> Option<&Known> {
+        let Source::Known(index) = finding.rule.0 else { return None };
+        Some(&self.known.values[index].0)
+    }
+
+    /// This detector with its known values, looking for every credential and for nothing else.
+    pub fn for_credentials(self) -> Self {
+        Self { entities: Entities::CREDENTIALS, ..self }
+    }
+}
+
+/// A search for values alone, whole or in a long piece, to which more can be added as they are met.
+#[derive(Default)]
+pub struct Recall(KnownValues);
+
+impl Recall {
+    pub fn add(&mut self, known: Known) {
+        self.0 = std::mem::take(&mut self.0).with([known]);
+    }
+
+    /// Where each value stands, and how many were added before it.
+    pub fn find(&self, text: &[u8]) -> Vec<(usize, Range<usize>)> {
+        if self.0.values.is_empty() {
+            return Vec::new();
+        }
+        let search = |text: &[u8]| {
+            let mut found = Vec::new();
+            self.0.find(text, &mut found);
+            found
+        };
+        let mut found = search(text);
+        escapes::see_through(text, &mut found, search);
+        let place = |finding: Finding| match finding.rule.0 {
+            Source::Known(index) => Some((index, finding.span)),
+            _ => None,
+        };
+        found.into_iter().filter_map(place).collect()
     }
 }
 

@@ -33,7 +33,7 @@ pub use custom::{Custom, CustomEntry, MAX_CUSTOM_PATTERNS};
 pub use entity::{Entities, Entity, Severity, UnknownEntity};
 pub use escapes::unescaped;
 pub use file_name::is_key_store;
-pub use known::Known;
+pub use known::{Known, Recall};
 pub use personal::is_reserved;
 pub use placeholder::{Numbering, Placeholder, Reveal, placeholder, placeholders, redact};
 pub use rule::{Finding, Rule, RuleId};

@@ -4,11 +4,12 @@ use std::fmt;
 use std::net::IpAddr;
 
 use hyper::Uri;
+use serde::{Deserialize, Serialize};
 
 use crate::providers::{self, Access};
 
 /// A host that the user or a client's settings named.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gateway {
     /// In lower case, and without brackets if it is an IPv6 address.
     pub host: String,

@@ -1,6 +1,7 @@
 //! What is left of a run when a process outlives it. That process has the run's proxy and CA file in its
 //! variables, and cannot be told otherwise. So the port and the folder pass to a relay, which tunnels
 //! everything blind, records nothing, and ends when the last such process does.
+//! After a run with `--block`, it lets nothing through to a measured host.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,12 +9,16 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper::StatusCode;
+use hyper::http::{request, response};
 use serde::{Deserialize, Serialize};
 
-use super::hosts::Hosts;
+use super::hosts::{Gateway, Hosts};
 use super::launch::{RunFolder, successor, survivors};
-use super::proxy::{Authority, Chain, Listener, Metering, Proxy, Upstream, read_certificates};
-use super::tap::Blind;
+use super::proxy::{
+    Authority, Chain, Listener, Metering, Proxy, Refused, Screen, SocketScreen, Upstream, read_certificates,
+};
+use super::tap::{Blind, Obstacle};
 use crate::agent::Proxies;
 use crate::environment::Environment;
 
@@ -32,6 +37,31 @@ struct Handover {
     folder: PathBuf,
     /// What the user's own proxy is checked against, if it is reached over TLS.
     roots: PathBuf,
+    /// After a run with `--block`, the gateways that are closed along with the providers.
+    closed: Option<Vec<Gateway>>,
+}
+
+struct Closed;
+
+impl Closed {
+    fn refused() -> Refused {
+        let message = "the run with --block secret that started this process has ended. Start it again under shim watch";
+        Refused { status: StatusCode::BAD_REQUEST, message: message.to_owned() }
+    }
+}
+
+impl Screen for Closed {
+    fn request(&self, _: &str, _: &request::Parts, _: Option<&[u8]>) -> Result<(), Refused> {
+        Err(Self::refused())
+    }
+
+    fn upgrade(self: Arc<Self>, _: &str, _: &str, _: &response::Parts) -> Result<SocketScreen, Refused> {
+        Err(Self::refused())
+    }
+
+    fn obstacle(&self, _: &str, _: Obstacle) -> Refused {
+        Self::refused()
+    }
 }
 
 pub fn start(
@@ -40,6 +70,7 @@ pub fn start(
     folder: RunFolder,
     roots: PathBuf,
     proxies: Proxies,
+    closed: Option<Vec<Gateway>>,
 ) -> io::Result<()> {
     let handover = Handover {
         token: listener.token().to_owned(),
@@ -47,6 +78,7 @@ pub fn start(
         proxies,
         folder: folder.path().to_owned(),
         roots,
+        closed,
     };
     let mut relay = Command::new(shim);
     relay.arg(COMMAND).env(VARIABLE, serde_json::to_string(&handover)?);
@@ -56,15 +88,16 @@ pub fn start(
 }
 
 pub fn serve(environment: &Environment) -> io::Result<()> {
-    let Handover { token, run, proxies, folder, roots } =
+    let Handover { token, run, proxies, folder, roots, closed } =
         serde_json::from_str(environment.var(VARIABLE).unwrap_or_default())?;
     let mut listener = Listener::over(successor::inherited_port()?, token)?;
     let chain =
         Chain::new(&proxies.https, &proxies.http, &proxies.no_proxy).ok_or(io::ErrorKind::InvalidInput)?;
     let upstream = Upstream { chain, roots: read_certificates(&roots).unwrap_or_default() };
     let authority = Authority::new(&[]).map_err(io::Error::other)?;
-    let metering =
-        Metering { hosts: Hosts::none(), authority, tap: Arc::new(Blind), gate: None, inner_user: None };
+    let screen = closed.is_some().then(|| Arc::new(Closed) as Arc<dyn Screen>);
+    let hosts = closed.map_or_else(Hosts::none, Hosts::new);
+    let metering = Metering { hosts, authority, tap: Arc::new(Blind), screen, gate: None, inner_user: None };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         Proxy::start(&mut listener, upstream, metering)?;
         // Twice, since a process is hard to see at the moment that it starts another program.

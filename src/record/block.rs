@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, Label};
-use crate::detect::Entity;
+use super::{Fingerprint, Label, ValueId};
 
 pub type BlockId = u32;
-pub type ValueId = u32;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -135,17 +133,4 @@ impl PartKind {
         self.is_written_by_model()
             || matches!(self, Self::File | Self::ToolResult | Self::Prompt | Self::Summary)
     }
-}
-
-/// A distinct sensitive value, known only by its id, which is an ordinal.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Value {
-    pub id: ValueId,
-    pub entity: Entity,
-    pub rule: Label,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vendor: Option<Label>,
-    /// The variable that holds it, or the custom pattern that found it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<Label>,
 }

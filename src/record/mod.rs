@@ -5,20 +5,24 @@
 //! written as soon as it is known, so that usage never waits for a request to be inspected.
 
 mod block;
+mod blocked;
 mod estimate;
 mod gap;
 pub mod hook;
 mod run;
 pub mod store;
 mod usage;
+mod value;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use block::{Block, BlockId, PartKind, Section, Sizing, Value, ValueId};
+pub use block::{Block, BlockId, PartKind, Section, Sizing};
+pub use blocked::{BlockReason, Blocked, BlockedValue};
 pub use gap::{Gap, PlacedGap};
 pub use run::{Exchange, Run};
 pub use usage::{Pass, Quota, Rates, Tokens, Usage};
+pub use value::{Value, ValueId};
 
 pub use crate::label::Label;
 
@@ -38,6 +42,7 @@ pub enum Entry {
     Counted(Vec<BlockId>),
     Side(SideRequest),
     Gap(PlacedGap),
+    Blocked(Blocked),
     End(End),
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Block, BlockId, Call, End, Entry, Gap, Label, Outcome, PlacedGap, Purpose, Reply, Request, SideRequest,
-    Span, Start, Tokens, Usage, Value, ValueId, estimate,
+    Block, BlockId, Blocked, Call, End, Entry, Gap, Label, Outcome, PlacedGap, Purpose, Reply, Request,
+    SideRequest, Span, Start, Tokens, Usage, Value, ValueId, estimate,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -21,6 +21,7 @@ pub struct Run {
     pub side_requests: Vec<SideRequest>,
     /// Those that belong to no model call.
     pub gaps: Vec<PlacedGap>,
+    pub blocked: Vec<Blocked>,
     /// `None` while the run goes on, and if shim was killed.
     pub end: Option<End>,
     pub unreadable_lines: u64,
@@ -65,6 +66,7 @@ impl Run {
                 self.side_requests.push(side);
             }
             Entry::Gap(gap) => self.gaps.push(gap),
+            Entry::Blocked(blocked) => self.blocked.push(blocked),
             Entry::Value(value) => drop(self.values.insert(value.id, value)),
             Entry::Block(block) => {
                 let index = block.id as usize;

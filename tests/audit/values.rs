@@ -163,3 +163,26 @@ fn what_the_client_attached_is_named_by_how_it_came() {
         json!({ "edited file": 1, "hook": 1, "instructions": 1 })
     );
 }
+
+#[test]
+fn a_credential_that_was_named_or_masked_is_found_again_bare_also_by_a_subagent() {
+    let (sandbox, named, masked) = (Sandbox::new(), fakes::opaque(1, 64), fakes::password(2));
+    sandbox.write("c.json", json!({ "password": masked }).to_string());
+    let lines = [
+        user(format!("CLIENT_SECRET={named}")),
+        call("a", "Bash", json!({ "command": "cat c.json" })),
+        result("a", r#"{"password":"<SECRET_1>"}"#, false),
+        call("b", "Bash", json!({ "command": "./show" })),
+        result("b", &named[15..], false),
+    ];
+    claude(&sandbox, "one", &lines);
+    claude(
+        &sandbox,
+        "one/subagents/agent-a",
+        &[with(user(masked), json!({ "timestamp": "2026-03-01T11:00:00Z" }))],
+    );
+    let (_, audit) = audit(&sandbox, &[]);
+    assert_eq!(each(&audit, "name"), ["CLIENT_SECRET", "password"]);
+    assert_eq!(audit["values"][0]["sources"], json!(["prompt", "Bash"]));
+    assert!(sandbox.shim(&["audit"]).stdout.contains("password in c.json, from prompt"));
+}

@@ -53,8 +53,13 @@ impl<'a> Run<'a> {
 
     /// Runs the agent under `shim watch`, and gives the JSON report too.
     pub fn watched(&self, prompt: &str) -> (Ran, Value) {
+        self.watched_with(&[], prompt)
+    }
+
+    /// The same, with more options for `shim watch`.
+    pub fn watched_with(&self, options: &[&str], prompt: &str) -> (Ran, Value) {
         let (mut command, report_file) = watch_command(self.sandbox);
-        command.arg("--").arg(self.agent.program());
+        command.args(options).arg("--").arg(self.agent.program());
         (self.complete(command, prompt), read_report(&report_file))
     }
 

@@ -13,7 +13,7 @@ fn screenshot(seed: u64) -> String {
     BASE64_STANDARD.encode(pictures::png(seed, 784, 700))
 }
 
-fn with_screenshots(count: u64, text: &str) -> Value {
+pub fn with_screenshots(count: u64, text: &str) -> Value {
     let image = |seed| json!({ "type": "image", "source": { "type": "base64", "data": screenshot(seed) } });
     let content: Vec<_> = (0..count).map(image).chain([json!({ "type": "text", "text": text })]).collect();
     json!({ "model": CLAUDE, "messages": [{ "role": "user", "content": content }] })

@@ -5,6 +5,7 @@ mod measured;
 pub mod samples;
 
 mod bad_input;
+mod block;
 mod cache;
 mod causes;
 mod connections;
@@ -18,6 +19,7 @@ mod more_apis;
 mod parts;
 mod prices;
 mod process;
+mod recall;
 mod replay;
 mod resumed;
 mod routes;

@@ -24,7 +24,8 @@ fn start_proxy(mock: &Mock) -> Client {
         chain: Chain::new(&mock.proxy_url(), "", "").unwrap(),
         roots: read_certificates(&mock.ca_file()).unwrap(),
     };
-    let metering = Metering { hosts, authority, tap: Arc::new(Blind), gate: None, inner_user: None };
+    let metering =
+        Metering { hosts, authority, tap: Arc::new(Blind), screen: None, gate: None, inner_user: None };
     Proxy::start(&mut listener, upstream, metering).unwrap();
     client
 }

@@ -8,7 +8,7 @@ use crate::support::watch::assert_exact;
 use crate::traffic::measured::measure;
 use crate::traffic::samples::*;
 
-fn create(text: &str, previous: Option<&str>) -> String {
+pub fn create(text: &str, previous: Option<&str>) -> String {
     let mut request = ask_gpt(text);
     request["type"] = json!("response.create");
     request["previous_response_id"] = json!(previous);

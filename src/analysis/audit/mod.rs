@@ -22,6 +22,7 @@ use crate::agent::transcript::Event;
 use crate::analysis::measure::{self, Journey};
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::Totals;
+use crate::catalog::finder::Memory;
 use crate::catalog::splitter::PendingBlock;
 use crate::catalog::{Catalog, Setup};
 use crate::detect::{Entity, placeholders};
@@ -100,6 +101,8 @@ pub struct Audit<'a> {
     conversation_indices: HashMap<(Client, Label), usize>,
     /// Hashes of the ids of the replies that are paid for. A fork copies its parent's lines.
     billed: HashSet<u64>,
+    /// The credentials met in the last conversation that was read, whose subagents' files come next.
+    memory: (usize, Arc<Memory>),
     tables: Tables,
 }
 
@@ -120,8 +123,8 @@ impl<'a> Audit<'a> {
     pub fn new(scope: Scope, prices: &'a Prices, settings: Settings, environment: &'a Environment) -> Self {
         let nowhere = Project::bare(settings.clone(), Path::new("."), environment.home());
         let catalog = Catalog::new(Setup::new(nowhere, None), Box::new(|_| {}));
-        let (conversation_indices, billed, tables) = Default::default();
-        Self { scope, prices, settings, environment, catalog, conversation_indices, billed, tables }
+        let (conversation_indices, billed, memory, tables) = Default::default();
+        Self { scope, prices, settings, environment, catalog, conversation_indices, billed, memory, tables }
     }
 
     /// Reads all that was found. `progress` is told of each further count of bytes on disk.
@@ -272,7 +275,11 @@ impl<'a> Audit<'a> {
         let warning =
             project.policy_failure.as_ref().map(|failure| project.scrubber().scrub(&failure.to_string()));
         self.tables.warnings.extend(warning);
-        cursor.open = Some((index, Recorder::new(&self.catalog, Setup::new(project, Some(*client)))));
+        if self.memory.0 != index {
+            self.memory = (index, Arc::default());
+        }
+        let setup = Setup { memory: self.memory.1.clone(), ..Setup::new(project, Some(*client)) };
+        cursor.open = Some((index, Recorder::new(&self.catalog, setup)));
     }
 
     /// Prices and measures the open run, and adds it to the tables.
@@ -300,8 +307,7 @@ impl<'a> Audit<'a> {
                 }
             }
             // Only one of the projects that it turns up in may have it in a .env file.
-            let known = tables.values.entry(value.id).or_insert_with(|| value.clone());
-            known.name = known.name.take().or(value.name.clone());
+            tables.values.entry(value.id).or_insert_with(|| value.clone()).complete_from(value);
         }
         for line in uncounted_lines {
             tables.gaps.note(&cursor.file, Some(line), Reason::TooMany);

@@ -1,6 +1,7 @@
 //! One [`Summary`] of a run, and the forms that it takes: text, JSON and a page.
 //! The names of its fields are a contract with scripts: add to them, and rename none.
 
+mod blocked;
 pub mod diff;
 mod exchanges;
 mod findings;
@@ -19,6 +20,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+pub use blocked::Blocked;
 pub use exchanges::{ExchangeRow, UsageStatus};
 pub use findings::Finding;
 pub use spenders::Spender;
@@ -66,6 +68,7 @@ pub struct Summary {
     pub by_agent: Vec<Spender>,
     #[serde(flatten)]
     pub values: Values,
+    pub blocked: Blocked,
     pub stop_reasons: BTreeMap<Label, u64>,
     pub error_kinds: Vec<ErrorRow>,
     pub gaps: Vec<GapRow>,
@@ -182,6 +185,7 @@ impl Summary {
             by_model: spenders::by_model(run, &costs),
             by_agent: spenders::by_agent(run, &costs),
             values: Values::of(run, &profile),
+            blocked: Blocked::of(run),
             stop_reasons: tally(exchanges.iter().filter_map(|row| row.stop_reason.clone())),
             error_kinds: troubles::errors(run),
             gaps: troubles::gaps(run),

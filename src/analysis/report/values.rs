@@ -34,6 +34,8 @@ pub struct ValueRow<Extent = InRun> {
     pub vendor: Option<Label>,
     /// The variable that holds it, or the custom pattern that found it.
     pub name: Option<Label>,
+    /// The file that a credential is kept in.
+    pub file: Option<Label>,
     pub source: String,
     pub sources: Vec<String>,
     pub verdict: Verdict,
@@ -41,6 +43,8 @@ pub struct ValueRow<Extent = InRun> {
     pub extent: Extent,
     #[serde(skip)]
     may_be_echo: bool,
+    #[serde(skip)]
+    value: Value,
 }
 
 #[derive(Serialize)]
@@ -59,7 +63,8 @@ impl<Extent> ValueRow<Extent> {
         ordinals: &mut BTreeMap<Entity, u64>,
         extent: Extent,
     ) -> Self {
-        let Value { entity, rule, vendor, name, .. } = value.clone();
+        let Value { entity, rule, vendor, file, .. } = value.clone();
+        let name = value.best_name().cloned();
         let ordinal = ordinals.entry(entity).or_default();
         *ordinal += 1;
         let model = (journey.verdict == Verdict::ModelOnly).then(|| "model".to_owned());
@@ -68,38 +73,37 @@ impl<Extent> ValueRow<Extent> {
         let source = sources.first().cloned().unwrap_or_default();
         let id = format!("{entity}#{ordinal}");
         let Journey { verdict, may_be_echo, .. } = *journey;
-        Self { id, entity, rule, vendor, name, source, sources, verdict, extent, may_be_echo }
+        Self {
+            id,
+            entity,
+            rule,
+            vendor,
+            name,
+            file,
+            source,
+            sources,
+            verdict,
+            extent,
+            may_be_echo,
+            value: value.clone(),
+        }
     }
 
     /// A credential that the model wrote first is made up, unless it is one of the project's
     /// own or the model read something that we did not.
     pub fn should_be_rotated(&self) -> bool {
         self.entity.is_credential()
-            && (self.verdict != Verdict::ModelOnly || self.name.is_some() || self.may_be_echo)
+            && (self.verdict != Verdict::ModelOnly || self.value.name.is_some() || self.may_be_echo)
     }
 
     /// What the value is, as exactly as is known.
     pub fn what(&self) -> String {
-        let words = self.rule.replace(['-', '_'], " ");
-        if let (None, Some(vendor)) = (&self.name, &self.vendor) {
-            let kind =
-                words.strip_prefix(&vendor.to_lowercase()).map(str::trim).filter(|kind| !kind.is_empty());
-            return format!("{vendor} {}", kind.unwrap_or("credential"));
-        }
-        let kind = match self.entity {
-            Entity::Secret | Entity::Custom => &words,
-            Entity::DbUri => "database login",
-            Entity::Email => "e-mail address",
-            Entity::Phone => "phone number",
-            Entity::CreditCard => "card number",
-            Entity::Iban => "bank account",
-            Entity::IpAddress => "IP address",
-            Entity::MacAddress => "MAC address",
-            Entity::UsSsn | Entity::TrNationalId => "national id",
-            Entity::TrVkn => "tax number",
-            Entity::TrLicensePlate => "licence plate",
-        };
-        self.name.as_deref().unwrap_or(kind).to_owned()
+        self.value.what()
+    }
+
+    /// A credential's variable, vendor and file, to stand before its source.
+    pub fn what_and_where(&self) -> String {
+        self.value.what_and_where(&self.source)
     }
 }
 

@@ -45,8 +45,13 @@ pub fn run() -> Result<Run> {
         (meter.listener().address(), meter.listener().token().to_owned(), meter.certificate());
     let setup = Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), None);
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
-    let recording =
-        Recording { setup, program: "Made-up agent".to_owned(), journal: journal.clone(), limit: None };
+    let recording = Recording {
+        setup,
+        program: "Made-up agent".to_owned(),
+        journal: journal.clone(),
+        limit: None,
+        blocks_secrets: false,
+    };
     let exit = meter.serve_script(Upstream { chain, roots: vec![provider_ca] }, recording, move || {
         converse(address, &token, ca)
     })?;

@@ -91,15 +91,9 @@ impl Intake {
                 saved_by_inner_run,
             })
         };
-        if let Some(query) = head.uri.query() {
+        if let Some(query) = query_text(head) {
             let mut upload = self.upload(side(SideEndpoint::Other), &HeaderMap::new());
-            // Google's APIs take the client's own key there.
-            for pair in query
-                .split('&')
-                .filter(|pair| !pair.starts_with("key=") && !pair.starts_with("access_token="))
-            {
-                upload.data(&Vec::from_iter(percent_decode_str(&pair.replace('+', " ")).chain(*b"\n")));
-            }
+            upload.data(query.as_bytes());
             upload.end(Ending::Complete);
         }
         let has_body = head.headers.contains_key(TRANSFER_ENCODING)
@@ -163,15 +157,26 @@ impl Tap for Intake {
     }
 
     fn obstacle(&self, place: &str, obstacle: Obstacle) {
-        let gap = match obstacle {
-            Obstacle::OtherProtocol => Gap::OtherProtocol,
-            Obstacle::ClientCertificate => Gap::ClientCertificate,
-            Obstacle::DistrustsUs => Gap::CertificateRefused,
-            Obstacle::UntrustedServer => Gap::UntrustedServer,
-            Obstacle::ClosedPort => Gap::ClosedPort,
-        };
-        self.reply_sender().send(ReplyEvent::Unseen(gap, place.to_owned()));
+        self.reply_sender().send(ReplyEvent::Unseen(obstacle_gap(obstacle), place.to_owned()));
     }
+}
+
+pub fn obstacle_gap(obstacle: Obstacle) -> Gap {
+    match obstacle {
+        Obstacle::OtherProtocol => Gap::OtherProtocol,
+        Obstacle::ClientCertificate => Gap::ClientCertificate,
+        Obstacle::DistrustsUs => Gap::CertificateRefused,
+        Obstacle::UntrustedServer => Gap::UntrustedServer,
+        Obstacle::ClosedPort => Gap::ClosedPort,
+    }
+}
+
+/// A request's query, decoded, a parameter to a line, without those in which a client gives its own key.
+pub fn query_text(head: &request::Parts) -> Option<String> {
+    const OWN_KEYS: [&str; 5] = ["key=", "api-key=", "access_token=", "X-Amz-Credential=", "X-Amz-S"];
+    let pairs = head.uri.query()?.split('&').filter(|pair| !OWN_KEYS.iter().any(|own| pair.starts_with(own)));
+    let line = |pair: &str| format!("{}\n", percent_decode_str(&pair.replace('+', " ")).decode_utf8_lossy());
+    Some(pairs.map(line).collect())
 }
 
 fn encoding(headers: &HeaderMap) -> Encoding {
@@ -243,9 +248,7 @@ impl ReplySender {
     }
 
     fn open_socket(self, call: Call<String>, dialect: Dialect, headers: &HeaderMap) -> Duplex {
-        let values = headers.get_all(SEC_WEBSOCKET_EXTENSIONS).iter();
-        let extensions =
-            Vec::from_iter(values.map(|value| String::from_utf8_lossy(value.as_bytes()))).join(",");
+        let extensions = identity::all_of(headers, SEC_WEBSOCKET_EXTENSIONS);
         let (call, quota) = (Box::new(call), quota::from_headers(headers));
         self.send(ReplyEvent::Opened { call, dialect, extensions, quota });
         let flow = |peer| Box::new(Download::new(self.clone(), peer));

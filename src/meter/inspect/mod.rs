@@ -27,8 +27,9 @@ use std::time::Duration;
 use budget::{Budget, REPLY_BUDGET, REQUEST_BUDGET};
 pub use gaps::Gaps;
 use intake::Intake;
-pub use intake::model_call;
+pub use intake::{model_call, obstacle_gap, query_text};
 use replies::ReplyContext;
+pub use requests::{decompressed, gap_of, parse};
 use traffic::Tally;
 
 use crate::catalog::Catalog;
@@ -91,7 +92,7 @@ impl Inspector {
 }
 
 /// Runs `work`, and turns a panic in it into a gap.
-fn guarded<T>(work: impl FnOnce() -> Result<T, Gap>) -> Result<T, Gap> {
+pub fn guarded<T>(work: impl FnOnce() -> Result<T, Gap>) -> Result<T, Gap> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Gap::Panic))
 }
 

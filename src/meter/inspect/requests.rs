@@ -81,8 +81,8 @@ pub(super) struct CallBody {
 pub(super) struct Worker {
     pub catalog: Arc<Catalog>,
     budget: Arc<Budget>,
-    /// By a hash of the item's bytes as they are on the wire.
-    items: Memo<u128, Rc<ItemBlocks>>,
+    /// By a hash of the item's bytes as they are on the wire, with how many credentials were remembered then.
+    items: Memo<u128, (usize, Rc<ItemBlocks>)>,
     recent: Recent,
 }
 
@@ -149,11 +149,16 @@ impl Worker {
         // How many blocks the first n items came to.
         let mut counts = vec![0];
         let (mut is_announced, mut hinted) = (false, None);
+        let remembered = self.remembered();
         for item in &prompt.items {
             let cut = self.cut(item, is_announced);
             blocks.extend(&cut.blocks);
             counts.push(blocks.len() as u32);
             (is_announced, hinted) = (cut.announces_file, hinted.or(cut.purpose));
+        }
+        if self.remembered() != remembered {
+            // A credential that was named late in this request may stand bare earlier in it.
+            prompt.items.iter().fold(false, |is_announced, item| self.cut(item, is_announced).announces_file);
         }
         request.aside = self.with_values(&prompt.aside);
         prompt.caching.breakpoints.iter_mut().flatten().for_each(|at| *at = counts[*at as usize]);
@@ -181,12 +186,17 @@ impl Worker {
 
     fn cut(&mut self, item: &Item<'_>, is_announced: bool) -> Rc<ItemBlocks> {
         let key = self.key(item, is_announced);
-        self.items.get(key).unwrap_or_else(|| {
+        let current = self.items.get(key).filter(|(remembered, _)| *remembered == self.remembered());
+        current.map(|(_, cut)| cut).unwrap_or_else(|| {
             let effort = if self.budget.is_pressed() { Effort::Sampled } else { Effort::Full };
             let cut = Rc::new(Splitter { catalog: &self.catalog, effort }.item(item, is_announced));
-            self.items.insert(key, cut.clone());
+            self.items.insert(key, (self.remembered(), cut.clone()));
             cut
         })
+    }
+
+    fn remembered(&self) -> usize {
+        self.catalog.setup().memory.count()
     }
 
     fn key(&self, item: &Item<'_>, is_announced: bool) -> u128 {
@@ -209,7 +219,8 @@ impl Worker {
     }
 }
 
-fn decompressed(encoding: Encoding, bytes: &[u8]) -> Result<Body, Gap> {
+/// The body without its encoding and, if it is large, without its media.
+pub fn decompressed(encoding: Encoding, bytes: &[u8]) -> Result<Body, Gap> {
     let (mut body, mut pushed) = (Body::default(), Ok(()));
     encoding
         .decode(bytes, MAX_REQUEST, &mut |chunk| pushed = pushed.and_then(|()| body.push(chunk)))
@@ -218,14 +229,14 @@ fn decompressed(encoding: Encoding, bytes: &[u8]) -> Result<Body, Gap> {
     Ok(body)
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Document<'_>, Gap> {
+pub fn parse(bytes: &[u8]) -> Result<Document<'_>, Gap> {
     Document::parse(bytes).map_err(|error| match error {
         json::Error::Syntax(_) => Gap::BrokenJson,
         json::Error::TooDeep | json::Error::TooMany => Gap::TooIntricate,
     })
 }
 
-pub(super) fn gap_of(error: wire::Error) -> Gap {
+pub fn gap_of(error: wire::Error) -> Gap {
     match error {
         wire::Error::Unsupported => Gap::UnknownEncoding,
         wire::Error::Damaged => Gap::Damaged,

@@ -12,10 +12,11 @@ use parking_lot::Mutex;
 
 use super::dial::{DialError, Dialer, Form, Link, Target};
 use super::downstream::{BufferedIo, Downstream};
+use super::screen;
 use super::socket::Reset;
-use super::tapped::{self, Direction, TappedBody};
+use super::tapped::{self, Content, Direction, TappedBody};
 use super::upstream::{Connection, HalfClose};
-use super::{Metering, Proxy};
+use super::{Metering, Proxy, Refused};
 use crate::log;
 use crate::meter::tap::{Exchange, Fault, Obstacle};
 
@@ -66,17 +67,28 @@ impl Forwarder {
 
     /// A client whose connection fails drops this future, and with it the upstream request.
     pub async fn forward(self: Arc<Self>, target: Target, mut request: Request<Incoming>) -> Forwarded {
-        let Metering { hosts, tap, gate, .. } = &self.proxy.metering;
+        let Metering { hosts, tap, screen, gate, .. } = &self.proxy.metering;
         self.half_close.request_begins();
         let client_upgrade = hyper::upgrade::on(&mut request);
         let (head, body) = request.into_parts();
         let is_measured = hosts.measures(&target.host, target.port);
+        let screen = screen.clone().filter(|_| is_measured);
+        let body = match screen.clone() {
+            None => Content::Arriving(body),
+            Some(screen) => {
+                match screen::hold(screen, self.proxy.room.clone(), &target.host, &head, body).await? {
+                    Ok(held) => Content::Held(held),
+                    Err(refused) => return Ok(refused.response()),
+                }
+            }
+        };
+        let uri = head.uri.clone();
         if let (true, Some(gate)) = (is_measured, gate)
             && let Err(stop) = gate.admit(&head).await
         {
             log::line(format_args!("a gate refused a request to {target}"));
-            tapped::discard(body);
-            return Ok(refusal(stop.status, &stop.message));
+            body.discard();
+            return Ok(stop.response());
         }
         let Exchange { body: flow, answer } =
             if is_measured { tap.request(&target.host, &head) } else { tap.unmeasured(&target.host) };
@@ -109,18 +121,40 @@ impl Forwarder {
         let server_upgrade = hyper::upgrade::on(&mut response);
         let (head, body) = response.into_parts();
         if head.status != StatusCode::SWITCHING_PROTOCOLS {
-            let body =
-                TappedBody::new(body, answer.reply(&head), Direction::Download, self.half_close.clone());
+            let body = TappedBody::new(
+                Content::Arriving(body),
+                answer.reply(&head),
+                Direction::Download,
+                self.half_close.clone(),
+            );
             return Ok(Response::from_parts(head, Body::new(body)));
         }
+        let screen = match screen.map(|screen| screen.upgrade(&target.host, uri.path(), &head)).transpose() {
+            Ok(screen) => screen,
+            Err(refused) => return Ok(refused.response()),
+        };
         let duplex = answer.upgrade(&head);
         let server = TokioIo::new(server_upgrade.await?);
         tokio::spawn(async move {
-            if let Ok(client) = client_upgrade.await {
-                tapped::tunnel(TokioIo::new(client), server, duplex).await;
+            match (client_upgrade.await.map(TokioIo::new), screen) {
+                (Ok(client), Some(screen)) => screen::relay(client, server, screen, duplex).await,
+                (Ok(client), None) => tapped::tunnel(client, server, duplex).await,
+                (Err(_), _) => {}
             }
         });
         Ok(Response::from_parts(head, Body::default()))
+    }
+
+    /// Answers a request that could have gone on only through a blind tunnel, which the screen does not allow.
+    pub async fn refuse(
+        self: Arc<Self>,
+        target: Target,
+        obstacle: Obstacle,
+        request: Request<Incoming>,
+    ) -> Forwarded {
+        tapped::discard(request.into_body());
+        let screen = self.proxy.metering.screen.as_ref().ok_or("there is no screen")?;
+        Ok(screen.obstacle(&target.host, obstacle).response())
     }
 
     /// hyper answers `Expect` with a 100 of its own, and HTTP/1.0 has no interim replies.
@@ -219,10 +253,30 @@ pub(super) fn without_proxy_headers(mut request: Request<Incoming>) -> Request<I
     request
 }
 
+impl Refused {
+    pub(super) fn response(&self) -> Response<Body> {
+        refusal(self.status, &self.message)
+    }
+
+    /// The same as a message on a WebSocket, where the status has no other place.
+    pub fn as_message(&self) -> String {
+        format!(
+            r#"{{"type":"error","status":{},"error":{}}}"#,
+            self.status.as_u16(),
+            error(self.status, &self.message)
+        )
+    }
+}
+
+fn error(status: StatusCode, message: &str) -> String {
+    let message = format!("shim: {message}.").replace(['"', '\\'], "'").replace(char::is_control, " ");
+    let kind = if status == StatusCode::BAD_REQUEST { "invalid_request_error" } else { "api_error" };
+    format!(r#"{{"type":"{kind}","message":"{message}"}}"#)
+}
+
 /// An answer of our own, in the shape from which every provider's SDK shows the message.
 pub(super) fn refusal(status: StatusCode, message: &str) -> Response<Body> {
-    let message = format!("shim: {message}.").replace(['"', '\\'], "'").replace(char::is_control, " ");
-    let body = format!(r#"{{"type":"error","error":{{"type":"api_error","message":"{message}"}}}}"#);
+    let body = format!(r#"{{"type":"error","error":{}}}"#, error(status, message));
     let mut response = Response::new(Body::new(Full::from(body).map_err(|never| match never {})));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));

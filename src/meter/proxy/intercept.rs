@@ -106,6 +106,9 @@ impl Interception {
             Opening::Tls { client: kind, offers_http_2 } => {
                 let dialled = match self.dial(kind, offers_http_2).await {
                     Ok(dialled) => dialled,
+                    Err(obstacle) if self.proxy.metering.screen.is_some() => {
+                        return self.refuse(client, kind, obstacle).await;
+                    }
                     Err(obstacle) => return self.tunnel(client, obstacle).await,
                 };
                 let client = self.accept(client, kind).await?;
@@ -140,7 +143,10 @@ impl Interception {
         if needs_client_certificate(&self.target.host) {
             return Err(Obstacle::ClientCertificate);
         }
-        if let Some(Trust::Failed(obstacle)) = self.proxy.trust.get(&self.target, client) {
+        // Where no tunnel is allowed, a client that may have left for another reason gets another try.
+        if let Some(Trust::Failed(obstacle)) = self.proxy.trust.get(&self.target, client)
+            && (self.proxy.metering.screen.is_none() || obstacle != Obstacle::DistrustsUs)
+        {
             return Err(obstacle);
         }
         let dialer = self.dialer(true);
@@ -186,12 +192,29 @@ impl Interception {
                 log::line(format_args!("a client left {target} after our certificate ({refusal:?})"));
                 proxy.trust.note_refusal(target, kind, refusal);
                 proxy.metering.tap.certificate_refused(&target.host, refusal);
+                if let (Some(screen), Some(Trust::Failed(obstacle))) =
+                    (&proxy.metering.screen, proxy.trust.get(target, kind))
+                {
+                    screen.obstacle(&target.host, obstacle);
+                }
                 None
             }
         }
     }
 
+    /// Answers each request with why the screen lets none through.
+    async fn refuse(self, client: impl Io, kind: ClientKind, obstacle: Obstacle) -> Option<()> {
+        let client = self.accept(client, kind).await?;
+        let forwarder = Forwarder::new(self.proxy, client, self.reset, None);
+        forwarder.serve(|forwarder, request| forwarder.refuse(self.target.clone(), obstacle, request)).await;
+        Some(())
+    }
+
     async fn tunnel(self, client: impl Io, obstacle: Obstacle) -> Option<()> {
+        if let Some(screen) = &self.proxy.metering.screen {
+            screen.obstacle(&self.target.host, obstacle);
+            return None;
+        }
         log::line(format_args!("tunnelling a connection to {} ({obstacle:?})", self.target));
         let server = self.dialer(false).tunnel().await.inspect_err(|_| self.reset.set()).ok()?;
         self.proxy.metering.tap.obstacle(&self.target.host, obstacle);

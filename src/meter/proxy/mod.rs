@@ -8,6 +8,7 @@ mod downstream;
 mod forward;
 mod intercept;
 mod listener;
+mod screen;
 mod socket;
 mod tapped;
 mod trust;
@@ -25,6 +26,7 @@ use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use tokio::io::BufReader;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 
 pub use authority::Authority;
 pub use chain::Chain;
@@ -32,6 +34,7 @@ use dial::{Dialer, Network, Target};
 use forward::{Body, Forwarded, Forwarder, refusal};
 use intercept::{Interception, TrustHistory};
 pub use listener::Listener;
+pub use screen::{MAX_HELD, Release, Screen, SocketScreen};
 use socket::{Reset, Socket};
 pub use trust::{Certificates, client_config, read_certificates, to_pem};
 
@@ -70,6 +73,7 @@ pub struct Metering {
     pub hosts: Hosts,
     pub authority: Authority,
     pub tap: Arc<dyn Tap>,
+    pub screen: Option<Arc<dyn Screen>>,
     pub gate: Option<Arc<dyn Gate>>,
     /// The user name under which a run inside this one sends what it saves to the same store.
     pub inner_user: Option<String>,
@@ -80,13 +84,16 @@ pub struct Proxy {
     token: String,
     network: Network,
     trust: TrustHistory,
+    /// In bytes, for the bodies that wait for the screen.
+    room: Arc<Semaphore>,
 }
 
 impl Proxy {
     /// Serves until the runtime that it is called in shuts down.
     pub fn start(listener: &mut Listener, upstream: Upstream, metering: Metering) -> io::Result<()> {
         let (token, network) = (listener.token().to_owned(), Network::new(upstream));
-        let proxy = Arc::new(Self { metering, token, network, trust: TrustHistory::default() });
+        let room = Arc::new(Semaphore::new(screen::ROOM));
+        let proxy = Arc::new(Self { metering, token, network, trust: TrustHistory::default(), room });
         let serve = move |stream: TcpStream| {
             let _ = stream.set_nodelay(true);
             let reset = Reset::default();

@@ -11,12 +11,27 @@ use hyper::body::{Body, Frame, Incoming, SizeHint};
 use tokio::io::{AsyncRead, ReadBuf};
 
 use super::dial::{Io, READ_BUFFER};
+use super::screen::Held;
 use super::upstream::{HalfClose, UpstreamIo};
 use crate::meter::tap::{Duplex, Ending, Flow};
 
+pub(super) enum Content {
+    Arriving(Incoming),
+    Held(Held),
+}
+
+impl Content {
+    /// As [`discard`].
+    pub fn discard(self) {
+        if let Self::Arriving(body) = self {
+            discard(body);
+        }
+    }
+}
+
 pub(super) struct TappedBody {
     /// `None` only while it is being dropped.
-    body: Option<Incoming>,
+    body: Option<Content>,
     flow: Option<Box<dyn Flow>>,
     /// hyper drops what it has not flushed when a body fails, so an error waits one turn.
     error: Option<hyper::Error>,
@@ -43,18 +58,13 @@ impl Drop for TappedBody {
     fn drop(&mut self) {
         if let (Some(body), Direction::Upload) = (self.body.take(), self.direction) {
             self.half_close.request_was_sent();
-            discard(body);
+            body.discard();
         }
     }
 }
 
 impl TappedBody {
-    pub fn new(
-        body: Incoming,
-        flow: Box<dyn Flow>,
-        direction: Direction,
-        half_close: Arc<HalfClose>,
-    ) -> Self {
+    pub fn new(body: Content, flow: Box<dyn Flow>, direction: Direction, half_close: Arc<HalfClose>) -> Self {
         let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, direction, half_close };
         tapped.end_if_done();
         tapped
@@ -85,8 +95,12 @@ impl Body for TappedBody {
         if let Some(error) = self.error.take() {
             return Poll::Ready(Some(Err(error)));
         }
-        let Some(body) = &mut self.body else { return Poll::Ready(None) };
-        match ready!(Pin::new(body).poll_frame(context)) {
+        let frame = match &mut self.body {
+            Some(Content::Arriving(body)) => ready!(Pin::new(body).poll_frame(context)),
+            Some(Content::Held(held)) => held.next_frame().map(Ok),
+            None => None,
+        };
+        match frame {
             Some(Ok(frame)) => {
                 if let (Some(flow), Some(bytes)) = (&mut self.flow, frame.data_ref()) {
                     flow.data(bytes);
@@ -112,11 +126,20 @@ impl Body for TappedBody {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.error.is_none() && self.body.as_ref().is_none_or(Body::is_end_stream)
+        self.error.is_none()
+            && match &self.body {
+                Some(Content::Arriving(body)) => body.is_end_stream(),
+                Some(Content::Held(held)) => held.remaining() == Some(0),
+                None => true,
+            }
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body.as_ref().map(Body::size_hint).unwrap_or_default()
+        match &self.body {
+            Some(Content::Arriving(body)) => body.size_hint(),
+            Some(Content::Held(held)) => held.remaining().map(SizeHint::with_exact).unwrap_or_default(),
+            None => SizeHint::default(),
+        }
     }
 }
 
@@ -130,7 +153,7 @@ pub(super) async fn tunnel(client: impl Io, server: impl Io, duplex: Duplex) {
         tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, READ_BUFFER, READ_BUFFER).await;
 }
 
-fn with_tapped_reads(io: impl Io, flow: Box<dyn Flow>) -> impl Io {
+pub(super) fn with_tapped_reads(io: impl Io, flow: Box<dyn Flow>) -> impl Io {
     let (reader, writer) = tokio::io::split(io);
     tokio::io::join(TappedReads { io: reader, flow: Some(flow) }, writer)
 }

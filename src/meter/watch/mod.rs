@@ -1,6 +1,7 @@
 //! Wires one run together: the proxy, the inspector, the journal and the child.
 
 pub mod background;
+mod block;
 mod limit;
 mod lookout;
 mod roots;
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 use rustls::pki_types::CertificateDer;
 use tokio::runtime::Runtime;
 
+use block::SecretBlock;
 pub use limit::SpendLimit;
 pub use start::{Launch, Launched, hosts_of};
 
@@ -25,7 +27,7 @@ use crate::log;
 use crate::meter::hosts::Hosts;
 use crate::meter::inspect::{Gaps, Inspector};
 use crate::meter::launch::{Exit, survivors};
-use crate::meter::proxy::{Authority, Gate, Listener, Metering, Proxy, Upstream};
+use crate::meter::proxy::{Authority, Gate, Listener, Metering, Proxy, Screen, Upstream};
 use crate::project::Project;
 use crate::record::store::Journal;
 use crate::record::{End, Entry, Gap, Start};
@@ -53,6 +55,8 @@ pub struct Recording {
     pub program: String,
     pub journal: Arc<Journal>,
     pub limit: Option<Arc<SpendLimit>>,
+    /// `--block secret`.
+    pub blocks_secrets: bool,
 }
 
 /// A run whose proxy has stopped, and whose record lacks only its end.
@@ -91,7 +95,7 @@ impl Meter {
         let mut setup = Setup::new(project, command.client);
         // An agent that prints its variables sends our token, which is worth nothing after the run.
         setup.detector = setup.detector.with_exempt(self.listener.token());
-        Recording { setup, program: command.program(), journal, limit: None }
+        Recording { setup, program: command.program(), journal, limit: None, blocks_secrets: false }
     }
 
     /// Has the run begin with the child's first connection, for a child that may wait long for work.
@@ -123,6 +127,7 @@ impl Meter {
         let (limit, is_gated) = (recording.limit.clone(), launched.launch.is_gated);
         let observer = lookout.clone();
         let observe = move |entry: &Entry| observer.iter().for_each(|lookout| lookout.observe(entry));
+        let recording = Recording { blocks_secrets: launched.launch.blocks_secrets, ..recording };
         let stopped = self.serve(upstream, inner_user, recording, observe, async |gaps| {
             launched.bypassed.iter().for_each(|gateway| gaps.record(Gap::LoopbackBypass, gateway));
             let tripped = async {
@@ -179,7 +184,7 @@ impl Meter {
         observe: impl Fn(&Entry) + Send + Sync + 'static,
         client: impl AsyncFnOnce(&Gaps) -> Exit,
     ) -> Result<Stopped> {
-        let Recording { setup, program, journal, limit } = recording;
+        let Recording { setup, program, journal, limit, blocks_secrets } = recording;
         let (agent, project) = (setup.client.map(|client| client.id().into()), setup.main_folder.clone());
         let calls = limit.as_ref().map(|limit| limit.calls.clone()).unwrap_or_default();
         let gate = limit.clone().map(|limit| limit as Arc<dyn Gate>);
@@ -193,7 +198,9 @@ impl Meter {
         let (program, project) = (catalog.label(&program), catalog.path_label(&project));
         catalog.record(Entry::Start(Start { at: self.began_at, client: agent, program, project }));
         let (inspector, tap) = Inspector::start(catalog.clone(), calls).map_err(proxy_failed)?;
-        let metering = Metering { hosts: self.hosts, authority: self.authority, tap, gate, inner_user };
+        let screen = blocks_secrets.then(|| Arc::new(SecretBlock::new(catalog.clone())) as Arc<dyn Screen>);
+        let metering =
+            Metering { hosts: self.hosts, authority: self.authority, tap, screen, gate, inner_user };
         let mut listener = self.listener;
         let exit = self.runtime.block_on(async {
             Proxy::start(&mut listener, upstream, metering).map_err(proxy_failed)?;

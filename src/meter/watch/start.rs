@@ -27,6 +27,8 @@ pub struct Launch {
     pub is_saved: bool,
     /// Whether any gate will judge the run.
     pub is_gated: bool,
+    /// `--block secret`, which also holds for the conversations and processes that leave the run.
+    pub blocks_secrets: bool,
     /// The command is one conversation of a background service, and its arguments are not ours to change.
     pub is_background: bool,
     pub temp: PathBuf,
@@ -148,7 +150,8 @@ impl Launch {
 
     fn background_options(&self) -> Vec<String> {
         let hosts = self.named_hosts.iter().map(|host| format!("--host={host}"));
-        hosts.chain((!self.is_saved).then(|| "--no-save".to_owned())).collect()
+        let block = self.blocks_secrets.then(|| "--block=secret".to_owned());
+        hosts.chain((!self.is_saved).then(|| "--no-save".to_owned())).chain(block).collect()
     }
 }
 
@@ -187,8 +190,9 @@ impl Launched {
         #[cfg(unix)]
         if has_survivors {
             let proxies = self.launch.route.proxies();
+            let closed = self.launch.blocks_secrets.then(|| hosts_of(&self.launch).gateways().to_vec());
             let started = std::env::current_exe().and_then(|shim| {
-                crate::meter::relay::start(&shim, listener, self.folder, self.bundle, proxies)
+                crate::meter::relay::start(&shim, listener, self.folder, self.bundle, proxies, closed)
             });
             log::line(format_args!("a process outlives the run, so a relay takes the port: {started:?}"));
         }

@@ -9,7 +9,7 @@ use super::{Error, MAX_MESSAGE};
 use crate::dialect::media::{self, Digest};
 
 /// Up to this size a body is kept as it is, which is faster than searching it for media.
-const KEPT_WHOLE: usize = 2 << 20;
+pub const KEPT_WHOLE: usize = 2 << 20;
 /// The search for media runs each time that this much has been added.
 const BATCH: usize = 512 << 10;
 /// Smaller data stays, since it may be a key and not a picture.

@@ -61,6 +61,23 @@ impl Decoder {
     }
 
     pub fn feed(&mut self, mut bytes: &[u8], sink: &mut dyn FnMut(Event<'_>)) -> Result<(), Error> {
+        while !bytes.is_empty() {
+            bytes = self.feed_one(bytes, sink)?;
+        }
+        Ok(())
+    }
+
+    /// Whether no frame or message has begun and not ended.
+    pub fn is_between_messages(&self) -> bool {
+        self.header.is_empty() && self.frame.is_none() && self.message.is_none()
+    }
+
+    /// Reads until it is next between messages, and gives the bytes that are left.
+    pub fn feed_one<'a>(
+        &mut self,
+        mut bytes: &'a [u8],
+        sink: &mut dyn FnMut(Event<'_>),
+    ) -> Result<&'a [u8], Error> {
         while let Some((&first, after)) = bytes.split_first() {
             if let Some(frame) = &mut self.frame {
                 let (payload, rest) = bytes.split_at(frame.left.min(bytes.len() as u64) as usize);
@@ -83,8 +100,11 @@ impl Decoder {
             {
                 self.end_message(sink)?;
             }
+            if self.is_between_messages() {
+                break;
+            }
         }
-        Ok(())
+        Ok(bytes)
     }
 
     /// The bytes held for an unfinished message.
@@ -170,6 +190,20 @@ impl Decoder {
         sink(body.as_ref().map_or(Event::Skipped, |body| Event::Message(body.bytes())));
         Ok(())
     }
+}
+
+/// A server's last words: one uncompressed message, and a close frame that says "policy violation".
+pub fn farewell(message: &str) -> Vec<u8> {
+    const TEXT: u8 = 1;
+    const CLOSE: u8 = 8;
+    const POLICY_VIOLATION: u16 = 1008;
+    let length = match u16::try_from(message.len()) {
+        Ok(length @ ..126) => vec![length as u8],
+        Ok(length) => [&[126][..], &length.to_be_bytes()].concat(),
+        Err(_) => [&[127][..], &(message.len() as u64).to_be_bytes()].concat(),
+    };
+    [&[FINAL | TEXT][..], &length, message.as_bytes(), &[FINAL | CLOSE, 2], &POLICY_VIOLATION.to_be_bytes()]
+        .concat()
 }
 
 impl Message {

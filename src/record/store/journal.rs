@@ -67,7 +67,7 @@ impl Journal {
     pub fn append(&self, entry: &Entry) {
         let mut line = line::write(entry);
         let state = &mut *self.state.lock();
-        if let Some(store) = state.deferred.take_if(|_| matches!(entry, Entry::Call(_))) {
+        if let Some(store) = state.deferred.take_if(|_| matches!(entry, Entry::Call(_) | Entry::Blocked(_))) {
             state.open(&store, &self.id);
             line.splice(..0, state.unsaved.drain(..));
         }

@@ -4,17 +4,19 @@
 #[path = "../../support/mod.rs"]
 mod support;
 
+mod block;
 mod commands;
 mod contestant;
 mod figures;
 mod traffic;
 mod work;
 
-const BENCHMARKS: [(&str, fn()); 7] = [
+const BENCHMARKS: [(&str, fn()); 8] = [
     ("latency", traffic::latency),
     ("turns", traffic::turns),
     ("tenfold", traffic::tenfold),
     ("screenshots", traffic::screenshots),
+    ("block", block::block),
     ("start", commands::start),
     ("hook", commands::hook),
     ("scan", commands::scan),

@@ -18,7 +18,7 @@ pub fn provider() -> Mock {
 }
 
 /// Sends one request and reads its answer. Gives the milliseconds from its first byte to the answer's head.
-fn exchange(connection: &mut Connection, body: &[u8]) -> f64 {
+pub fn exchange(connection: &mut Connection, body: &[u8]) -> f64 {
     let mut head = None;
     let time = milliseconds(|| {
         connection.begin(&[("x-api-key", "made-up")], body);

@@ -159,7 +159,7 @@ fn values(summary: &Summary) -> Markup {
     rows.sort_by_key(|row| row.rank());
     let rotate = rows.iter().filter(|row| row.should_be_rotated()).take(OPEN_ROWS);
     let rotate = rotate.map(|row| {
-        html! { "Rotate " strong { (printable(&row.what())) } " from " (printable(&row.source)) ". It reached the provider." }
+        html! { "Rotate " strong { (printable(&row.what_and_where())) } " from " (printable(&row.source)) ". It reached the provider." }
     });
     let cells = rows.iter().map(|row| {
         let verdict = match row.verdict {
@@ -173,6 +173,7 @@ fn values(summary: &Summary) -> Markup {
     });
     html! {
         (list("warnings alarm", rotate))
+        (list("warnings", summary.blocked.sentences().iter().map(|sentence| html! { "Blocked, and not sent: " (printable(sentence)) })))
         (table(&["Value", "What", "Came in by", "Verdict", "#First request", "#Times sent"], cells))
     }
 }

@@ -65,6 +65,7 @@ pub fn compare(summary: &Summary) -> String {
             counted(summary.inspection_incomplete, "request")
         ));
     }
+    page.blocked(&summary.blocked);
     page.rotate(&summary.values.rows, ValueRow::first_sources);
     page.finish()
 }

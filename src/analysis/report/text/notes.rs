@@ -14,7 +14,10 @@ pub fn warnings(summary: &Summary) -> Vec<String> {
         warnings.push(format!(
             "A client refused shim's certificate for {hosts}, so those calls failed. Have it trust the file that SSL_CERT_FILE or NODE_EXTRA_CA_CERTS names under watch."
         ));
-    } else if summary.requests == 0 && summary.gaps.is_empty() && summary.seconds.is_some() {
+    } else if summary.requests + summary.blocked.requests == 0
+        && summary.gaps.is_empty()
+        && summary.seconds.is_some()
+    {
         warnings.push(nothing_measured(summary).to_owned());
     }
     warnings.extend(

@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, Table, presets};
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::report::ValueRow;
-use crate::terminal::{WIDTH, clipped, grouped, wrapped};
+use crate::analysis::report::{Blocked, ValueRow};
+use crate::terminal::{WIDTH, clipped, counted, grouped, wrapped};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -84,8 +84,23 @@ impl Page {
             self.paragraph(
                 Style::new(),
                 &format!("  {}  ", row.id),
-                &format!("{}, from {}", row.what(), origin(row)),
+                &format!("{}, from {}", row.what_and_where(), origin(row)),
             );
+        }
+    }
+
+    pub fn blocked(&mut self, blocked: &Blocked) {
+        const MAX_ROWS: usize = 10;
+        if blocked.requests > 0 {
+            self.gap();
+            self.paragraph(
+                BOLD,
+                "Blocked",
+                &format!(": {} did not leave this machine.", counted(blocked.requests, "request")),
+            );
+            let sentences = blocked.sentences();
+            sentences.iter().take(MAX_ROWS).for_each(|sentence| self.paragraph(Style::new(), "  ", sentence));
+            self.rest(sentences.len(), MAX_ROWS);
         }
     }
 

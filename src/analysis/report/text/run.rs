@@ -15,6 +15,7 @@ const PARTS: usize = 6;
 const MISSES: usize = 3;
 const SPENDERS: usize = 5;
 const HOSTS: usize = 3;
+const CREDENTIALS: usize = 3;
 const BAR_COLUMNS: usize = 24;
 
 /// `hooks` is what the hooks did, as lines that are ready to print.
@@ -36,6 +37,7 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
     if summary.requests > 0 || !summary.values.rows.is_empty() {
         values(&mut page, summary);
     }
+    page.blocked(&summary.blocked);
     if !hooks.is_empty() {
         page.heading("Hooks");
         hooks.iter().for_each(|line| page.line(line));
@@ -194,7 +196,11 @@ fn values(page: &mut Page, summary: &Summary) {
     let values = &summary.values;
     if values.rows.is_empty() {
         page.gap();
-        let scope = if summary.inspection_incomplete > 0 { " in what was inspected" } else { "" };
+        let scope = match (summary.inspection_incomplete, summary.blocked.requests) {
+            (1.., _) => " in what was inspected",
+            (0, 1..) => " in what was sent",
+            (0, 0) => "",
+        };
         return page.paragraph(BOLD, "Sensitive values", &format!(": none found{scope}"));
     }
     page.heading("Sensitive values");
@@ -225,6 +231,13 @@ fn values(page: &mut Page, summary: &Summary) {
             "  rotate       ",
             &format!("{credentials} reached the provider. Run shim compare."),
         );
+        for row in values.rows.iter().filter(|row| row.should_be_rotated()).take(CREDENTIALS) {
+            page.paragraph(
+                Style::new(),
+                &" ".repeat(15),
+                &format!("{}, from {}", row.what_and_where(), row.source),
+            );
+        }
     }
 }
 
