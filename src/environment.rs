@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 /// Set under watch. It tells shim's hooks to keep their counts for the report.
 pub const UNDER_WATCH: &str = "SHIM_WATCH";
 
+/// Under watch, the id of the run, for `shim report`. It is empty if the run is not saved.
+pub const RUN_ID: &str = "SHIM_RUN_ID";
+
 /// Has no `Debug`: variables hold credentials.
 #[derive(Clone, Default)]
 pub struct Environment {

@@ -4,6 +4,7 @@
 mod claude;
 mod codex;
 mod command;
+pub mod conversations;
 mod copilot;
 mod cursor;
 pub mod editors;
@@ -52,6 +53,8 @@ pub struct Agent {
     pub tools: tools::Tools,
     pub phrases: markers::Phrases,
     pub headers: identity::Headers,
+    /// `None` if `shim status` cannot count its conversations.
+    pub conversations: Option<conversations::Conversations>,
     /// `None` for an agent that shim only watches.
     pub hooks: Option<&'static hook::HookSupport>,
     /// `None` if `shim audit` cannot read its past conversations.

@@ -1,7 +1,9 @@
 //! Everything that reads records: sizes, cache misses, prices, reports and the audit of transcripts.
 
 pub mod audit;
+pub mod coverage;
 pub mod gates;
+pub mod glance;
 pub mod measure;
 pub mod pricing;
 pub mod report;

@@ -13,8 +13,8 @@ use crate::failure::Result;
     after_help = "Example:\n  shim compare --json | jq '.values[] | select(.verdict == \"round_trip\")'"
 )]
 pub struct Arguments {
-    /// An id or either end of one, `last` or `last~N` [default: last]
-    #[arg(value_name = "RUN")]
+    /// A run's id or either end of it, `last`, `last~N`, or the start of a conversation's id [default: last]
+    #[arg(value_name = "ID")]
     session: Option<String>,
     #[command(flatten)]
     pub format: Format,
@@ -27,8 +27,9 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         return arguments.format.print_empty("compare", &body, NOTHING_RECORDED);
     };
     let summary = Summary::of(&run, &runs.prices, None);
-    let Summary { session, requests, inspection_incomplete, values, blocked, .. } = &summary;
-    let body = json!({"session": session, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate, "blocked": blocked});
+    let Summary { session, conversation, runs, requests, inspection_incomplete, values, blocked, .. } =
+        &summary;
+    let body = json!({"session": session, "conversation": conversation, "runs": runs, "requests": requests, "inspection_incomplete": inspection_incomplete, "values": values.rows, "rotate": values.rotate, "blocked": blocked});
     let text = || with_run_id(&text::compare(&summary), &summary);
     arguments.format.print("compare", Status::Ok, &body, text)?;
     Ok(Exit::Fine)

@@ -10,10 +10,10 @@ use crate::failure::Result;
 #[derive(clap::Args)]
 #[command(after_help = "Example, for the last two runs:\n  shim diff")]
 pub struct Arguments {
-    /// The run before: an id or either end of one, `last` or `last~N`
+    /// The run or conversation before, named as for shim report
     #[arg(default_value = "last~1")]
     a: String,
-    /// The run after
+    /// The one after
     #[arg(default_value = "last")]
     b: String,
     #[command(flatten)]
@@ -21,12 +21,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-    let Runs { store, prices, .. } = Runs::open(environment)?;
-    if arguments.a == "last~1" && store.ids()?.len() < 2 {
+    let runs = Runs::open(environment)?;
+    if arguments.a == "last~1" && runs.store.ids()?.len() < 2 {
         let warning = "A diff needs two runs on record. Make them with shim watch.";
         return arguments.format.print_empty("diff", &serde_json::json!({"parts": []}), warning);
     }
-    let summary = |name| Ok(Summary::of(&store.load(&store.find(name)?)?, &prices, Some(&store)));
+    let summary = |name| Ok(Summary::of(&runs.named(name)?, &runs.prices, Some(&runs.store)));
     let diff = Diff::between(&summary(&arguments.a)?, &summary(&arguments.b)?);
     arguments.format.print("diff", Status::Ok, &diff, || text::diff(&diff))?;
     Ok(Exit::Fine)

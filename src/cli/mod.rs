@@ -33,6 +33,8 @@ mod scan;
 mod scan_listing;
 mod since;
 mod status;
+mod status_overview;
+mod statusline;
 mod unattended;
 mod watch;
 
@@ -68,9 +70,9 @@ enum Command {
     Watch(watch::Arguments),
     Enable(enable::Arguments),
     Disable(disable::Arguments),
-    /// Show a run's tokens, spend, cache misses and gaps, or totals over many runs
+    /// Show the tokens, spend and cache misses of a run, a conversation or a period
     Report(report::Arguments),
-    /// List the sensitive values that a run sent, and which came back
+    /// List the sensitive values that a run or a conversation sent, and which came back
     Compare(compare::Arguments),
     /// Show what changed between two runs, by part
     Diff(diff::Arguments),
@@ -78,6 +80,7 @@ enum Command {
     Audit(audit::Arguments),
     /// List or delete what is stored
     Ledger(ledger::Arguments),
+    Statusline(statusline::Arguments),
     /// See a report on made-up traffic, with no account or network
     Demo(demo::Arguments),
     Install(install::Arguments),
@@ -152,6 +155,7 @@ impl Command {
             Self::Diff(given) => finish("diff", given.format, diff::run(&given, environment)),
             Self::Audit(given) => finish("audit", given.format, audit::run(&given, environment)),
             Self::Ledger(given) => ledger::run(given, environment),
+            Self::Statusline(given) => statusline::run(&given, environment),
             Self::Demo(given) => finish("demo", given.format, demo::run(&given, environment)),
             Self::Install(given) => finish("install", given.options.format, given.run(environment)),
             Self::Revert(given) => finish("revert", given.options.format, given.run(environment)),

@@ -20,8 +20,8 @@ use crate::record::hook::HookSummary;
 )]
 #[command(arg = Format::flag("csv", "Print the totals as CSV").conflicts_with_all(["session", "html", "follow", "json"]))]
 pub struct Arguments {
-    /// An id or either end of one, `last` or `last~N` [default: last]
-    #[arg(value_name = "RUN")]
+    /// A run's id or either end of it, `last`, `last~N`, or the start of a conversation's id [default: last]
+    #[arg(value_name = "ID")]
     session: Option<String>,
     #[command(flatten)]
     pub format: Format,

@@ -10,8 +10,7 @@ use crate::failure::Result;
 
 pub fn run(arguments: &Arguments, runs: &Runs) -> Result<Exit> {
     let since = since::from_now(arguments.since.as_deref())?;
-    let mut ids = runs.store.ids()?;
-    ids.retain(|id| runs.store.metadata(id).is_none_or(|file| crate::files::is_written_since(&file, since)));
+    let ids = runs.ids_since(since)?;
     let by = arguments.by.unwrap_or(By::Day);
     let mut builder = Builder::new(since, by, jiff::tz::TimeZone::system(), &runs.prices);
     let skipped = runs.each_run(&ids, arguments.format, |run, is_live| builder.add(&run, is_live));

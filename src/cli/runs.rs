@@ -5,13 +5,14 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::output::{self, Format};
+use crate::analysis::measure::whole_conversation;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, html, text};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::record::Run;
 use crate::record::hook::HookSummary;
-use crate::record::store::{Skipped, Store};
+use crate::record::store::{Named, Skipped, Store};
 
 pub const NOTHING_RECORDED: &str =
     "No run is on record. Make one with shim watch -- claude, or try shim demo.";
@@ -46,9 +47,9 @@ impl Report {
     }
 }
 
-/// `text`, and under it the id of the run that it is about.
+/// `text`, and under it the id of the run or conversation that it is about.
 pub fn with_run_id(text: &str, summary: &Summary) -> String {
-    format!("{text}\nRun {}\n", crate::terminal::printable(&summary.session))
+    format!("{text}\n{}\n", crate::terminal::wrapped(&summary.subject(), 0))
 }
 
 /// A file that the user named for a report. It may be a pipe or a device, so it is written in place.
@@ -64,13 +65,32 @@ impl Runs {
         })
     }
 
-    /// The named run, or else the newest. `None` if there are none.
+    /// What `name` means, or else the newest run. `None` if there are no runs.
     pub fn load(&self, name: Option<&str>) -> Result<Option<Run>> {
-        let id = match name {
-            Some(name) => Some(self.store.find(name)?),
-            None => self.store.ids()?.pop(),
-        };
-        id.map(|id| self.store.load(&id)).transpose()
+        match name {
+            Some(name) => self.named(name).map(Some),
+            None => self.store.ids()?.pop().map(|id| self.store.load(&id)).transpose(),
+        }
+    }
+
+    /// A run, or a conversation put together from its runs.
+    pub fn named(&self, name: &str) -> Result<Run> {
+        match self.store.look_up(name)? {
+            Named::Run(id) => self.store.load(&id),
+            Named::Conversation(conversation, ids) => {
+                let runs: Result<Vec<_>> = ids.iter().map(|id| self.store.load(id)).collect();
+                Ok(whole_conversation(&conversation, runs?))
+            }
+        }
+    }
+
+    /// The ids of the runs that may hold something from `since` on.
+    pub fn ids_since(&self, since: Option<jiff::Timestamp>) -> Result<Vec<String>> {
+        let mut ids = self.store.ids()?;
+        ids.retain(|id| {
+            self.store.metadata(id).is_none_or(|file| crate::files::is_written_since(&file, since))
+        });
+        Ok(ids)
     }
 
     /// Loads each run in turn, and says whether it is live. One that cannot be loaded, such as one in

@@ -1,4 +1,4 @@
-//! The value of `--since`.
+//! The value of `--since` or `--before`.
 
 use jiff::civil::Date;
 use jiff::{Span, Timestamp, ZonedDateTime};
@@ -28,7 +28,7 @@ fn parse(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
     moment.map_err(|_| {
         Failure::new(
             Code::InvalidDate,
-            format!("--since cannot read {text:?}."),
+            format!("{text:?} is not a date or a time ago."),
             "Write a date such as 2026-12-31, today, or a time ago such as 12h, 7d or 2w.",
         )
     })

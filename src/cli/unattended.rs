@@ -13,7 +13,7 @@ use crate::failure::{Code, Failure, Result};
 use crate::meter::launch;
 use crate::meter::watch::{Launch, Launched, Meter, Recording, SpendLimit, hosts_of};
 use crate::project::Project;
-use crate::record::store::{Journal, Store};
+use crate::record::store::Journal;
 use crate::settings::Settings;
 use crate::setup::always_on::Gates;
 
@@ -61,7 +61,7 @@ impl Unattended<'_> {
             meter.begin_with_traffic(&mut launched);
             folder = launched.follow_to_its_folder();
         }
-        let id = Store::new_id(meter.began());
+        let id = meter.run_id();
         let journal = Arc::new(if self.is_saved {
             Journal::from_first_call(&runs.store, id)
         } else {

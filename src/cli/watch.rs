@@ -19,7 +19,7 @@ use crate::meter::hosts::Gateway;
 use crate::meter::launch;
 use crate::meter::watch::{Launch, Meter, Recording, SpendLimit, hosts_of};
 use crate::project::Project;
-use crate::record::store::{Journal, Store};
+use crate::record::store::Journal;
 use crate::settings::Settings;
 use crate::setup::always_on::Choice;
 
@@ -126,7 +126,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
 
     let mut warnings = std::mem::take(&mut launched.warnings);
     warnings.extend(project.policy_failure.as_ref().map(Failure::to_string));
-    let id = Store::new_id(meter.began());
+    let id = meter.run_id();
     let journal =
         Arc::new(if arguments.no_save { Journal::in_memory(id) } else { Journal::create(&runs.store, id) });
     let limit = arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, runs.prices.clone())));

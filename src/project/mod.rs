@@ -1,6 +1,7 @@
 //! The project that an agent works in: its root, its policies, its .env files, and the detector and
 //! scrubber that follow from them. `watch`, the hooks, `scan` and `audit` all ask here.
 
+pub mod branch;
 mod credentials;
 pub mod dotenv;
 pub mod variables;
@@ -161,14 +162,19 @@ pub fn main_folder(folder: &Path, home: &Path) -> PathBuf {
 /// For a linked worktree, the working tree or bare repository that it was added to. A submodule has no
 /// `commondir`, and is a project of its own.
 fn main_working_tree(worktree: &Path) -> Option<PathBuf> {
-    let pointer = files::read_small(&worktree.join(".git"), MAX_POINTER_BYTES)?;
-    let own = files::resolve(worktree, pointer.strip_prefix("gitdir:")?.trim());
+    let own = linked_git_folder(worktree)?;
     let mut common =
         files::resolve(&own, files::read_small(&own.join("commondir"), MAX_POINTER_BYTES)?.trim());
     if common.ends_with(".git") {
         common.pop();
     }
     Some(common)
+}
+
+/// Where git keeps the files of a linked worktree or a submodule.
+fn linked_git_folder(worktree: &Path) -> Option<PathBuf> {
+    let pointer = files::read_small(&worktree.join(".git"), MAX_POINTER_BYTES)?;
+    Some(files::resolve(worktree, pointer.strip_prefix("gitdir:")?.trim()))
 }
 
 /// The nearest policy in `folder` or above it, without leaving its repository.

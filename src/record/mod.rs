@@ -6,6 +6,7 @@
 
 mod block;
 mod blocked;
+mod conversation;
 mod estimate;
 mod gap;
 pub mod hook;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use block::{Block, BlockId, PartKind, Section, Sizing};
 pub use blocked::{BlockReason, Blocked, BlockedValue};
+pub use conversation::Whole;
 pub use gap::{Gap, PlacedGap};
 pub use run::{Exchange, Run};
 pub use usage::{Pass, Quota, Rates, Tokens, Usage};
@@ -33,6 +35,7 @@ pub type Fingerprint = u64;
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Start(Start),
+    Place(Place),
     Value(Value),
     Block(Block),
     Call(Call),
@@ -61,6 +64,19 @@ impl Start {
     pub fn client_name(&self) -> Label {
         self.client.as_ref().unwrap_or(&self.program).clone()
     }
+}
+
+/// Where the agent works, as far as its requests do not say. It holds until the next one.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Place {
+    /// The number of the first call that it holds for.
+    pub from: u32,
+    /// The git branch, which is empty outside a repository. `None` if it could not be read.
+    pub branch: Option<Label>,
+    /// From the client's own files, for a client whose requests name no conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Label>,
 }
 
 /// What a model call's headers say. Its names are `String`s until they have been scrubbed.

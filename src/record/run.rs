@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::{
-    Block, BlockId, Blocked, Call, End, Entry, Gap, Label, Outcome, PlacedGap, Purpose, Reply, Request,
-    SideRequest, Span, Start, Tokens, Usage, Value, ValueId, estimate,
+    Block, BlockId, Blocked, Call, End, Entry, Gap, Label, Outcome, Place, PlacedGap, Purpose, Reply,
+    Request, SideRequest, Span, Start, Tokens, Usage, Value, ValueId, Whole, estimate,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Run {
     pub id: String,
     pub start: Start,
+    /// In the order of their first calls. A run in format 1 has none.
+    pub places: Vec<Place>,
     /// In the order that they began.
     pub exchanges: Vec<Exchange>,
     /// Indexed by id. One whose line was lost is a default.
@@ -18,6 +22,8 @@ pub struct Run {
     pub values: BTreeMap<ValueId, Value>,
     /// Blocks with values, once for each time that they were sent only to be counted.
     pub counted: Vec<BlockId>,
+    /// For each of those, when the last call before it began.
+    pub counted_at: Vec<Timestamp>,
     pub side_requests: Vec<SideRequest>,
     /// Those that belong to no model call.
     pub gaps: Vec<PlacedGap>,
@@ -25,6 +31,8 @@ pub struct Run {
     /// `None` while the run goes on, and if shim was killed.
     pub end: Option<End>,
     pub unreadable_lines: u64,
+    /// Set if this is no stored run, but one conversation that was put together from its runs.
+    pub whole: Option<Whole>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -60,7 +68,12 @@ impl Run {
         match entry {
             Entry::Start(start) => self.start = start,
             Entry::End(end) => self.end = Some(end),
-            Entry::Counted(ids) => self.counted.extend(ids.into_iter().filter(is_known)),
+            Entry::Place(place) => self.places.push(place),
+            Entry::Counted(ids) => {
+                self.counted.extend(ids.into_iter().filter(is_known));
+                let at = self.exchanges.last().map_or(self.start.at, |exchange| exchange.call.at);
+                self.counted_at.resize(self.counted.len(), at);
+            }
             Entry::Side(mut side) => {
                 side.blocks.retain(is_known);
                 self.side_requests.push(side);
@@ -122,6 +135,31 @@ impl Run {
     /// Works out [`Exchange::unreported`] from the entries so far.
     pub fn estimate(&mut self, index: usize) {
         self.exchanges[index].unreported = estimate::unreported(self, index);
+    }
+
+    /// Where the call of this number was made.
+    pub fn place_of(&self, number: u32) -> Option<&Place> {
+        self.places.iter().rfind(|place| place.from <= number)
+    }
+
+    /// The git branch at the last call. `None` if it is unknown.
+    pub fn branch(&self) -> Option<&Label> {
+        self.place_of(self.exchanges.last().map_or(0, |exchange| exchange.call.number))?.branch.as_ref()
+    }
+
+    /// When the run ended, or else the last moment that it recorded.
+    pub fn last_moment(&self) -> Timestamp {
+        let length = self.end.as_ref().and_then(|end| SignedDuration::try_from_secs_f64(end.seconds).ok());
+        let end = length.and_then(|length| self.start.at.checked_add(length).ok());
+        self.exchanges.iter().map(Exchange::last_moment).fold(end.unwrap_or(self.start.at), Timestamp::max)
+    }
+
+    /// Whether requests may be missing from the record, and from every other run's too.
+    pub fn may_lack_requests(&self, is_live: bool) -> bool {
+        // A live run has no end yet, and its last line may be half written.
+        self.unreadable_lines > u64::from(is_live)
+            || (self.end.is_none() && !is_live)
+            || self.gaps.iter().any(|placed| placed.gap.hides_requests() && placed.gap != Gap::BackgroundRun)
     }
 
     pub fn block(&self, id: BlockId) -> &Block {
@@ -207,6 +245,12 @@ impl Exchange {
             request.into_iter().chain(reply.or(self.lacks_usage().then_some(Gap::NoUsage))).collect();
         gaps.dedup();
         gaps
+    }
+
+    /// When its reply ended, or when it began if it has none.
+    pub fn last_moment(&self) -> Timestamp {
+        let milliseconds = self.reply.as_ref().map_or(0, |reply| reply.milliseconds);
+        self.call.at.checked_add(SignedDuration::from_millis(milliseconds.into())).unwrap_or(self.call.at)
     }
 
     /// Milliseconds since 1970.

@@ -4,6 +4,7 @@ mod background;
 mod claude;
 mod every_agent;
 mod interactive;
+mod lookup;
 mod parts;
 mod pi;
 mod resumed;

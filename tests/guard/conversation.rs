@@ -118,7 +118,7 @@ fn the_end_leaves_only_numbers_unless_the_ledger_is_on() {
     end(&sandbox);
     assert_eq!(extensions(&sandbox), ["jsonl", "numbers"]);
     assert_eq!(sandbox.store().newest_hooks(None).unwrap().unwrap().acted, 1);
-    assert_eq!(purge(&sandbox.store()).unwrap(), 1);
+    assert_eq!(purge(&sandbox.store(), None).unwrap(), 1);
     assert_eq!(sandbox.store().hook_summaries().unwrap().count(), 0);
 }
 

@@ -50,7 +50,7 @@ fn every_conversation_of_a_run_is_reported_whether_or_not_its_requests_name_it()
             [&json!(["first"]), &json!("second")]
         );
 
-        shim_cli::guard::hook::purge(&sandbox.store()).unwrap();
+        shim_cli::guard::hook::purge(&sandbox.store(), None).unwrap();
         assert_eq!(report(&sandbox, &[])["hooks"], hooks, "the run keeps its own copy");
         assert!(sandbox.shim(&["report"]).stdout.contains("2 conversations"));
     }

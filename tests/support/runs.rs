@@ -19,11 +19,18 @@ pub struct StoredRun<'a> {
     pub project: &'a str,
     pub model: &'a str,
     pub requests: u32,
+    pub conversation: Option<&'a str>,
 }
 
 impl Default for StoredRun<'_> {
     fn default() -> Self {
-        Self { start: "2026-12-30T12:00:00Z", project: "~/shop", model: "claude-opus-5-5", requests: 2 }
+        Self {
+            start: "2026-12-30T12:00:00Z",
+            project: "~/shop",
+            model: "claude-opus-5-5",
+            requests: 2,
+            conversation: None,
+        }
     }
 }
 
@@ -45,6 +52,7 @@ impl StoredRun<'_> {
             journal.append(&Entry::Call(Call {
                 number,
                 at: at + SignedDuration::from_secs(10) * number as i32,
+                conversation: self.conversation.map(label),
                 ..Call::default()
             }));
             (before..blocks).for_each(|id| journal.append(&Entry::Block(block(id))));

@@ -66,6 +66,11 @@ impl Conversation {
         }
     }
 
+    /// One that the client knows as `id`.
+    pub fn with_id(id: &str, prompt: &str) -> Self {
+        Self { headers: vec![("x-claude-code-session-id", id.to_owned())], ..Self::new(prompt) }
+    }
+
     pub fn user(&mut self, blocks: impl Into<Vec<Value>>) {
         self.messages.push(json!({ "role": "user", "content": blocks.into() }));
     }

@@ -11,6 +11,7 @@ mod causes;
 mod connections;
 mod dialects;
 mod load;
+mod lookup;
 mod makers;
 mod media;
 #[cfg(target_os = "linux")]
@@ -26,6 +27,7 @@ mod routes;
 mod silence;
 #[cfg(target_os = "linux")]
 mod soak;
+mod statusline;
 mod store;
 mod unjudged;
 mod usage;

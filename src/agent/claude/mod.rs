@@ -9,6 +9,7 @@ mod transcript;
 use hyper::HeaderMap;
 
 use super::Agent;
+use super::conversations::{Conversations, files, jsonl_stem};
 use super::identity::{Headers, header};
 use super::launcher::{Extension, Launcher, StatusLine};
 use super::markers::{Context, Phrases, Stretch, Until, is_name, is_path};
@@ -55,6 +56,15 @@ pub static AGENT: Agent = Agent {
         marker,
     },
     headers: Headers { conversation: Some("x-claude-code-session-id"), describe },
+    conversations: Some(Conversations {
+        // Subagents have files further down, or in older versions beside it.
+        list: |environment, since| {
+            let id = |path: &_| jsonl_stem(path).filter(|name| !name.starts_with("agent-")).map(String::from);
+            Ok(files(&(AGENT.home)(environment).join("projects"), 2, since, id))
+        },
+        model_called: r#""type":"assistant""#,
+        current: None,
+    }),
     hooks: Some(&hooks::HOOKS),
     transcripts: Some(transcript::TRANSCRIPTS),
 };

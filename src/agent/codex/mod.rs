@@ -1,5 +1,6 @@
 //! Codex, as of 0.177.4.
 
+mod conversations;
 mod hooks;
 mod route;
 pub(super) mod script;
@@ -55,6 +56,7 @@ pub static AGENT: Agent = Agent {
         marker,
     },
     headers: Headers { conversation: Some("session-id"), describe },
+    conversations: Some(conversations::CONVERSATIONS),
     hooks: Some(&hooks::HOOKS),
     transcripts: Some(transcript::TRANSCRIPTS),
 };

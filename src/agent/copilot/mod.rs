@@ -2,6 +2,7 @@
 
 mod hooks;
 
+use super::conversations::{Conversations, files, jsonl_stem};
 use super::identity::Headers;
 use super::launcher::Launcher;
 use super::markers::{Phrases, Stretch, Until};
@@ -43,6 +44,17 @@ pub static AGENT: Agent = Agent {
         },
     },
     headers: Headers { conversation: Some("x-client-session-id"), describe: |_, _| {} },
+    conversations: Some(Conversations {
+        list: |environment, since| {
+            let id = |path: &std::path::Path| {
+                jsonl_stem(path).filter(|name| *name == "events")?;
+                Some(path.parent()?.file_name()?.to_str()?.to_owned())
+            };
+            Ok(files(&(AGENT.home)(environment).join("session-state"), 2, since, id))
+        },
+        model_called: r#""type":"assistant."#,
+        current: None,
+    }),
     hooks: Some(&hooks::HOOKS),
     transcripts: None,
 };

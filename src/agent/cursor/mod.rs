@@ -28,6 +28,7 @@ pub static AGENT: Agent = Agent {
     },
     phrases: Phrases::NONE,
     headers: Headers::NONE,
+    conversations: None,
     hooks: Some(&hooks::HOOKS),
     transcripts: None,
 };

@@ -1,5 +1,6 @@
 //! Gemini CLI, as of 0.72.0.
 
+mod conversations;
 mod hooks;
 mod route;
 
@@ -42,6 +43,7 @@ pub static AGENT: Agent = Agent {
         marker,
     },
     headers: Headers::NONE,
+    conversations: Some(conversations::CONVERSATIONS),
     hooks: Some(&hooks::HOOKS),
     transcripts: None,
 };

@@ -1,13 +1,17 @@
 //! OpenCode, as of 1.19.5.
 
+mod conversations;
 mod hooks;
 mod route;
 
+use hyper::HeaderMap;
+
 use super::Agent;
-use super::identity::Headers;
+use super::identity::{Headers, header};
 use super::launcher::Launcher;
 use super::markers::{Phrases, Stretch, Until, is_path};
 use super::tools::Tools;
+use crate::record::Call;
 
 pub static AGENT: Agent = Agent {
     id: "opencode",
@@ -40,7 +44,17 @@ pub static AGENT: Agent = Agent {
             Some(Stretch::instructions(path, Until::Before("Skills provide specialized")))
         },
     },
-    headers: Headers { conversation: Some("x-opencode-session-id"), describe: |_, _| {} },
+    headers: Headers { conversation: Some("x-opencode-session-id"), describe },
+    conversations: Some(conversations::CONVERSATIONS),
     hooks: Some(&hooks::HOOKS),
     transcripts: None,
 };
+
+/// A subagent has an id of its own, and names the one that started it.
+fn describe(headers: &HeaderMap, call: &mut Call<String>) {
+    if call.conversation.is_some()
+        && let Some(parent) = header(headers, "x-parent-session-id")
+    {
+        call.agent_id = call.conversation.replace(parent.into());
+    }
+}

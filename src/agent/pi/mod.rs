@@ -36,6 +36,7 @@ pub static AGENT: Agent = Agent {
     },
     // Only its requests to OpenAI's APIs have this header.
     headers: Headers { conversation: Some("session_id"), describe: |_, _| {} },
+    conversations: None,
     hooks: None,
     transcripts: None,
 };

@@ -67,12 +67,15 @@ pub(super) fn misses(profile: &Profile<'_>) -> Vec<Miss> {
     let exchanges = &profile.run.exchanges;
     let models_that_hit: foldhash::HashSet<_> =
         exchanges.iter().filter(has_hit).map(Exchange::model).collect();
+    // A whole conversation has the requests of several runs, under one series of numbers.
+    let run_of = |index: usize| {
+        let runs = &profile.run.whole.as_ref()?.runs;
+        runs.iter().rfind(|(first, _)| *first <= exchanges[index].call.number).map(|(_, id)| id.as_str())
+    };
     let miss = |(index, exchange): (usize, &Exchange)| {
-        miss(
-            profile,
-            index,
-            Background { ever_hit: models_that_hit.contains(&exchange.model()), earlier_run: None },
-        )
+        let earlier_run = run_of(profile.previous[index]?).filter(|&id| Some(id) != run_of(index));
+        let background = Background { ever_hit: models_that_hit.contains(&exchange.model()), earlier_run };
+        Some(Miss { after_run: None, ..miss(profile, index, background)? })
     };
     exchanges.iter().enumerate().filter_map(miss).collect()
 }

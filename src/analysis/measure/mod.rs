@@ -11,6 +11,7 @@ mod repeats;
 mod resumed;
 mod sizes;
 mod values;
+mod whole;
 
 pub use attribution::{Attribution, BlockShare, PartShare, Weight};
 pub use cache::Miss;
@@ -18,6 +19,7 @@ pub use culprit::Culprit;
 pub use parts::Part;
 pub use repeats::Repeat;
 pub use values::{Channel, Journey, Verdict};
+pub use whole::whole_conversation;
 
 use context::Context;
 use parts::Parts;

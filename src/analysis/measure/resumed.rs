@@ -57,14 +57,33 @@ fn begins_with(history: &[&Block], start: &[&Block]) -> bool {
     (1..=history.len()).contains(&start.len()) && history.iter().zip(start).all(is_alike)
 }
 
-fn answer(exchange: &Exchange) -> &[BlockId] {
+pub(super) fn answer(exchange: &Exchange) -> &[BlockId] {
     exchange.reply.as_ref().map_or(&[], |reply| &reply.blocks)
 }
 
 /// Whether it is a billed part of a conversation, and no side request.
-fn is_in_conversation(exchange: &Exchange) -> bool {
+pub(super) fn is_in_conversation(exchange: &Exchange) -> bool {
     exchange.usage().is_some()
         && !matches!(exchange.purpose(), Purpose::Title | Purpose::Classifier | Purpose::Auxiliary)
+}
+
+/// Pairs each of `theirs`, which are blocks of `earlier`, with the first of `ours` in `later` that has its shape.
+pub(super) fn pairs(
+    earlier: &Run,
+    theirs: &[BlockId],
+    later: &Run,
+    ours: &[BlockId],
+) -> Vec<(BlockId, BlockId)> {
+    let distinct = |ids: &[BlockId]| {
+        let mut seen = HashSet::default();
+        Vec::from_iter(ids.iter().copied().filter(|&id| seen.insert(id)))
+    };
+    let mut unpaired: HashMap<Shape<'_>, VecDeque<BlockId>> = HashMap::default();
+    for id in distinct(ours) {
+        unpaired.entry(shape(later.block(id))).or_default().push_back(id);
+    }
+    let pair = |id| Some((id, unpaired.get_mut(&shape(earlier.block(id)))?.pop_front()?));
+    distinct(theirs).into_iter().filter_map(pair).collect()
 }
 
 fn openings(run: &Run, contexts: &[Context<'_>], previous: &[Option<usize>]) -> Vec<Opening> {
@@ -118,7 +137,7 @@ impl Joined {
                 continue;
             };
             let theirs = [&contexts[index].blocks, answer(&earlier.exchanges[index])].concat();
-            same_blocks.extend(self.pairs(&earlier, &theirs, &opening.context));
+            same_blocks.extend(pairs(&earlier, &theirs, &self.run, &opening.context));
             links.push((self.run.exchanges.len() - opening.from_end, index));
         }
         if links.is_empty() {
@@ -174,20 +193,6 @@ impl Joined {
             candidates().filter(|(_, exchange)| is_same_project || has_same_id(exchange)).find(leads_here);
         // Where the history was rewritten, the conversation's last request is the nearest thing.
         by_content.or(last_of_conversation).map(|(index, _)| index)
-    }
-
-    /// Pairs each of `theirs`, which are blocks of `earlier`, with the first of `ours` that has its shape.
-    fn pairs(&self, earlier: &Run, theirs: &[BlockId], ours: &[BlockId]) -> Vec<(BlockId, BlockId)> {
-        let distinct = |ids: &[BlockId]| {
-            let mut seen = HashSet::default();
-            Vec::from_iter(ids.iter().copied().filter(|&id| seen.insert(id)))
-        };
-        let mut unpaired: HashMap<Shape<'_>, VecDeque<BlockId>> = HashMap::default();
-        for id in distinct(ours) {
-            unpaired.entry(shape(self.run.block(id))).or_default().push_back(id);
-        }
-        let pair = |id| Some((id, unpaired.get_mut(&shape(earlier.block(id)))?.pop_front()?));
-        distinct(theirs).into_iter().filter_map(pair).collect()
     }
 
     /// Adds the blocks of `earlier` that have no pair, and gives the id that each of its blocks has here.

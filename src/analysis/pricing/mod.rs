@@ -151,6 +151,13 @@ impl Prices {
         Ok(prices)
     }
 
+    /// Changes whenever [`Self::load`] might give other prices, and costs no reading of them.
+    pub fn stamp(config_dir: &Path) -> String {
+        let file = std::fs::metadata(config_dir.join(USER_FILE)).ok();
+        let changed = file.and_then(|file| jiff::Timestamp::try_from(file.modified().ok()?).ok());
+        format!("{} {} {}", env!("CARGO_PKG_VERSION"), tables::read_on(), changed.unwrap_or_default())
+    }
+
     /// When the built-in tables were read from their sources.
     pub fn read_on(&self) -> Date {
         tables::read_on()

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{Exact, Totals, UsageStatus, dearest_first, rounded};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::store::Skipped;
-use crate::record::{Exchange, Gap, Run, Usage};
+use crate::record::{Exchange, Run, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum, strum::AsRefStr)]
 #[strum(serialize_all = "snake_case")]
@@ -114,10 +114,7 @@ impl<'a> Builder<'a> {
     pub fn add(&mut self, run: &Run, is_live: bool) {
         self.runs += 1;
         self.unreadable_lines += run.unreadable_lines;
-        // A live run has no end yet, and its last line may be half written.
-        let is_floor = run.unreadable_lines > u64::from(is_live)
-            || (run.end.is_none() && !is_live)
-            || run.gaps.iter().any(|placed| placed.gap.hides_requests() && placed.gap != Gap::BackgroundRun);
+        let is_floor = run.may_lack_requests(is_live);
         let since = self.since;
         let counts = |at: Timestamp, saved_by_inner_run: bool| {
             !saved_by_inner_run && since.is_none_or(|since| at >= since)

@@ -2,11 +2,13 @@
 //! The names of its fields are a contract with scripts: add to them, and rename none.
 
 mod blocked;
+mod conversations;
 pub mod diff;
 mod exchanges;
 mod findings;
 pub mod history;
 pub mod html;
+pub mod ledger;
 mod spenders;
 pub mod text;
 mod totals;
@@ -21,6 +23,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 pub use blocked::Blocked;
+pub use conversations::ConversationRow;
 pub use exchanges::{ExchangeRow, UsageStatus};
 pub use findings::Finding;
 pub use spenders::Spender;
@@ -38,12 +41,18 @@ const STALE_AFTER_DAYS: i32 = 90;
 
 #[derive(Serialize)]
 pub struct Summary {
+    /// The run's id, or the conversation's if the report is of one.
     pub session: String,
+    pub conversation: Option<Label>,
+    /// The runs that it draws on.
+    pub runs: Vec<String>,
     /// The agent, or the program's name if it is no agent that we know.
     pub client: Label,
     #[serde(skip)]
     pub title: Label,
     pub project: Label,
+    /// At the last request. Empty outside a repository, and null if it is unknown.
+    pub branch: Option<Label>,
     pub started_at: Timestamp,
     /// This and the next two are null while the run goes on, and if shim was killed.
     pub seconds: Option<f64>,
@@ -66,6 +75,7 @@ pub struct Summary {
     pub cache_misses: Vec<MissRow>,
     pub by_model: Vec<Spender>,
     pub by_agent: Vec<Spender>,
+    pub conversations: Vec<ConversationRow>,
     #[serde(flatten)]
     pub values: Values,
     pub blocked: Blocked,
@@ -148,8 +158,19 @@ impl Summary {
             run.exchanges.iter().filter(|exchange| exchange.outcome() == Some(&outcome)).count() as u64
         };
         let end = run.end.clone().unwrap_or_default();
+        let conversation = run.whole.as_ref().map(|whole| whole.conversation.clone());
         let mut summary = Self {
-            session: run.id.clone(),
+            session: conversation.as_deref().unwrap_or(&run.id).to_owned(),
+            runs: match &run.whole {
+                Some(whole) => whole.runs.iter().map(|(_, id)| id.clone()).collect(),
+                None => vec![run.id.clone()],
+            },
+            conversations: if conversation.is_some() {
+                Vec::new()
+            } else {
+                ConversationRow::all_in(run, prices)
+            },
+            conversation,
             client: run.start.client_name(),
             title: run
                 .start
@@ -158,6 +179,7 @@ impl Summary {
                 .and_then(crate::agent::Client::from_id)
                 .map_or_else(|| run.start.client_name(), |client| client.title().into()),
             project: run.start.project.clone(),
+            branch: run.branch().cloned(),
             started_at: run.start.at,
             seconds: run.end.as_ref().map(|end| (end.seconds * 1e3).round() / 1e3),
             exit_code: end.exit_code,

@@ -2,8 +2,10 @@
 
 pub mod background;
 mod block;
+mod keeper;
 mod limit;
 mod lookout;
+mod places;
 mod roots;
 mod start;
 pub mod variables;
@@ -20,7 +22,11 @@ use block::SecretBlock;
 pub use limit::SpendLimit;
 pub use start::{Launch, Launched, hosts_of};
 
+use keeper::Keeper;
+use places::Places;
+
 use crate::agent::CommandLine;
+use crate::analysis::glance::Sources;
 use crate::catalog::{Catalog, Setup};
 use crate::failure::{Code, Failure, Result};
 use crate::log;
@@ -29,7 +35,7 @@ use crate::meter::inspect::{Gaps, Inspector};
 use crate::meter::launch::{Exit, survivors};
 use crate::meter::proxy::{Authority, Gate, Listener, Metering, Proxy, Screen, Upstream};
 use crate::project::Project;
-use crate::record::store::Journal;
+use crate::record::store::{Journal, Store};
 use crate::record::{End, Entry, Gap, Start};
 
 /// Inspection normally trails the last reply by less than this, and the wait goes unremarked.
@@ -45,6 +51,7 @@ pub struct Meter {
     hosts: Hosts,
     authority: Authority,
     runtime: Runtime,
+    run_id: String,
     began_at: Timestamp,
     began: Instant,
 }
@@ -75,11 +82,13 @@ impl Meter {
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(proxy_failed)?;
         let authority = Authority::new(&hosts.scope()).map_err(proxy_failed)?;
         let listener = Listener::open().map_err(proxy_failed)?;
-        Ok(Self { listener, hosts, authority, runtime, began_at: Timestamp::now(), began: Instant::now() })
+        let (began_at, began) = (Timestamp::now(), Instant::now());
+        Ok(Self { listener, hosts, authority, runtime, run_id: Store::new_id(began_at), began_at, began })
     }
 
-    pub fn began(&self) -> Timestamp {
-        self.began_at
+    /// The id for the run's journal, which the child is told too.
+    pub fn run_id(&self) -> String {
+        self.run_id.clone()
     }
 
     pub fn listener(&self) -> &Listener {
@@ -102,6 +111,7 @@ impl Meter {
     pub fn begin_with_traffic(&mut self, launched: &mut Launched) {
         self.wait_for_traffic(launched);
         (self.began_at, self.began) = (Timestamp::now(), Instant::now());
+        self.run_id = Store::new_id(self.began_at);
     }
 
     fn wait_for_traffic(&mut self, launched: &mut Launched) {
@@ -125,8 +135,16 @@ impl Meter {
             log::line(format_args!("could not give the settings file back: {cause}"));
         }
         let (limit, is_gated) = (recording.limit.clone(), launched.launch.is_gated);
-        let observer = lookout.clone();
-        let observe = move |entry: &Entry| observer.iter().for_each(|lookout| lookout.observe(entry));
+        let environment = &launched.launch.route.process_environment;
+        let places = Places::new(&recording, environment, self.began_at);
+        let keeper = Keeper::new(recording.journal.id(), Sources::of(environment));
+        let keeper = launched.launch.is_saved.then(|| Arc::new(keeper));
+        let observers = (lookout.clone(), keeper.clone());
+        let observe = move |entry: &Entry| {
+            places.observe(entry);
+            observers.0.iter().for_each(|lookout| lookout.observe(entry));
+            observers.1.iter().for_each(|keeper| keeper.observe(entry));
+        };
         let recording = Recording { blocks_secrets: launched.launch.blocks_secrets, ..recording };
         let stopped = self.serve(upstream, inner_user, recording, observe, async |gaps| {
             launched.bypassed.iter().for_each(|gateway| gaps.record(Gap::LoopbackBypass, gateway));
@@ -153,7 +171,9 @@ impl Meter {
         let survivors = settled_survivors(stopped.listener.token());
         survivors.iter().for_each(|name| gaps.record(Gap::OutlivesRun, name));
         launched.leave(&stopped.listener, was_handed_over, !survivors.is_empty());
-        Ok(stopped.end())
+        let exit = stopped.end();
+        keeper.iter().for_each(|keeper| keeper.finish());
+        Ok(exit)
     }
 
     /// Serves a client that runs in this process, until it returns.

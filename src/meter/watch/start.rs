@@ -12,6 +12,7 @@ use super::lookout::Lookout;
 use super::roots::Roots;
 use super::variables::{ProxyVariables, note_originals, past_the_launchers};
 use crate::agent::{Adjustment, CommandLine, Proxies, Route};
+use crate::environment::RUN_ID;
 use crate::failure::{Code, Failure, Result};
 use crate::log;
 use crate::meter::hosts::{Gateway, Hosts};
@@ -82,6 +83,11 @@ impl Meter {
         let mut variables = roots.write(&self.authority, &folder, &route.environment).map_err(unwritable)?;
         let bundle = variables.iter().find(|(name, _)| *name == "SSL_CERT_FILE").map(|(_, path)| path.into());
         variables.extend(proxy.all());
+        // A background worker's run gets its id only when work comes.
+        variables.push((
+            RUN_ID,
+            if launch.is_saved && !launch.is_background { self.run_id() } else { String::new() },
+        ));
         variables.push(note_originals(&variables, &route.process_environment));
         if let Ok(shim) = std::env::current_exe() {
             variables.extend(background::wrappers(&shim, &launch.background_options(), route));

@@ -72,13 +72,16 @@ impl Store {
 
     /// What the hooks did in all of a run's conversations.
     pub fn hooks_of(&self, run: &Run) -> Option<HookSummary> {
-        if let Ok(saved) = files::read_text(&self.hooks_path(&run.id))
-            && let Some(summary) = line::read(&saved)
+        if run.whole.is_none()
+            && let Some(summary) = self.saved_hooks(&run.id)
         {
             return Some(summary);
         }
-        let ids: BTreeSet<_> =
-            run.exchanges.iter().filter_map(|exchange| exchange.call.conversation.as_ref()).collect();
+        // A subagent may be a conversation of its own to the hooks.
+        let calls = run.exchanges.iter().map(|exchange| &exchange.call);
+        let mut ids: BTreeSet<_> =
+            calls.flat_map(|call| [&call.conversation, &call.agent_id]).flatten().collect();
+        ids.extend(run.whole.as_ref().map(|whole| &whole.conversation));
         let mut logs: Vec<_> = ids.iter().filter_map(|id| self.hook_log(id).ok()).collect();
         // Some agents send no conversation id. Then those that the same agent began during the run count.
         if ids.is_empty()
@@ -91,7 +94,17 @@ impl Store {
                 self.hook_logs().ok()?.flatten().filter(|log| log.events.first().is_some_and(belongs)),
             );
         }
-        HookSummary::of(&logs)
+        HookSummary::of(&logs).or_else(|| {
+            // The events have expired. A run's summary covers its conversation's earlier runs too.
+            let whole = run.whole.as_ref()?;
+            let saved = self.saved_hooks(&whole.runs.last()?.1)?;
+            (saved.conversation == whole.conversation && saved.earlier_conversations.is_empty())
+                .then_some(saved)
+        })
+    }
+
+    fn saved_hooks(&self, id: &str) -> Option<HookSummary> {
+        line::read(&files::read_text(&self.hooks_path(id)).ok()?)
     }
 
     /// Keeps what the hooks did beside the run, since their own events go when the conversation ends.
@@ -102,14 +115,10 @@ impl Store {
 
     /// In seconds. A live run has no end yet, and a killed one ended with the last thing that it recorded.
     fn length(&self, run: &Run) -> f64 {
-        let reply_ends = run.exchanges.iter().map(|exchange| {
-            let milliseconds = exchange.reply.as_ref().map_or(0, |reply| reply.milliseconds);
-            seconds_in(run, exchange.call.at) + f64::from(milliseconds) / 1000.0
-        });
         match &run.end {
             Some(end) => end.seconds,
             None if self.is_live(&run.id) => f64::INFINITY,
-            None => reply_ends.fold(0.0, f64::max),
+            None => seconds_in(run, run.last_moment()),
         }
     }
 }

@@ -64,6 +64,10 @@ impl Journal {
         Self { path: store.path(&id), id, state: Mutex::new(state) }
     }
 
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
     pub fn append(&self, entry: &Entry) {
         let mut line = line::write(entry);
         let state = &mut *self.state.lock();

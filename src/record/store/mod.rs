@@ -1,21 +1,25 @@
 //! Runs and hook events on disk: one append-only JSON Lines file for each run or conversation, private to
 //! the user.
 
+mod glance;
 pub mod hooks;
 mod journal;
 mod line;
+mod names;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 pub use journal::Journal;
+pub use names::Named;
 
 use crate::failure::{Code, Failure, Result};
-use crate::record::Run;
+use crate::files;
+use crate::record::{Entry, Run};
 
 const EXTENSION: &str = "jsonl";
 
@@ -72,36 +76,27 @@ impl Store {
         Ok(ids)
     }
 
-    /// The run that `name` means: an id, an unambiguous start or end of one, `last`, or `last~N`.
-    pub fn find(&self, name: &str) -> Result<String> {
-        let ids = self.ids()?;
-        let name = name.trim();
-        let steps_back = if name == "last" {
-            Some(0)
-        } else {
-            name.strip_prefix("last~").and_then(|steps| steps.parse().ok())
-        };
-        let matches: Vec<_> = match steps_back {
-            Some(steps) => ids.iter().rev().nth(steps).into_iter().collect(),
-            None => ids.iter().filter(|id| id.starts_with(name) || id.ends_with(name)).collect(),
-        };
-        let fix = "Run shim ledger show to list the runs.";
-        match matches[..] {
-            [id] => Ok(id.clone()),
-            [] => Err(Failure::new(Code::SessionNotFound, format!("No run is named {name}."), fix)),
-            _ => Err(Failure::new(
-                Code::SessionAmbiguous,
-                format!("{} runs match {name}.", matches.len()),
-                fix,
-            )),
-        }
-    }
-
     pub fn load(&self, id: &str) -> Result<Run> {
         let path = self.path(id);
         let bytes =
             fs::read(&path).map_err(|cause| Failure::file(Code::RecordsUnreadable, "read", &path, &cause))?;
         line::read_run(id, &bytes)
+    }
+
+    /// The entries in the whole lines from `offset` on, and the offset after them.
+    pub fn entries_from(&self, id: &str, offset: u64) -> io::Result<(Vec<Entry>, u64)> {
+        let (mut file, mut bytes) = (File::open(self.path(id))?, Vec::new());
+        file.seek(io::SeekFrom::Start(offset))?;
+        file.read_to_end(&mut bytes)?;
+        let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |last| last + 1);
+        let entries = String::from_utf8_lossy(&bytes[..whole]).lines().filter_map(line::read).collect();
+        Ok((entries, offset + whole as u64))
+    }
+
+    /// Whether all that the run recorded was over before `moment`. One that cannot be read goes by its file.
+    pub fn ended_before(&self, id: &str, moment: Timestamp) -> bool {
+        self.metadata(id).is_some_and(|file| !files::is_written_since(&file, Some(moment)))
+            || self.load(id).is_ok_and(|run| run.last_moment() < moment)
     }
 
     /// Whether a `shim watch` is still writing this run. The system frees its lock if it is killed.
@@ -120,9 +115,9 @@ impl Store {
     }
 
     pub fn remove(&self, id: &str) -> Result<()> {
-        for path in
-            [self.hooks_path(id), self.lock_path(id), self.path(id)].into_iter().filter(|path| path.exists())
-        {
+        // The status line's index names the run too, and is made again when it is next needed.
+        let derived = [self.digest_path(id), self.index_path(), self.hooks_path(id), self.lock_path(id)];
+        for path in derived.into_iter().chain([self.path(id)]).filter(|path| path.exists()) {
             fs::remove_file(&path)
                 .map_err(|cause| Failure::file(Code::RecordsUnwritable, "remove", &path, &cause))?;
         }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use shells::Shell;
-pub use status::{Enabled, enabled};
+pub use status::{Enabled, enabled, enabled_at, is_on_path};
 
 use super::block::Block;
 use super::draft::Draft;

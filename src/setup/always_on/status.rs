@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::scripts::{installed_programs, launcher_path};
 use super::{Choice, Receipt, propose};
+use crate::agent::Client;
 use crate::environment::Environment;
 use crate::files;
 use crate::terminal::{shown, some_of};
@@ -51,4 +52,15 @@ pub fn enabled(environment: &Environment) -> Option<Enabled> {
         }
     }
     Some(Enabled { choice, editors, problems })
+}
+
+/// When the client's launcher was last written.
+pub fn enabled_at(client: Client, environment: &Environment) -> Option<jiff::Timestamp> {
+    launcher_path(client.id(), environment).metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+/// Whether the shell that started us has the launchers.
+pub fn is_on_path(environment: &Environment) -> bool {
+    std::env::split_paths(environment.var("PATH").unwrap_or_default())
+        .any(|folder| folder == environment.launchers_dir())
 }

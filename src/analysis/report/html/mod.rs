@@ -61,7 +61,7 @@ pub fn page(summary: &Summary, hooks: &[String]) -> String {
                     @if !body.0.is_empty() { section { h2 { (heading) } (body) } }
                 }
                 footer {
-                    "Run " (printable(&summary.session)) ". Counts are the provider's own; figures marked ~ are "
+                    (printable(&summary.subject())) ". Counts are the provider's own; figures marked ~ are "
                     "inferred. Prices were read on " (summary.approximate.priced_on) "."
                 }
             } }

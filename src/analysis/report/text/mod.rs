@@ -6,6 +6,7 @@ mod compare;
 mod diff;
 mod history;
 mod hooks;
+mod ledger;
 mod notes;
 mod page;
 mod run;
@@ -15,15 +16,18 @@ pub use compare::compare;
 pub use diff::diff;
 pub use history::history;
 pub use hooks::hook_lines;
+pub use ledger::ledger;
 pub use notes::warnings;
 pub use page::{Align, Page};
 pub use run::run;
 
 use super::{PartRow, Spender, Summary};
 use crate::record::{Basis, Cause, Label, PartKind, Traffic};
-use crate::terminal::{counted, dollars, duration, grouped, size};
+use crate::terminal::{counted, dollars, duration, grouped, size, some_of};
 
 const UNKNOWN: &str = "unknown";
+/// `--json` has the rest.
+const NAMED_RUNS: usize = 3;
 
 /// An inferred amount, or a word for why there is none.
 pub fn about(amount: Option<f64>) -> String {
@@ -58,7 +62,7 @@ pub(super) fn part_name(kind: PartKind, name: &Label) -> String {
     }
 }
 
-pub(super) fn cause_name(cause: Cause) -> String {
+pub fn cause_name(cause: Cause) -> String {
     cause.to_string().replace('_', " ")
 }
 
@@ -107,6 +111,17 @@ impl Summary {
             Some(amount) if amount > 0.0 && amount < least / 2.0 => format!("<${least:.places$}"),
             Some(amount) if amount < 1_000.0 => format!("~${amount:.places$}"),
             _ => about(amount),
+        }
+    }
+
+    /// Names the run, or the conversation and its runs.
+    pub fn subject(&self) -> String {
+        match &self.conversation {
+            Some(id) => {
+                let noun = if self.runs.len() == 1 { "run" } else { "runs" };
+                format!("Conversation {id}, from {noun} {}", some_of(&self.runs, NAMED_RUNS))
+            }
+            None => format!("Run {}", self.session),
         }
     }
 

@@ -16,13 +16,15 @@ pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 const GUTTER: usize = 2;
 /// A column of text is never squeezed below this.
-const NARROWEST: usize = 10;
+const NARROWEST: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Align {
     /// Text, which is clipped if the table is too wide.
     Left,
-    /// A number, which never is.
+    /// Text that is of use only whole, and never is.
+    Id,
+    /// A number, which never is either.
     Right,
     /// A bar.
     Bar,

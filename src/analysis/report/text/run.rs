@@ -4,9 +4,11 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::Align::{Bar, Left, Right};
+use super::ledger::day_and_time;
 use super::page::{BOLD, DIM, Page, RED, bar};
 use super::{cause_name, count, notes, percent, roughly, traffic_cells};
-use crate::analysis::report::{Spender, Summary, ValueRow, sum_known};
+use crate::analysis::report::conversations::ShortIds;
+use crate::analysis::report::{ConversationRow, Spender, Summary, ValueRow, sum_known};
 use crate::record::{Purpose, Quota};
 use crate::terminal::{clipped, counted, grouped, wrapped};
 
@@ -33,6 +35,7 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
         if summary.by_agent.iter().any(|agent| agent.purpose != Some(Purpose::Main)) {
             spenders(&mut page, summary, "By agent", &summary.by_agent);
         }
+        conversations(&mut page, summary);
     }
     if summary.requests > 0 || !summary.values.rows.is_empty() {
         values(&mut page, summary);
@@ -190,6 +193,19 @@ fn spenders(page: &mut Page, summary: &Summary, heading: &str, spenders: &[Spend
     ];
     let rows = shown.iter().map(row).chain((!rest.is_empty()).then_some(total));
     page.figures(heading, &["requests", "input", "output", "first token", "spend"], rows);
+}
+
+fn conversations(page: &mut Page, summary: &Summary) {
+    let all = &summary.conversations;
+    if all.len() > 1 {
+        let (ids, (shown, _)) = (ShortIds::among(all), split(all, SPENDERS));
+        let cells = |row: &ConversationRow| {
+            let spend = row.spend_usd.map(|dollars| summary.about(Some(dollars))).unwrap_or_default();
+            vec![ids.of(row), day_and_time(row.started_at), grouped(row.requests), spend]
+        };
+        page.figures("By conversation", &["started", "requests", "spend"], shown.iter().map(cells));
+        page.rest(all.len(), shown.len());
+    }
 }
 
 fn values(page: &mut Page, summary: &Summary) {

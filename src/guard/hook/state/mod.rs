@@ -34,9 +34,16 @@ const RETAINED: Duration = DAY.saturating_mul(30);
 
 /// Deletes all events, keys and copies, and gives the number of conversations. Only the highest
 /// placeholder numbers stay, so that a conversation that goes on does not use one twice.
-pub fn purge(store: &Store) -> Result<u64> {
-    let mut conversations = 0;
-    for (_, path) in store.hook_files()?.iter().filter(|(_, path)| extension(path) != "numbers") {
+/// With `before`, a conversation that has a newer file keeps them all.
+pub fn purge(store: &Store, before: Option<jiff::Timestamp>) -> Result<u64> {
+    let (files, mut conversations) = (store.hook_files()?, 0);
+    let newer = files
+        .iter()
+        .filter(|(changed, _)| before.is_some() && jiff::Timestamp::try_from(*changed).ok() >= before);
+    let kept: BTreeSet<_> = newer.map(|(_, path)| path.file_stem()).collect();
+    for (_, path) in
+        files.iter().filter(|(_, path)| extension(path) != "numbers" && !kept.contains(&path.file_stem()))
+    {
         conversations += u64::from(extension(path) == "jsonl");
         discard(path)?;
     }

@@ -1,0 +1,53 @@
+//! The files behind the status line: a digest of each of today's runs, and an index of those runs.
+//! All can be made again from the runs, so none is synced, and one that cannot be read or written is no error.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Store;
+use crate::files;
+
+/// A status line rewrites the index each day that it is shown. This outlasts a long weekend.
+const SHOWN_WITHIN: Duration = Duration::from_hours(4 * 24);
+
+impl Store {
+    /// It is apart from the runs, so that their folder changes only when a run comes, ends or goes.
+    fn glance_folder(&self) -> PathBuf {
+        self.folder.with_file_name("statusline")
+    }
+
+    pub fn digest_path(&self, id: &str) -> PathBuf {
+        self.glance_folder().join(format!("{id}.json"))
+    }
+
+    pub fn index_path(&self) -> PathBuf {
+        self.glance_folder().join("today.jsonl")
+    }
+
+    /// Whether anyone has shown a status line lately.
+    pub fn has_status_line(&self) -> bool {
+        let written = fs::metadata(self.index_path()).and_then(|file| file.modified());
+        written.is_ok_and(|time| time.elapsed().unwrap_or_default() < SHOWN_WITHIN)
+    }
+
+    /// Writes a digest or the index in one step.
+    pub fn save_glance(&self, path: &Path, bytes: &[u8]) {
+        let write = || -> io::Result<()> {
+            files::create_private_dir(&self.glance_folder())?;
+            let mut draft = tempfile::NamedTempFile::new_in(self.glance_folder())?;
+            draft.write_all(bytes)?;
+            Ok(drop(draft.persist(path)?))
+        };
+        let _ = write();
+    }
+
+    /// Deletes the digests of all other runs, and what a writer left when it was killed.
+    pub fn keep_digests(&self, ids: &[&String]) {
+        let kept: foldhash::HashSet<_> =
+            ids.iter().map(|id| self.digest_path(id)).chain([self.index_path()]).collect();
+        let paths = super::list(&self.glance_folder()).unwrap_or_default();
+        paths.iter().filter(|path| !kept.contains(*path)).for_each(|path| drop(fs::remove_file(path)));
+    }
+}

@@ -1,0 +1,41 @@
+//! `shim ledger show` and `shim ledger purge --before`.
+
+use shim_cli::record::store::{Journal, Store};
+use shim_cli::record::{Entry, Start};
+
+use crate::support::runs::StoredRun;
+use crate::support::sandbox::Sandbox;
+
+#[test]
+fn the_listing_gives_time_project_branch_and_spend_and_a_branch_that_was_not_recorded_is_unknown() {
+    let sandbox = Sandbox::new();
+    let conversation = Some("3f2a9c1b-51aa-4e0c-9d11-aaaaaaaaaaaa");
+    let id = StoredRun { conversation, ..StoredRun::default() }.write(&sandbox.home());
+    let shown = sandbox.shim(&["ledger", "show"]).stdout;
+    let rows = Vec::from_iter(shown.lines().map(|line| Vec::from_iter(line.split_whitespace())));
+    assert_eq!(rows[1][..6], [&id, "12-30", "12:00", "claude", "~/shop", "unknown"], "{shown}");
+    assert!(rows[1][6].starts_with("~$") && rows[2] == ["3f2a9c1b"], "{shown}");
+    assert!(sandbox.shim(&["ledger", "show", "--json"]).json()["sessions"][0]["branch"].is_null());
+}
+
+#[test]
+fn purge_before_keeps_what_is_newer_what_spans_the_moment_and_what_is_live() {
+    let sandbox = Sandbox::new();
+    let [_, spanning, newer] = ["2020-05-01T12:00:00Z", "2020-05-31T23:59:45Z", "2020-06-02T00:00:00Z"]
+        .map(|start| StoredRun { start, ..StoredRun::default() }.write(&sandbox.home()));
+    let store = Store::new(&sandbox.path("~/.local/state/shim"));
+    let live = Journal::create(&store, "19700101-000000-00000".to_owned());
+    live.append(&Entry::Start(Start::default()));
+    let hook_files = ["old.jsonl", "recent.values", "recent.jsonl"]
+        .map(|name| sandbox.write(&format!("~/.local/state/shim/hooks/{name}"), ""));
+    for path in &hook_files[..2] {
+        std::fs::File::options().write(true).open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    let purge = |before| sandbox.shim(&["ledger", "purge", "--before", before, "--yes", "--json"]).json();
+    assert_eq!(purge("last tuesday")["code"], "INVALID_DATE");
+    assert_eq!(purge("2020-06-01")["removed"], 1);
+    assert_eq!(store.ids().unwrap(), [live.id(), &spanning, &newer]);
+    assert_eq!(hook_files.map(|path| path.exists()), [false, true, true]);
+    assert_eq!(purge("30d")["removed"], 2);
+    assert_eq!(store.ids().unwrap(), [live.id()]);
+}
