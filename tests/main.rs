@@ -1,5 +1,7 @@
 //! The one test crate. Each folder is an area, so `cargo test traffic::` runs one.
 
+#[cfg(unix)]
+mod always_on;
 mod audit;
 #[cfg(feature = "real-clients")]
 mod clients;

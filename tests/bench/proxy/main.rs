@@ -8,6 +8,7 @@ mod block;
 mod commands;
 mod contestant;
 mod figures;
+mod launcher;
 mod traffic;
 mod work;
 
@@ -18,6 +19,7 @@ const BENCHMARKS: [(&str, fn()); 8] = [
     ("screenshots", traffic::screenshots),
     ("block", block::block),
     ("start", commands::start),
+    ("launcher", launcher::launcher),
     ("hook", commands::hook),
     ("scan", commands::scan),
 ];
