@@ -14,7 +14,7 @@ use crate::setup::target::Program;
 /// Watch every run of your agents from now on, however it is started
 #[derive(clap::Args)]
 #[command(
-    after_help = "It adds to what is enabled. To drop a gate, run shim disable first.\n\nExamples:\n  shim enable\n  shim enable claude --statusline --dry-run\n  shim enable --max-spend 20"
+    after_help = "It adds to what is enabled. To drop a gate, run shim disable first.\n\nExamples:\n  shim enable\n  shim enable claude --statusline --dry-run\n  shim enable --block secret --max-spend 20"
 )]
 pub struct Arguments {
     /// With none named, each that is installed

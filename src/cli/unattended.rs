@@ -13,6 +13,7 @@ use crate::failure::{Code, Failure, Result};
 use crate::meter::launch;
 use crate::meter::watch::{Launch, Launched, Meter, Recording, SpendLimit, hosts_of};
 use crate::project::Project;
+use crate::record::Gap;
 use crate::record::store::Journal;
 use crate::settings::Settings;
 use crate::setup::always_on::Gates;
@@ -78,7 +79,10 @@ impl Unattended<'_> {
             Vec::from_iter(limit.and_then(|limit| Some(format!("--max-spend: {}", limit.reason()?))));
         // A service would take a worker's exit code for a crash.
         if self.gates.block_secret && !self.is_background {
-            trips.extend(journal.read().ok().and_then(|run| gates::blocked(&run)).map(|trip| trip.reason));
+            let mut run = journal.read().unwrap_or_default();
+            // The service has the same gate.
+            run.gaps.retain(|placed| placed.gap != Gap::BackgroundRun);
+            trips.extend(gates::blocked(&run).map(|trip| trip.reason));
         }
         Ok(Finished { exit, runs, journal, trips })
     }

@@ -79,6 +79,7 @@ pub fn run(mut arguments: Arguments, environment: &Environment) -> Exit {
         .is_some_and(|client| enabled.clients.contains(&client))
     {
         arguments.max_spend = arguments.max_spend.or(enabled.gates.max_spend_usd);
+        arguments.block = arguments.block.or(enabled.gates.block_secret.then_some(Block::Secret));
     }
     let mut out = None;
     watch(&arguments, environment, &mut out).unwrap_or_else(|failure| {

@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use super::machine::{ANSWERED, LAUNCHER, Machine};
-use crate::support::sandbox::run;
+use crate::support::fakes;
+use crate::support::sandbox::{SHIM, run};
 
 /// Breaks something for the start that is about to be made.
 pub type Fault = fn(&Machine, &mut Command);
@@ -39,9 +40,11 @@ fn the_client_answers_unwatched_and_a_pipe_hears_nothing_of_it() {
 
 #[test]
 fn under_a_gate_the_start_is_refused_with_the_cause() {
-    for (cause, fault) in FAULTS {
+    for ((cause, fault), gate) in
+        FAULTS.into_iter().zip(["--max-spend=5", "--block=secret"].into_iter().cycle())
+    {
         let machine = Machine::new();
-        machine.change(&["enable", "claude", "--max-spend=5"]);
+        machine.change(&["enable", "claude", gate]);
         let mut start = machine.command(machine.sandbox.path(LAUNCHER));
         fault(&machine, &mut start);
         let ran = run(&mut start, b"");
@@ -59,8 +62,8 @@ fn a_proxy_with_too_few_descriptors_to_start_costs_nothing() {
     machine.script("real/claude", "echo answered");
     machine.enable();
     let launcher = machine.sandbox.path(LAUNCHER);
-    // sh itself needs descriptors 10 and 11, and each higher limit takes shim a step further.
-    for limit in 12..24 {
+    // sh itself needs a few descriptors from 10 up, and each higher limit takes shim a step further.
+    for limit in 14..26 {
         let ran = machine
             .start("sh", &["-c", &format!("ulimit -n {limit}; exec \"$0\""), launcher.to_str().unwrap()]);
         assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (0, "answered\n", ""), "{limit}");
@@ -119,4 +122,18 @@ fn a_limit_on_spend_ends_the_run_that_passes_it_and_no_other() {
     assert!(ran.code == 3 && ran.stderr.contains("--max-spend: Spend reached"), "{ran:?}");
     machine.script("real/claude", "exit 0");
     assert_eq!(machine.start(&launcher, &[]).code, 0);
+}
+
+#[test]
+fn a_secret_is_blocked_however_the_client_is_started() {
+    let machine = Machine::new();
+    machine.change(&["enable", "claude", "--block=secret"]);
+    let token = fakes::github_token(1);
+    for line in [format!("claude {token}"), format!("{SHIM} watch -- claude {token}")] {
+        let ran = machine.typed("bash", &line);
+        assert!(ran.code == 3 && ran.stderr.contains("--block secret: 1 request"), "{ran:?}");
+    }
+    assert_ne!(run(worker(&machine).arg(&token), b"").code, 0);
+    assert!(!machine.mock.received(&token));
+    machine.assert_measured(|| machine.typed("bash", "claude hello"));
 }

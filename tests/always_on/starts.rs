@@ -118,9 +118,10 @@ fn a_launcher_never_finds_itself() {
     std::fs::create_dir(machine.sandbox.path("link")).unwrap();
     symlink(&launcher, machine.sandbox.path("link/claude")).unwrap();
     symlink(launcher.parent().unwrap(), machine.sandbox.path("linked-folder")).unwrap();
-    let line = "PATH=$PWD/link:$PWD/linked-folder:$PWD/calls-it:$PWD/copy:$PWD/searches:$PATH; claude hello";
+    let line = "PATH=$PWD/link:$PWD/linked-folder:$PWD/calls-it:$PWD/copy:$PATH; claude hello";
     let ran = machine.assert_measured(|| machine.typed("bash", line));
     assert!(ran.stdout.contains("/real/claude with [wrapped hello]"), "{ran:?}");
+    machine.assert_measured(|| machine.typed("bash", "PATH=$PWD/searches:$PATH; claude"));
 }
 
 #[test]

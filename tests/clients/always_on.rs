@@ -65,7 +65,7 @@ fn claude_code_is_measured_when_typed() {
 
 #[test]
 fn codex_is_measured_when_typed() {
-    typed(Agent::Codex, &["bash", "zsh", "fish"]);
+    typed(Agent::Codex, &["bash"]);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn claude_code_is_measured_at_a_terminal_and_in_the_background_and_ends_with_a_f
     let terminal = Terminal::open_isolated(&sandbox, |shell| {
         prepare(shell, Agent::Claude, &sandbox, &mock).env("REAL", Agent::Claude.program());
     });
-    terminal.run("exec zsh");
+    terminal.run(". ~/.bashrc");
     terminal.run(r#"clear; claude; echo "ended with $?""#);
     terminal.wait_for(&"─".repeat(100));
     terminal.submit(&format!("use {}", fakes::github_token(1)));

@@ -10,7 +10,7 @@ const LABEL: &str = "shim";
 
 /// The spend, the first finding, and the credentials to rotate. Nothing if no model was called.
 pub fn brief(summary: &Summary) -> String {
-    if summary.requests == 0 {
+    if summary.requests + summary.blocked.requests == 0 {
         return String::new();
     }
     // The end of an id is enough to name a run, and another run may be the last by the time this is read.
