@@ -15,7 +15,7 @@ const MAX_INPUT_BYTES: u64 = 8 << 20;
 /// Print a line for Claude Code: a credential sent, the last cache miss and today's spend
 #[derive(clap::Args)]
 #[command(
-    after_help = "Claude Code runs this, with its JSON on stdin. To set that up:\n  shim enable --statusline"
+    after_help = "Claude Code runs this, with its JSON on stdin. shim enable --statusline sets\nthat up.\n\nExample:\n  shim statusline --after ~/.claude/my-line.sh"
 )]
 pub struct Arguments {
     /// First run this status line of your own in the shell, and print its output
