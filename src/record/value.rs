@@ -50,13 +50,18 @@ impl Value {
     }
 
     /// What the value is, as exactly as is known: `DEPLOY_TOKEN (GitHub token)`.
-    pub fn what(&self) -> String {
+    fn what(&self) -> String {
         let rule_says_nothing = matches!(&*self.rule, "assignment" | "known-value" | "custom");
         match self.best_name() {
             None => self.kind(),
             Some(name) if rule_says_nothing => name.to_string(),
             Some(name) => format!("{name} ({})", self.kind()),
         }
+    }
+
+    /// For a narrow column: its name, or else its kind.
+    pub fn briefly(&self) -> String {
+        self.best_name().map_or_else(|| self.kind(), Label::to_string)
     }
 
     /// As [`Self::what`], and in which file, unless the `source` that will stand beside it says so.

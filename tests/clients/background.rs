@@ -134,3 +134,15 @@ fn the_service_goes_on_when_shim_has_been_removed() {
     wait_for_answer(&mock, "second-job");
     wait_for_answer(&mock, "third-job");
 }
+
+#[test]
+fn a_background_conversation_is_blocked_as_the_run_that_started_it_would_be() {
+    let (sandbox, mock, token) = (Sandbox::outside_tmp(), Mock::builder().start(), fakes::github_token(1));
+    let terminal = shell(&sandbox, &mock, |_| {});
+    complete(&terminal, &format!(r#""$shim" watch --block secret -- "$claude" --bg {token}"#), 3);
+    eventually("the conversation's own run has blocked it", || {
+        let ids = ["last", "last~1"];
+        ids.iter().any(|id| sandbox.shim(&["compare", id]).stdout.contains("Blocked"))
+    });
+    assert!(!mock.received(&token));
+}

@@ -4,21 +4,20 @@ use serde_json::{Value, json};
 
 use crate::clients::tmux::Terminal;
 use crate::support::agents::{Run, answer_first_run};
-use crate::support::mock::{Agent, DONE, Ending, Gate, Mock, Turn};
+use crate::support::fakes;
+use crate::support::mock::{Agent, Call, DONE, Ending, Gate, Mock, Turn};
 use crate::support::sandbox::{SHIM, Sandbox};
 use crate::support::watch::{assert_exact, eventually};
 
 const ENDED: &str = "ended with";
+const WATCH: &str = r#""$SHIM" watch --"#;
 
-fn start<'a>(agent: Agent, sandbox: &'a Sandbox, run: &Run, is_watched: bool) -> Terminal<'a> {
+fn start<'a>(agent: Agent, sandbox: &'a Sandbox, run: &Run, wrapper: &str) -> Terminal<'a> {
     let terminal = Terminal::open(sandbox, |shell| {
         run.aim(shell);
         shell.env("SHIM", SHIM).env("AGENT", agent.program()).env("ENDED", ENDED);
     });
-    terminal.run(&format!(
-        r#"{} "$AGENT"; echo "$ENDED $?""#,
-        if is_watched { r#""$SHIM" watch --"# } else { "" }
-    ));
+    terminal.run(&format!(r#"{wrapper} "$AGENT"; echo "$ENDED $?""#));
     terminal
 }
 
@@ -45,7 +44,7 @@ fn drive_claude(is_watched: bool) {
     });
     answer_first_run(&sandbox);
     let run = Run::new(Agent::Claude, &sandbox, &mock);
-    let terminal = start(Agent::Claude, &sandbox, &run, is_watched);
+    let terminal = start(Agent::Claude, &sandbox, &run, if is_watched { WATCH } else { "" });
 
     // The rule above the prompt is as wide as the client believes the terminal to be.
     terminal.wait_for(&"─".repeat(100));
@@ -93,7 +92,7 @@ fn codex_is_measured_on_each_launch_and_leaves_no_daemon() {
     for _launch in 0..2 {
         let mock = Mock::builder().start();
         let run = Run::new(Agent::Codex, &sandbox, &mock).signed_in().file("~/.codex/config.toml", &trusted);
-        let terminal = start(Agent::Codex, &sandbox, &run, true);
+        let terminal = start(Agent::Codex, &sandbox, &run, WATCH);
         terminal.wait_for(" default · ");
         terminal.submit("hello there");
         terminal.wait_for(DONE);
@@ -122,7 +121,7 @@ fn codex_on_another_model_and_then_compacted_has_one_miss_of_each_kind() {
         ))
     });
     let run = Run::new(Agent::Codex, &sandbox, &mock).signed_in().file("~/.codex/config.toml", &settings);
-    let terminal = start(Agent::Codex, &sandbox, &run, true);
+    let terminal = start(Agent::Codex, &sandbox, &run, WATCH);
     let ask = |word: &str| {
         terminal.submit(&format!("my {word} prompt"));
         terminal.wait_for(&format!("The {word} is answered."));
@@ -157,4 +156,67 @@ fn has_process_in(sandbox: &Sandbox) -> bool {
     processes
         .filter_map(|process| process.path().join("cwd").read_link().ok())
         .any(|cwd| cwd.starts_with(sandbox.root()))
+}
+
+/// Starts `agent` under `--block secret`, and has its second turn read a credential. The model answers any
+/// other prompt with that prompt in capitals.
+fn blocked_in_second_turn(agent: Agent, is_ready: &str, recover: impl FnOnce(&Terminal)) {
+    let (sandbox, token) = (Sandbox::new(), fakes::github_token(1));
+    let file = sandbox.write("ci.yml", format!("DEPLOY_TOKEN: {token}\n"));
+    let mock = Mock::start(move |prompt| {
+        let last =
+            ["carry on", "read the file", "hello there"].into_iter().find(|text| prompt.user_said(text));
+        match last.filter(|_| !prompt.is_side_request()) {
+            Some("read the file") => Turn::read(prompt, &file),
+            other => Turn::text(other.unwrap_or(DONE).to_uppercase()),
+        }
+    });
+    answer_first_run(&sandbox);
+    let trusted = format!(
+        "sandbox_mode = \"danger-full-access\"\n[projects.{:?}]\ntrust_level = \"trusted\"\n",
+        sandbox.project()
+    );
+    let run = Run::new(agent, &sandbox, &mock).signed_in().file("~/.codex/config.toml", &trusted);
+    let terminal = start(agent, &sandbox, &run, r#""$SHIM" watch --block secret --"#);
+    terminal.wait_for(is_ready);
+    terminal.submit("hello there");
+    terminal.wait_for("HELLO THERE");
+    terminal.submit("read the file");
+    terminal.wait_for("DEPLOY_TOKEN (GitHub");
+    recover(&terminal);
+    // The prompt that was taken back is there to be edited.
+    terminal.press("C-u");
+    terminal.submit("carry on");
+    terminal.wait_for("CARRY ON");
+    terminal.submit("/exit");
+    terminal.wait_for(&format!("{ENDED} 3"));
+    let kept_its_history =
+        |call: &Call| call.prompt.user_said("carry on") && call.prompt.user_said("hello there");
+    assert!(!mock.received(&token) && mock.calls().iter().any(|call| kept_its_history(call)));
+}
+
+#[test]
+fn claude_code_goes_on_after_a_block_once_it_is_rewound() {
+    blocked_in_second_turn(Agent::Claude, &"─".repeat(100), |terminal| {
+        terminal.submit("/rewind");
+        terminal.wait_for("Restore the code");
+        terminal.press("Up");
+        terminal.wait_for("  ❯ read the file");
+        terminal.press("Enter");
+        terminal.wait_for("Restore conversation");
+        terminal.press("Enter");
+        eventually("the error is gone", || !terminal.screen().contains("API Error"));
+    });
+}
+
+#[test]
+fn codex_goes_on_after_a_block_once_it_is_rewound() {
+    blocked_in_second_turn(Agent::Codex, " default · ", |terminal| {
+        for (key, shown) in
+            [("Escape", "esc again"), ("Escape", "↵ rewind"), ("Enter", "Conversation reverted")]
+        {
+            terminal.press(key);
+            terminal.wait_for(shown);
+        }
+    });
 }

@@ -96,9 +96,9 @@ impl<Extent> ValueRow<Extent> {
             && (self.verdict != Verdict::ModelOnly || self.value.name.is_some() || self.may_be_echo)
     }
 
-    /// What the value is, as exactly as is known.
+    /// The value's name, or else its kind.
     pub fn what(&self) -> String {
-        self.value.what()
+        self.value.briefly()
     }
 
     /// A credential's variable, vendor and file, to stand before its source.

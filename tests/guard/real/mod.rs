@@ -1,5 +1,6 @@
 //! The installed hooks under the real clients, with the mock as their provider.
 
+mod block;
 mod channels;
 mod claude;
 mod codex;

@@ -31,7 +31,6 @@ use crate::meter::tap::Obstacle;
 use crate::meter::wire::body::KEPT_WHOLE;
 use crate::meter::wire::encoding::Encoding;
 use crate::record::{BlockReason, Blocked, BlockedValue, Entry, Gap, Label, Value};
-use crate::terminal::some_of;
 use source::{Source, Sources};
 
 /// Of the credentials that one refusal names, and of those that its entry keeps.
@@ -128,11 +127,13 @@ impl SecretBlock {
                 values.push(BlockedValue { value, source: self.label(&source.name) });
             }
         }
-        let named = some_of(values.iter().map(|value| format!("[{}]", value.description())), MAX_NAMED);
+        let mut named = Vec::from_iter(values.iter().take(MAX_NAMED).map(BlockedValue::description));
+        named.extend((values.len() > MAX_NAMED).then(|| format!("and {} more", values.len() - MAX_NAMED)));
+        let named = named.join("; ");
         let way_out = if caught.iter().any(|(_, source)| source.is_loaded_at_start) {
             "Take it out of there, and start the agent again"
         } else {
-            "A conversation is blocked for as long as that is in its history, so rewind to before it or start a new one. After `shim install`, hooks mask such a value and work goes on"
+            "A conversation is blocked for as long as that is in its history, so rewind to before it, or clear it and start a new one. After `shim install`, hooks mask such a value and work goes on"
         };
         let message = format!(
             "this request was not sent, because it holds {named}. {way_out}. If the value is harmless, give it to `shim config --allow-value` and start shim again"
