@@ -7,7 +7,7 @@ use super::placeholder::placeholder_at;
 
 /// Parts of the words for credentials, of the commands of `secret::command`, and of the headings of
 /// `table`. Some lack their first letters (`nnect`), so that what they start with is rare in code.
-const KEYWORDS: [&str; 70] = [
+const KEYWORDS: [&str; 84] = [
     "sig",
     "gnature",
     "_pat",
@@ -71,6 +71,20 @@ const KEYWORDS: [&str; 70] = [
     "snmp",
     "jwt.",
     "wifi.",
+    "psw",
+    "pwor",
+    "kennw",
+    "wachtw",
+    "aslo",
+    "lave",
+    "phrase",
+    "_seed",
+    "ngdata",
+    "hmac",
+    "aes.",
+    "pdo(",
+    "net use",
+    "7z ",
     FOREIGN_PASSWORDS[0],
     FOREIGN_PASSWORDS[1],
     FOREIGN_PASSWORDS[2],

@@ -21,6 +21,7 @@ mod rule;
 mod secret;
 mod table;
 mod variable;
+mod word_diff;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -170,6 +171,7 @@ impl Detector {
     fn candidates(&self, text: &[u8], depth: u8) -> Vec<Finding> {
         let mut found = self.recognise(text, depth);
         escapes::see_through(text, &mut found, |plain| self.recognise(plain, depth));
+        word_diff::see_through(text, &mut found, |side| self.recognise(side, depth));
         found
     }
 

@@ -3,10 +3,12 @@
 mod cases;
 mod config;
 mod files;
+mod key_lines;
 mod keys;
 mod paths;
 mod policy;
 mod properties;
 mod staged;
 mod stdin;
+mod tables;
 mod values;

@@ -1,6 +1,7 @@
 //! Personal data: addresses of people and machines, and numbers with a known shape or checksum.
 
 mod card;
+mod drawing;
 mod email;
 mod iban;
 mod national;
@@ -75,7 +76,9 @@ pub fn find(text: &[u8], entities: Entities, found: &mut Vec<Finding>) {
             && let Some(finding) = at_digit(text, start, entities)
         {
             at = at.max(finding.span.end);
-            found.push(finding);
+            if !drawing::is_in_path_data(text, &finding.span) {
+                found.push(finding);
+            }
         }
     }
 }

@@ -41,7 +41,7 @@ const fn phrase(
     Phrase { names, needs, pattern, form }
 }
 
-const PHRASES: [Phrase; 23] = [
+const PHRASES: [Phrase; 31] = [
     phrase(
         &["curl", "curl.exe"],
         "-u",
@@ -63,6 +63,14 @@ const PHRASES: [Phrase; 23] = [
     phrase(&["htpasswd"], " -", r" +-\w*b\w* +(?:[^\s]*[./]\S* +)?\S+ +<value>", Form::Quoted),
     phrase(&["zip"], " -P ", r" <args>\B-P +<value>", Form::Quoted),
     phrase(&["openssl"], " -k ", r"<args>\s-k +<value>", Form::Quoted),
+    phrase(&["openssl"], " pass:", r#"<args>\s-pass\w* +pass:([^\s"'`]+)"#, Form::Quoted),
+    phrase(&["7z"], " -p", r"<args>\s-p<value>", Form::Quoted),
+    phrase(&["net"], " use", r#" +(?:user +[^\s/]+|use <args>/user:\S+) +([^\s"'/*][^\s"']*)"#, Form::Loose),
+    phrase(&["password"], " FOR ", r" +FOR +\S+ *= *(?:PASSWORD\()?(<string>)", Form::Quoted),
+    phrase(&["login", "credentials", "creds"], " / ", r":? +[\w.@-]+ / <value>", Form::Loose),
+    phrase(&["createhmac"], "(", r"\(\s*<string>\s*,\s*(<string>)", Form::Loose),
+    phrase(&["hmac.new", "aes.new"], "(", r"\(\s*b?(<string>)", Form::Loose),
+    phrase(&["aes.encrypt", "aes.decrypt"], "(", r"\(\s*[\w$.]+\s*,\s*(<string>)", Form::Loose),
     phrase(&["smbclient"], "%", r#"<args>\s(?:-U|--user)[ =]*["']?[^\s%]+%([^\s"']+)"#, Form::Quoted),
     phrase(&["lftp"], "-u", r#"<args>\s-u *["']?[^\s,]+,([^\s"']+)"#, Form::Quoted),
     phrase(
@@ -114,6 +122,8 @@ const PHRASES: [Phrase; 23] = [
             "authentication",
             "connect",
             "connection",
+            "mysqli",
+            "pdo",
         ],
         ",",
         r"\s*=?\s*[(\[]\s*(?:(?:<string>|[\w$.]+)\s*,\s*)?<string>\s*,\s*(<string>)\s*[,)\]]",
@@ -123,7 +133,7 @@ const PHRASES: [Phrase; 23] = [
 
 pub fn find(text: &[u8], names: &[Range<usize>], found: &mut Vec<Finding>) {
     let mut read_to = [0; PHRASES.len()];
-    for name in names.iter().filter(|name| const { ByteSet::of(" (=") }.at(text, name.end)) {
+    for name in names.iter().filter(|name| const { ByteSet::of(" (=:") }.at(text, name.end)) {
         let word = Lower::of(&text[name.clone()]);
         if *word == *b"-p" {
             found.extend(after_user_flag(text, name).map(|span| Finding::new(General::Command, span)));

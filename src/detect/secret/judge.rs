@@ -2,10 +2,12 @@
 
 use super::name::{Strength, credential_word};
 use super::randomness::{
-    counts_in_hex, has_shuffled_case, has_word, is_made_of_words, is_sequence, looks_random,
+    counts_in_hex, has_shuffled_case, has_word, is_made_of_words, is_sequence, looks_random, reads_as_words,
 };
 use super::stand_in::{has_word_between_slashes, is_location, is_placeholder, is_public, is_reference};
-use crate::detect::bytes::{ALNUM, ByteSet, DIGIT, HEX, LETTER, SPACE, TOKEN, WORD, starts_with_any};
+use crate::detect::bytes::{
+    ALNUM, ByteSet, DIGIT, HEX, LETTER, SPACE, TOKEN, WORD, contains, starts_with_any,
+};
 use crate::detect::words::{WordList, words_backwards};
 
 /// How sure it is that a value is a literal.
@@ -40,14 +42,21 @@ static COMMON: WordList = WordList::new(
      include omit always auto prompt stdin plain plaintext encrypted hashed bcrypt scrypt argon2 argon2id pbkdf2 \
      sha256 sha512 base64 base32 utf-8 utf-16 latin1 latin-1 oauth2 ed25519 x25519 pkcs12 pkcs11 uint8array string16 uint32 uint64 \
      varchar function callable callback return await option options config params result response request \
-     localhost anonymous mypassword mypass mysecret somepassword thepassword secure private public masked",
+     localhost development anonymous mypassword mypass mysecret somepassword thepassword secure private public masked",
 );
 
 pub fn is_credential(strength: Strength, form: Form, name: &[u8], value: &[u8]) -> bool {
     let shows_enough = match strength {
         _ if value.len() < MIN_PASSWORD || value.len() > MAX_TYPED && !is_token(value) => false,
         Strength::Hint => {
-            value.len() >= MIN_HINTED && is_token(value) && is_drawn(value) && !is_identifier(name, value)
+            let is_cipher_key = value.len() == 16
+                && name.eq_ignore_ascii_case(b"key")
+                && has_shuffled_case(value)
+                && DIGIT.any(value);
+            (value.len() >= MIN_HINTED || is_cipher_key)
+                && is_token(value)
+                && is_drawn(value)
+                && !is_identifier(name, value)
         }
         _ if form == Form::Quoted && is_noise(value) => return true,
         Strength::Token => value.len() >= MIN_TOKEN && (is_drawn(value) || is_typed_token(value)),
@@ -142,18 +151,22 @@ fn is_code(value: &[u8]) -> bool {
 
 fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
     const LONG_WORD: usize = 11;
-    if is_drawn(value) || is_typed_token(value) {
+    let is_unreadable = value.len() >= MIN_HINTED && LOWER.all(value) && !reads_as_words(value);
+    if is_drawn(value) || is_typed_token(value) || is_unreadable && form != Form::Loose {
         return true;
     }
-    if SPACE.any(value) || !value.is_ascii() || is_code(value) || echoes_name(name, value) {
+    if SPACE.any(value) {
+        return form == Form::Quoted && is_chosen_by_hand(name) && is_passphrase(value);
+    }
+    if !value.is_ascii() || is_code(value) || echoes_name(name, value) {
         return false;
     }
     let mixed = LETTER.any(value) && DIGIT.any(value);
     match form {
         Form::Loose => mixed && (looks_random(value) || DIGIT.count(value) >= 3) && !value.contains(&b'_'),
         _ if IDENTIFIER.all(value) && !ALNUM.all(value) => {
-            let is_phrase = !name.is_empty()
-                && !LOWER.any(name)
+            let is_phrase = (!name.is_empty() && !LOWER.any(name)
+                || form == Form::Quoted && is_chosen_by_hand(name) && name.len() > "secret".len())
                 && value.len() > LONG_WORD
                 && const { LOWER.and("-") }.all(value);
             is_phrase || mixed && (DIGIT.count(value) >= 3 || looks_random(value) && !is_made_of_words(value))
@@ -168,6 +181,14 @@ fn is_secret(form: Form, name: &[u8], value: &[u8]) -> bool {
                 || value.len() >= LONG_WORD && (LOWER.all(value) || DIGIT.all(value))
         }
     }
+}
+
+/// People think up what signs their own sessions, where a vendor draws a key.
+fn is_chosen_by_hand(name: &[u8]) -> bool {
+    static OWNERS: WordList =
+        WordList::new("secret key client jwt session cookie app signing webhook shared");
+    let says_secret = words_backwards(name).any(|word| word.eq_ignore_ascii_case(b"secret"));
+    says_secret && words_backwards(name).all(|word| OWNERS.has(word))
 }
 
 fn is_password(form: Form, name: &[u8], value: &[u8]) -> bool {
@@ -191,12 +212,26 @@ fn is_password(form: Form, name: &[u8], value: &[u8]) -> bool {
         _ if value.len() == MIN_PASSWORD => false,
         Form::Setting => {
             let is_word = const { LOWER.and("-") }.all(value)
+                || const { LOWER.and("_") }.all(value) && !is_variable(value)
                 || !LOWER.any(name) && LETTER.all(value) && !is_type(value);
-            value.len() >= MIN_PLAIN && is_word || is_drawn(value)
+            let is_shuffled = value.len() >= MIN_TOKEN
+                && LETTER.all(value)
+                && has_shuffled_case(value)
+                && looks_random(value);
+            value.len() >= MIN_PLAIN && is_word || is_shuffled || is_drawn(value)
         }
         // One capitalised word is a label, in some language.
         Form::Quoted => !(value[0].is_ascii_uppercase() && const { LOWER.and(":.") }.all(&value[1..])),
     }
+}
+
+/// Whether a value in snake case has one of the words that programmers name things with.
+fn is_variable(value: &[u8]) -> bool {
+    static WORDS: WordList = WordList::new(
+        "arg args argv env var val data raw new old get user db admin conf cfg opt opts param str text hash name file \
+         path tmp temp entry item line t type from to is has clean decoded encoded stored given provided",
+    );
+    value.starts_with(b"_") || words_backwards(value).any(|word| WORDS.has(word) || COMMON.has(word))
 }
 
 fn is_type(value: &[u8]) -> bool {
@@ -222,7 +257,24 @@ fn is_passphrase(value: &[u8]) -> bool {
         && words().filter(|word| LOWER.any(word)).count() >= 2;
     let spiced = words().any(|word| DIGIT.any(word) && LETTER.count(word) >= 2)
         && const { ALNUM.and(" !@#$&*?") }.all(value);
-    (plain || spiced) && !words().any(|word| GRAMMAR.has(word))
+    (plain || spiced || is_jumbled_phrase(value)) && !words().any(|word| GRAMMAR.has(word))
+}
+
+/// Spaces among digits and the symbols of a generated password. A message's `%1$s` and `{0}` are neither.
+fn is_jumbled_phrase(value: &[u8]) -> bool {
+    let kinds = b"!@#$^&*~|{[".iter().filter(|symbol| value.contains(symbol)).count();
+    let has_slot = value.windows(3).any(|three| {
+        matches!(three, [b'{', b'0'..=b'9', b'}'] | [b'%', b'0'..=b'9', b'$'] | [b' ', b'$', b'0'..=b'9'])
+    });
+    let has_operator = contains(value, "&&") || contains(value, "||");
+    kinds >= 2
+        && DIGIT.any(value)
+        && LETTER.any(value)
+        && value.is_ascii()
+        && SPACE.count(value) <= 5
+        && !has_slot
+        && !has_operator
+        && !is_code(value)
 }
 
 /// Whether `value` is itself a name for a credential: `db_password`, `newPassword`, `password2`.

@@ -8,7 +8,9 @@ use super::name::{Strength, credential_word, is_attribute, is_key_or_token, stre
 use super::randomness::{could_be_drawn, looks_random};
 use super::vendor_name;
 use crate::detect::Finding;
-use crate::detect::bytes::{ALNUM, BASE64, ByteSet, Cursor, DIGIT, QUOTE, behind, line_ahead, line_behind};
+use crate::detect::bytes::{
+    ALNUM, BASE64, ByteSet, Cursor, DIGIT, QUOTE, SPACE, behind, line_ahead, line_behind,
+};
 use crate::detect::rule::{General, Source};
 use crate::detect::words::{WordList, after_placeholders, words_backwards, words_before};
 
@@ -80,7 +82,8 @@ fn label(text: &[u8], start: usize) -> &[u8] {
     if words_before(text, start).next().is_some() || !text[..line_start].ends_with(b"\n") {
         return own;
     }
-    let above = line_behind(text, line_start - 1, REACH).trim_ascii_end();
+    // An empty line or two may follow the announcement.
+    let above = line_behind(text, SPACE.start_within(text, line_start, 6), REACH).trim_ascii_end();
     if const { ByteSet::of(":=([") }.before(above, above.len()) { above } else { own }
 }
 

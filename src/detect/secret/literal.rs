@@ -2,11 +2,17 @@
 
 use std::ops::Range;
 
-use super::judge::MAX_TYPED;
+use super::judge::{Form, MAX_TYPED};
 use super::randomness::{has_word, looks_random};
 use crate::detect::bytes::{
-    ALNUM, ByteSet, Cursor, DIGIT, LETTER, QUOTE, SPACE, TOKEN, WORD, ahead, starts_with_any,
+    ALNUM, ByteSet, Cursor, DIGIT, LETTER, QUOTE, SPACE, TOKEN, WORD, ahead, line_ahead, starts_with_any,
 };
+
+/// The longest type or wrapper that may stand between a name and its value.
+pub const MAX_TYPE: usize = 40;
+
+/// A possible value: where it is, and how sure it is to be a literal.
+pub type Value = (Range<usize>, Form);
 
 /// A bare value ends at white space, a quote, an escape or a tag.
 const BARE: ByteSet = SPACE.and("\"'`\\<\0\x1b").complement();
@@ -126,4 +132,79 @@ pub fn without_scheme(text: &[u8], span: Range<usize>) -> Range<usize> {
     let mut cursor = Cursor { text: &text[..span.end], at: span.start };
     cursor.eat_any(&["bearer ", "basic ", "token ", "bot ", "apikey ", "api-key ", "key "]);
     cursor.at..span.end
+}
+
+/// A string, alone or handed to something that wraps it: `Some("…")`, `[]byte("…")`, `["…"]`.
+pub fn string(mut cursor: Cursor) -> Option<Value> {
+    if let Some(span) = quoted(cursor) {
+        return Some((span, Form::Quoted));
+    }
+    cursor.eat("new ");
+    let start = cursor.at;
+    if !cursor.eat("{") {
+        cursor.skip(&const { WORD.and(".:!&[](") }, MAX_TYPE);
+    }
+    let wrapper = &cursor.text[start..cursor.at];
+    // `row["name"]` looks a value up.
+    let wraps = wrapper.ends_with(b"(") || matches!(wrapper, b"[" | b"{");
+    if wrapper.contains(&b'(')
+        && let Some(at) = memchr::memmem::find(line_ahead(cursor.text, start, MAX_TYPED), b"default=")
+    {
+        return Some((quoted(Cursor { at: start + at + "default=".len(), ..cursor })?, Form::Loose));
+    }
+    cursor.next_line();
+    let span = quoted(cursor).filter(|_| wraps)?;
+    let is_key = cursor.text[span.end..].get(1) == Some(&b':');
+    (!is_key).then_some((span, Form::Loose))
+}
+
+/// A YAML block, a here document, or a string that a formatter moved down.
+pub fn on_next_line(mut cursor: Cursor) -> Option<Value> {
+    let is_heredoc = cursor.eat("<<") && cursor.skip(&const { WORD.and("-~'\"") }, 16);
+    let is_block = is_heredoc || cursor.eat_any(&["|-", "|+", "|", ">-", ">+", ">"]);
+    cursor.eat("\\");
+    cursor.blanks();
+    if !cursor.next_line() {
+        return None;
+    }
+    if is_block {
+        let line = line_ahead(cursor.text, cursor.at, cursor.text.len()).trim_ascii_end();
+        return Some((cursor.at..cursor.at + line.len(), Form::Quoted));
+    }
+    let span = quoted(cursor)?;
+    (!cursor.text[span.end..].get(1..).is_some_and(|rest| rest.starts_with(b":")))
+        .then_some((span, Form::Loose))
+}
+
+/// The text of an XML element, up to its closing tag.
+pub fn element(mut cursor: Cursor) -> Option<Value> {
+    let text = cursor.text;
+    cursor.next_line();
+    let is_data = cursor.eat("<![CDATA[");
+    let start = cursor.at;
+    cursor.skip(&TOKEN, usize::MAX);
+    cursor.skip(
+        if is_data {
+            &const { ByteSet::of("]\n").complement() }
+        } else {
+            &const { ByteSet::of("<\n").complement() }
+        },
+        MAX_TYPED,
+    );
+    let span = SPACE.trim_end(text, start..cursor.at);
+    cursor.next_line();
+    cursor.eat_any(&["</", "]]>"]).then_some((span, Form::Quoted))
+}
+
+/// The next part of a long value that is split over strings. The last part ended at `end`, before its quote.
+pub fn continuation(text: &[u8], end: usize) -> Option<Range<usize>> {
+    let mut cursor = Cursor { text, at: end };
+    cursor.skip(&QUOTE, 1).then_some(())?;
+    cursor.skip(&const { ByteSet::of(" +\\") }, 4);
+    cursor.next_line();
+    cursor.eat("+ ");
+    let span = quoted(cursor)?;
+    let part = &text[span.clone()];
+    let is_name = text[span.end..].get(1) == Some(&b':');
+    (part.len() >= 8 && TOKEN.all(part) && looks_random(part) && !is_name).then_some(span)
 }

@@ -65,6 +65,10 @@ impl<'a> Named<'a> {
 /// The value in `text`, which is the content of the file `path`, as it is or as a file viewer shows it.
 pub fn find_in_file(path: &[u8], text: &[u8], found: &mut Vec<Finding>) {
     let Some(named) = Named::by(path).filter(|_| text.len() <= MAX_CONTENT) else { return };
+    // Armour says what it holds, and `signing.key` is as often a public key.
+    if memchr::memmem::find(text, b"-----BEGIN ").is_some() {
+        return;
+    }
     let mut lines = Vec::new();
     let mut start = 0;
     for line in text.split(|byte| matches!(byte, b'\n' | b'\r')) {

@@ -1,11 +1,13 @@
 //! Credentials: told by a vendor's format, by the name that they are given, or by where they stand.
 
 mod assignment;
+mod collection;
 mod command;
 mod format;
 mod header;
 mod insert;
 mod judge;
+mod key_lines;
 mod labelled;
 mod literal;
 mod login_list;
@@ -13,6 +15,7 @@ mod lone_value;
 mod made_up;
 mod manifest;
 mod name;
+mod pair;
 mod private_key;
 mod randomness;
 mod stand_in;
@@ -45,14 +48,20 @@ pub fn opaque_runs(text: &[u8]) -> Vec<Range<usize>> {
 /// `names` come from `keywords::names`, and `opaque` from [`opaque_runs`].
 pub fn find(text: &[u8], names: &[Range<usize>], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
     let first = found.len();
-    let mut read_to = 0;
+    let (mut read_to, mut members_end) = (0, 0);
     for name in names {
         assignment::find(text, name, found);
         lone_value::find_after_path(text, name, found);
         // These read on to the end of a line or an object, and need not do so twice.
         if name.start >= read_to {
             let header_end = header::find(text, name, found);
-            read_to = header_end.or_else(|| private_key::find_in_jwk(text, name, found)).unwrap_or(read_to);
+            read_to = header_end
+                .or_else(|| private_key::find_in_jwk(text, name, found))
+                .or_else(|| private_key::find_in_envelope(text, name, found))
+                .unwrap_or(read_to);
+        }
+        if name.start >= members_end {
+            members_end = collection::find(text, name, found).unwrap_or(members_end);
         }
     }
     insert::find(text, names, found);
@@ -80,8 +89,9 @@ pub fn under_name(name: &[u8], text: &[u8], found: &mut Vec<Finding>) {
     }
 }
 
-pub fn is_cell_credential(strength: Strength, heading: &[u8], value: &[u8]) -> bool {
-    judge::is_credential(strength, Form::Loose, heading, value)
+/// `is_account` says that the row is surely someone's login, so that plain words count.
+pub fn is_cell_credential(strength: Strength, heading: &[u8], value: &[u8], is_account: bool) -> bool {
+    judge::is_credential(strength, if is_account { Form::Quoted } else { Form::Loose }, heading, value)
 }
 
 /// In a .env file a random value is a credential unless its name says otherwise.

@@ -22,7 +22,7 @@ static ATTRIBUTES: WordList = WordList::new(
     "id ids uuid guid name names url uri urls endpoint host domain path file filename dir directory location type \
      types kind format length len size count limit max min index idx prefix suffix pattern regex re label title \
      text message msg hint placeholder prompt description error field param header column attr selector class \
-     hash hashes hasher hashers digest sha checksum fingerprint thumbprint etag ref arn alias version algorithm alg method mode \
+     hash hashes hasher hashers digest sha shasum integrity reference checksum fingerprint thumbprint etag ref arn alias version algorithm alg method mode \
      policy provider expiry expires expiration ttl timeout time date at enabled required address addr public pub \
      commit revision rev nonce chars alphabet user username email account region scope issuer audience code",
 );
@@ -35,7 +35,7 @@ static NEUTRAL: WordList = WordList::new(
 static HARMLESS: WordList = WordList::new(
     "public pub publishable site cache foreign sort partition row object idempotency dedup dedupe lookup index \
      map hash query routing translation storage registry host gpg pgp verify verification verifying page next \
-     prev continuation pagination sync cursor csrf xsrf authenticity cancellation lock change client_request \
+     prev continuation pagination sync cursor csrf csrfmiddleware xsrf authenticity cancellation lock change client_request \
      socket websocket mon hot tur don hoc whis joc property tag group issue project resource asset item unique \
      natural sequence bucket schema recv li div tr td span",
 );
@@ -111,7 +111,8 @@ pub fn is_key_or_token(word: &[u8]) -> bool {
 pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength> {
     static PASSWORDS: WordList = WordList::new(
         "passphrase passcode passwort parola sifre senha contrasena dbpass userpass adminpass rootpass requirepass \
-         storepass keypass sshpass bindpw rootpw masterauth mnemonic psk",
+         storepass keypass sshpass bindpw rootpw masterauth mnemonic psk pswd psw pswrd passw passwrd pword passe \
+         kennwort wachtwoord haslo clave",
     );
     static LOGINS: WordList = WordList::new(
         "db database user admin root smtp mail email ftp ssh sql mysql pg postgres redis mongo rabbitmq ldap proxy \
@@ -123,6 +124,8 @@ pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength>
     static HINTS: WordList = WordList::new(
         "keys apikeys tokens api session sessionid jsessionid phpsessid cookie license licence authentication",
     );
+    static PHRASES: WordList = WordList::new("pass seed recovery secret mnemonic backup");
+    static SEEDS: WordList = WordList::new("totp otp mfa wallet");
     let word = Lower::of(word);
     let qualified = |head: &str, bare: Strength| {
         let glued = word.strip_suffix(head.as_bytes())?;
@@ -138,7 +141,7 @@ pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength>
         return strength;
     }
     match &*word {
-        word if ends_with_any(word, &["password", "passwd", "pwd"]) || PASSWORDS.has(word) => {
+        word if ends_with_any(word, &["password", "passwd", "pwd", "pswd"]) || PASSWORDS.has(word) => {
             Some(Strength::Password)
         }
         // A compiler has passes too.
@@ -146,6 +149,9 @@ pub fn credential_word(word: &[u8], previous: Option<&[u8]>) -> Option<Strength>
 
         b"pass" | b"pw" => Some(Strength::Secret),
         b"keys" if previous.is_some_and(|qualifier| HARMLESS.has(qualifier)) => None,
+        b"keys" | b"tokens" if previous.is_some_and(|kind| SECRET_KINDS.has(kind)) => Some(Strength::Token),
+        b"phrase" if previous.is_some_and(|kind| PHRASES.has(kind)) => Some(Strength::Password),
+        b"seed" if previous.is_some_and(|kind| SEEDS.has(kind)) => Some(Strength::Token),
         word if word.ends_with(b"secret") => Some(Strength::Secret),
         word if TOKENS.has(word) => Some(Strength::Token),
         word => HINTS.has(word).then_some(Strength::Hint),

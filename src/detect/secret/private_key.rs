@@ -7,11 +7,13 @@ use memchr::memmem::{self, Finder};
 
 use super::randomness::{is_monotonous, looks_random};
 use super::stand_in::has_word_between_slashes;
-use crate::detect::bytes::{ALNUM, BASE64, ByteSet, Cursor, ahead, behind, contains, starts_with_any};
+use crate::detect::bytes::{
+    ALNUM, BASE64, ByteSet, Cursor, HEX, ahead, behind, contains, ends_with_any, starts_with_any,
+};
 use crate::detect::rule::General;
 use crate::detect::{Finding, encoded};
 
-const BODY: ByteSet = ALNUM.and("+/=");
+pub const BODY: ByteSet = ALNUM.and("+/=");
 /// A line of a key is longer, apart from the last.
 const MIN_LINE: usize = 16;
 /// Between two lines: quotes, a line number, or a file's name from grep.
@@ -35,13 +37,15 @@ pub fn find(text: &[u8], opaque: &[Range<usize>], found: &mut Vec<Finding>) {
         done = span.as_ref().map_or(at, |span| span.end);
         found.extend(span.map(|span| Finding::new(General::PrivateKey, span)));
     }
-    let armoured = first..found.len();
+    let armoured: Vec<_> = found[first..].iter().map(|key| key.span.clone()).collect();
+    super::key_lines::find(text, opaque, &armoured, found);
     let mut done = 0;
-    for run in const { ALNUM.and("+/") }.runs_in(text, opaque, 40) {
+    for mut run in const { ALNUM.and("+/") }.runs_in(text, opaque, 40) {
+        // The sign of a diff's added line.
+        run.start += usize::from(text[run.start] == b'+' && starts_key(&text[run.start + 1..run.end]));
         if run.start >= done && (starts_key(&text[run.clone()]) || follows_putty_header(text, run.start)) {
-            let known = &found[armoured.clone()];
-            let next = known.get(known.partition_point(|key| key.span.end <= run.start));
-            if next.is_none_or(|key| key.span.start > run.start) {
+            let next = armoured.get(armoured.partition_point(|key| key.end <= run.start));
+            if next.is_none_or(|key| key.start > run.start) {
                 done = unarmoured_end(text, run.clone());
                 found.push(Finding::new(General::PrivateKey, run.start..done));
             }
@@ -120,7 +124,7 @@ fn body_start(text: &[u8], floor: usize, end: usize) -> Option<usize> {
 }
 
 /// The fixed start of OpenSSH's format, and of DER for PKCS #1, PKCS #8 and SEC 1 keys, in base64.
-fn starts_key(run: &[u8]) -> bool {
+pub fn starts_key(run: &[u8]) -> bool {
     const WHOLE: [&str; 6] =
         ["b3BlbnNzaC1rZXktdjE", "MHcCAQEEI", "MHQCAQEEI", "MIGHAgEAMBMG", "MIGkAgEBBD", "MC4CAQAwBQYDK2V"];
     starts_with_any(run, &WHOLE)
@@ -174,6 +178,29 @@ pub fn find_in_jwk(text: &[u8], name: &Range<usize>, found: &mut Vec<Finding>) -
         }
     }
     Some(start + object.len())
+}
+
+/// The private parts of .NET's `<RSAKeyValue>`, or an OpenVPN static key. Returns how far it read.
+pub fn find_in_envelope(text: &[u8], name: &Range<usize>, found: &mut Vec<Finding>) -> Option<usize> {
+    const MAX_LENGTH: usize = 8192;
+    const PRIVATE: [&str; 6] = ["<D>", "<P>", "<Q>", "<DP>", "<DQ>", "<InverseQ>"];
+    let (before, rest) = (&text[..name.start], ahead(text, name.end, MAX_LENGTH));
+    let is_xml = &text[name.clone()] == b"RSAKeyValue" && before.ends_with(b"<");
+    if !is_xml && !before.ends_with(b"BEGIN OpenVPN Static ") {
+        return None;
+    }
+    let inside =
+        &rest[..memmem::find(rest, if is_xml { b"</RSAKey" } else { b"-----END" }).unwrap_or(rest.len())];
+    let placed =
+        |run: Range<usize>| Finding::new(General::PrivateKey, name.end + run.start..name.end + run.end);
+    let mut runs = BODY.runs(inside, 32);
+    if is_xml {
+        found.extend(runs.filter(|run| ends_with_any(&inside[..run.start], &PRIVATE)).map(placed));
+    } else if let Some(first) = runs.next().filter(|run| looks_random(&inside[run.clone()])) {
+        let lines = runs.take_while(|run| HEX.all(&inside[run.clone()])).take(15);
+        found.push(placed(first.start..lines.last().map_or(first.end, |last| last.end)));
+    }
+    Some(name.end + inside.len())
 }
 
 /// A key's lines joined, without armour, line numbers or quotes.

@@ -85,10 +85,13 @@ pub fn is_location(value: &[u8]) -> bool {
 }
 
 pub fn has_word_between_slashes(value: &[u8]) -> bool {
-    let is_word =
-        |part: &&[u8]| part.len() >= 3 && const { ByteSet::of("abcdefghijklmnopqrstuvwxyz_-.") }.all(part);
+    let is_word = |part: &&[u8]| {
+        part.len() >= 3
+            && const { ByteSet::of("abcdefghijklmnopqrstuvwxyz_-.") }.all(part)
+            && !(part.len() > 4 && looks_random(part))
+    };
     let words = value.split(|&byte| byte == b'/').filter(is_word);
-    value.contains(&b'/') && words.map(<[u8]>::len).sum::<usize>() >= 4
+    value.contains(&b'/') && !value.contains(&b'+') && words.map(<[u8]>::len).sum::<usize>() >= 4
 }
 
 /// Random, and meant to be seen: digests, public keys, publishable keys and addresses on a chain.
