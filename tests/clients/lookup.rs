@@ -17,8 +17,8 @@ fn claude_code_shows_the_status_line_and_clear_parts_its_conversations() {
         Turn::step(prompt, || Vec::from_iter(prompt.user_said("settings").then(|| Turn::read(prompt, &file))))
     });
     answer_first_run(&sandbox);
-    let line =
-        json!({ "type": "command", "command": format!("'{SHIM}' statusline --after 'echo my own line'") });
+    // On a busy machine a debug build can inspect for longer than a line waits.
+    let line = json!({ "type": "command", "command": format!("'{SHIM}' statusline --after 'echo my own line'"), "refreshInterval": 10 });
     let settings = json!({ "statusLine": line, "permissions": { "allow": ["Read"] } });
     let run = Run::new(Agent::Claude, &sandbox, &mock).file("~/.claude/settings.json", &settings.to_string());
     let terminal = Terminal::open(&sandbox, |shell| {

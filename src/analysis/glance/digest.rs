@@ -198,14 +198,12 @@ impl Notes {
         for (at, spend) in self.charges.values().copied().chain(searches) {
             *quarters.entry(at.as_second() - at.as_second().rem_euclid(QUARTER_HOUR)).or_default() += spend;
         }
+        let mut uninspected = run.exchanges.iter().rev().take_while(|exchange| exchange.request.is_none());
         Digest {
             prices: self.stamp.clone(),
             length,
             is_kept: false,
-            is_behind: run
-                .exchanges
-                .last()
-                .is_some_and(|last| last.reply.is_some() && last.request.is_none()),
+            is_behind: uninspected.any(|exchange| exchange.reply.is_some()),
             has_end: run.end.is_some(),
             may_lack_requests: run.may_lack_requests(run.end.is_none()),
             quarters: quarters.split_off(&(Timestamp::now().as_second() - LONGEST_DAY)),

@@ -22,7 +22,7 @@ use crate::record::Label;
 /// A folder can change twice within one tick of the file system's clock, so a newer time proves nothing.
 const CLOCK_TICK: Duration = Duration::from_millis(100);
 /// How long a line waits for its conversation's run to take in the last reply, and how often it looks.
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(2);
 /// The conversations of ended runs that are remembered, in case one is resumed.
 const MAX_ENDED: usize = 256;
