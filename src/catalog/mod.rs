@@ -101,8 +101,6 @@ pub struct BlockRef {
     pub has_values: bool,
     /// It holds values that there was no room to count.
     pub overflowed: bool,
-    /// A reply brought it before the tokenizer had loaded. Its entry is written again if it comes back.
-    is_rough: bool,
     /// How many credentials were remembered when it was last searched for them.
     remembered: usize,
 }
@@ -202,9 +200,9 @@ impl Catalog {
             _ => file.map(Origin::of_file),
         };
         let origin = self.pass_on(own_origin.map(Arc::new), pending.link);
-        let (is_rough, memory) = (!tokenizer::is_loaded(), &self.setup.memory);
+        let memory = &self.setup.memory;
         let known = self.tables.lock().blocks.get(key);
-        if let Some(block_ref) = known.filter(|known| !known.is_rough || is_rough) {
+        if let Some(block_ref) = known {
             let remembered = memory.count();
             if block_ref.remembered == remembered {
                 return block_ref;
@@ -249,7 +247,7 @@ impl Catalog {
             sizing,
             ..Block::default()
         };
-        self.enter(key, block, &found, is_rough, remembered)
+        self.enter(key, block, &found, remembered)
     }
 
     /// Scans what no model reads, and gives it a block only if it holds a value.
@@ -257,7 +255,7 @@ impl Catalog {
         let mut found = self.find(content, &Arc::default());
         found.retain(|found| wanted == Wanted::AllValues || found.value.entity.is_credential());
         let key = self.key(Vec::from_iter(found.iter().map(|found| found.key)), &[]);
-        (!found.is_empty()).then(|| self.enter(key, Block::default(), &found, false, 0))
+        (!found.is_empty()).then(|| self.enter(key, Block::default(), &found, 0))
     }
 
     /// A call or an announcement gives its origin to the blocks that share its link.
@@ -281,25 +279,16 @@ impl Catalog {
     }
 
     /// Entries are written under the lock, so each stands before any that refers to it.
-    fn enter(
-        &self,
-        key: u128,
-        mut block: Block,
-        found: &[Found],
-        is_rough: bool,
-        remembered: usize,
-    ) -> BlockRef {
+    fn enter(&self, key: u128, mut block: Block, found: &[Found], remembered: usize) -> BlockRef {
         let tables = &mut *self.tables.lock();
         let known = tables.blocks.get(key);
-        let is_as_good = |known: &BlockRef| (!known.is_rough || is_rough) && known.remembered >= remembered;
-        if let Some(block_ref) = known.filter(is_as_good) {
+        if let Some(block_ref) = known.filter(|known| known.remembered >= remembered) {
             return block_ref;
         }
         block.values = found.iter().filter_map(|found| self.enter_value(tables, found)).collect();
         let block_ref = BlockRef {
             id: known.map_or(tables.next_block, |known| known.id),
             kind: block.kind,
-            is_rough,
             remembered,
             has_values: !found.is_empty(),
             overflowed: block.values.len() < found.len(),

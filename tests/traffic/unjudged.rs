@@ -150,8 +150,7 @@ fn a_cancelled_stream_is_priced_by_the_text_that_came() {
         &ask("hi"),
         message(CLAUDE, json!({ "input_tokens": 10, "output_tokens": 8_000 })),
     );
-    // The tokenizer may not have loaded yet, and then the text is weighed by its length.
-    assert!((0.95..2.1).contains(&(spend(&run.report) / spend(&whole.report))), "{:#}", run.report);
+    assert!((0.95..1.05).contains(&(spend(&run.report) / spend(&whole.report))), "{:#}", run.report);
     assert_eq!([&run.report["cancelled"], &run.report["exact"]["output_tokens"]], [1, 1]);
     run.assert_says("estimated from their text");
     assert_eq!(gated(&["--max-spend", "0.05"], &mock, cancel).code, Some(3));

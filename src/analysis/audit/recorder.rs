@@ -73,7 +73,7 @@ impl Recorder {
         let document = Document::parse(request)?;
         let prompt = dialect.prompt(document.root(), None).unwrap_or_default();
         self.failed_calls.extend(failed.iter().map(|id| self.catalog.fingerprint(Link(id.into(), 0))));
-        let splitter = Splitter { catalog: &self.catalog, effort: Effort::Sampled };
+        let splitter = Splitter { catalog: &self.catalog, effort: Effort::ByLength };
         let mut blocks = Vec::new();
         let mut is_announced = false;
         for item in prompt.items.iter().chain(&prompt.aside) {
@@ -87,7 +87,7 @@ impl Recorder {
 
     pub fn attached(&mut self, block: PendingBlock<'_>, text: Value<'_>, at: Position) -> Result<(), Reason> {
         let block =
-            self.catalog.list(&PendingBlock { content: Content::Fields(text), ..block }, Effort::Sampled);
+            self.catalog.list(&PendingBlock { content: Content::Fields(text), ..block }, Effort::ByLength);
         self.add(&[block], text.raw().len(), at)
     }
 

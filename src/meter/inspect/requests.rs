@@ -12,7 +12,7 @@ use super::side::SideBody;
 use crate::catalog::memo::Memo;
 use crate::catalog::spans::Recent;
 use crate::catalog::splitter::{Content, ItemBlocks, Splitter, fields};
-use crate::catalog::tokenizer::{self, Effort};
+use crate::catalog::tokenizer::Effort;
 use crate::catalog::{BlockRef, Catalog, Wanted};
 use crate::dialect::{self, Dialect, Item, Prompt};
 use crate::json::{self, Document, Value};
@@ -135,7 +135,6 @@ impl Worker {
             .filter_map(|document| call.dialect.prompt(document.root(), None))
             .flat_map(|prompt| prompt.items);
         prompt.items.splice(prompt.top..prompt.top, earlier);
-        tokenizer::load();
         let described = self.describe(prompt, request);
         for value in FREE_TEXT_KEYS.map(|key| document.root().get(key)) {
             let block = self.catalog.list_if_sensitive(&Content::Fields(value), Wanted::Credentials);

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::requests::{Worker, parse};
+use crate::catalog::Wanted;
 use crate::catalog::splitter::Content;
-use crate::catalog::{Wanted, tokenizer};
 use crate::dialect::SideEndpoint;
 use crate::json::Document;
 use crate::record::{Entry, Gap, SideRequest};
@@ -22,7 +22,6 @@ impl SideBody {
         if let SideEndpoint::TokenCount(dialect) = self.endpoint {
             let document = parse(body)?;
             let mut prompt = dialect.prompt(document.root(), None).ok_or(Gap::UnknownShape)?;
-            tokenizer::load();
             prompt.aside.append(&mut prompt.items);
             let blocks = worker.with_values(&prompt.aside);
             if !blocks.is_empty() {

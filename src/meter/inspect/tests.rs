@@ -3,7 +3,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::*;
-use crate::catalog::{Allows, Setup, tokenizer};
+use crate::catalog::{Allows, Setup};
 use crate::meter::tap::Ending;
 use crate::record::{Entry, PartKind, Run};
 
@@ -105,10 +105,4 @@ fn a_path_is_scrubbed_and_made_relative() {
     let run = bench.run();
     let block = run.block(run.exchanges[0].blocks[0]);
     assert_eq!((block.kind, block.file.as_deref()), (PartKind::ToolCall, Some("mail/<EMAIL>/inbox")));
-}
-
-#[test]
-fn a_megabyte_of_spaces_is_weighed() {
-    tokenizer::load();
-    assert!((1_000..20_000).contains(&tokenizer::weigh(&" ".repeat(1 << 20), tokenizer::Effort::Full)));
 }
