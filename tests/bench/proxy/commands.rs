@@ -31,6 +31,7 @@ pub fn start() {
         println!("  {:12} {added:7.2}", contestant.name());
         added
     });
+    print_ratio("added by shim, ms", shim, Target::AtMost(10.0));
     print_ratio("Python shim / shim", python / shim, Target::AtLeast(20.0));
 }
 

@@ -219,11 +219,15 @@ impl Running {
         }
     }
 
+    pub fn peak_megabytes(&self) -> f64 {
+        peak_megabytes(self.process.0.id()).unwrap()
+    }
+
     /// Ends the run. Either shim is measured to the end of its report.
     pub fn stop(mut self) -> Used {
+        let mut peak = self.peak_megabytes();
         let child = &mut self.process.0;
         let pid = child.id();
-        let mut peak = peak_megabytes(pid).unwrap();
         let mut inspected = None;
         if matches!(self.contestant, Contestant::Shim | Contestant::PythonShim) {
             drop(child.stdin.take());

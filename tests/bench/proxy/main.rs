@@ -12,9 +12,11 @@ mod launcher;
 mod traffic;
 mod work;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 11] = [
     ("latency", traffic::latency),
+    ("idle", traffic::idle),
     ("turns", traffic::turns),
+    ("python-turns", traffic::python_turns),
     ("tenfold", traffic::tenfold),
     ("screenshots", traffic::screenshots),
     ("block", block::block),

@@ -11,7 +11,7 @@ use crate::work::{Source, TURNS, answer, conversation};
 
 const ALL: [Contestant; 4] =
     [Contestant::Shim, Contestant::Nginx, Contestant::Mitmproxy, Contestant::PythonShim];
-const MEMORY_TARGET_MEGABYTES: f64 = 100.0;
+const MEMORY_TARGET_MEGABYTES: f64 = 40.0;
 
 pub fn provider() -> Mock {
     Mock::builder().forgetful().raw(|request| Some(Reply::events(&answer(request.raw_body.len())))).start()
@@ -65,8 +65,8 @@ pub fn latency() {
     print_ratio("added, shim / nginx", shim / nginx, Target::AtMost(2.0));
 }
 
-/// Plays conversations of distinct text one after another. Gives the megabytes sent too.
-fn play(contestant: Contestant, conversations: usize) -> (Used, f64) {
+/// Plays conversations of distinct text one after another.
+fn play(contestant: Contestant, conversations: usize) -> Used {
     let (mock, mut source) = (provider(), Source::read());
     let mut running = contestant.start(&mock);
     let mut sent = 0.0;
@@ -85,24 +85,36 @@ fn play(contestant: Contestant, conversations: usize) -> (Used, f64) {
         used.peak_megabytes,
     );
     assert!(contestant != Contestant::Shim || used.inspected == Some(turns as u64), "shim skipped turns");
-    (used, sent)
+    used
+}
+
+pub fn idle() {
+    println!("\nWith no model call yet");
+    let running = Contestant::Shim.start(&provider());
+    print_ratio("shim's peak memory, MB", running.peak_megabytes(), Target::AtMost(10.0));
 }
 
 pub fn turns() {
     println!(
         "\n{TURNS} turns that grow to 1 MB (shim's CPU includes its start and its report; the peers' leaves out their start)"
     );
-    let [shim, _, mitmproxy, _] = ALL.map(|contestant| play(contestant, 1).0);
-    print_ratio("CPU, shim / mitmproxy", shim.cpu_seconds / mitmproxy.cpu_seconds, Target::AtMost(1.0));
+    let [shim, _, mitmproxy] =
+        [Contestant::Shim, Contestant::Nginx, Contestant::Mitmproxy].map(|contestant| play(contestant, 1));
+    print_ratio("CPU, shim / mitmproxy", shim.cpu_seconds / mitmproxy.cpu_seconds, Target::AtMost(0.4));
     print_ratio("shim's peak memory, MB", shim.peak_megabytes, Target::AtMost(MEMORY_TARGET_MEGABYTES));
 }
 
+/// Apart from [`turns`], since it takes minutes.
+pub fn python_turns() {
+    println!("\nThe same {TURNS} turns through the Python tool");
+    play(Contestant::PythonShim, 1);
+}
+
 pub fn tenfold() {
-    println!("\nOne such conversation, and ten in one run");
-    let [(one, one_sent), (ten, ten_sent)] =
-        [1, 10].map(|conversations| play(Contestant::Shim, conversations));
-    print_ratio("CPU, ten / one", ten.cpu_seconds / one.cpu_seconds, Target::AtMost(ten_sent / one_sent));
-    print_ratio("peak memory for ten, MB", ten.peak_megabytes, Target::AtMost(MEMORY_TARGET_MEGABYTES));
+    println!("\nTen such conversations in one run");
+    let [shim, nginx] = [Contestant::Shim, Contestant::Nginx].map(|contestant| play(contestant, 10));
+    print_ratio("CPU, shim / nginx", shim.cpu_seconds / nginx.cpu_seconds, Target::AtMost(1.0));
+    print_ratio("shim's peak memory, MB", shim.peak_megabytes, Target::AtMost(MEMORY_TARGET_MEGABYTES));
 }
 
 pub fn screenshots() {
