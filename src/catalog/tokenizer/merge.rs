@@ -1,23 +1,9 @@
 //! Counts the tokens of one piece by byte-pair encoding. Each byte begins as a part of its own, and the two
 //! neighbours that make the token of lowest rank are merged, until no two make a token.
 
-use super::layout::{RANK_MASK, SLOTS, first_slot_and_tag};
-
-static VOCABULARY: &[u8; SLOTS * 8] = include_bytes!(concat!(env!("OUT_DIR"), "/vocabulary"));
+use super::vocabulary::{prefetch, rank};
 
 const NO_MERGE: u64 = u64::MAX;
-
-fn rank(bytes: &[u8]) -> Option<u64> {
-    let (slots, _) = VOCABULARY.as_chunks();
-    let (mut index, tag) = first_slot_and_tag(bytes);
-    loop {
-        match u64::from_le_bytes(slots[index]) {
-            0 => return None,
-            slot if slot & !RANK_MASK == tag => return Some(slot & RANK_MASK),
-            _ => index = (index + 1) % SLOTS,
-        }
-    }
-}
 
 /// Keeps its buffers from one piece to the next.
 #[derive(Default)]
@@ -46,6 +32,7 @@ impl Merger {
             Some(rank) => rank << 32 | start as u64,
             None => NO_MERGE,
         };
+        prefetch(piece.windows(2).chain(piece.windows(3)).chain(piece.windows(4)));
         self.parts.clear();
         self.parts.extend((0..length).map(|at| Part { previous: at.saturating_sub(1), end: at + 1 }));
         let parts = &mut self.parts[..];

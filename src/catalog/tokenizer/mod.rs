@@ -6,6 +6,7 @@
 mod layout;
 mod merge;
 mod pieces;
+mod vocabulary;
 
 use merge::Merger;
 use pieces::Pieces;
@@ -45,7 +46,12 @@ pub fn weigh(text: &str, effort: Effort) -> u32 {
 
 fn count(text: &str) -> usize {
     let mut merger = Merger::default();
-    Pieces(text).map(|piece| merger.count(piece.as_bytes())).sum()
+    let pieces = Vec::from_iter(Pieces(text).map(str::as_bytes));
+    let count_group = |group: &[&[u8]]| {
+        vocabulary::prefetch(group.iter().copied());
+        group.iter().map(|piece| merger.count(piece)).sum::<usize>()
+    };
+    pieces.chunks(vocabulary::GROUP).map(count_group).sum()
 }
 
 #[cfg(test)]
