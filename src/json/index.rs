@@ -6,6 +6,8 @@ use super::Kind;
 pub const MAX_DEPTH: usize = 512;
 /// Holds an index to 32 MB, however dense the text. A busy request has some 20,000 values.
 pub const MAX_NODES: usize = 2_000_000;
+/// How many bytes of a string are checked at once for its end.
+const BLOCK: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -103,12 +105,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Jumps from quote to quote: the first after an even run of backslashes ends the string.
     fn string(&mut self) -> Result<Kind, Error> {
-        let body = &self.source[self.at + 1..];
-        let closes =
-            |&quote: &usize| body[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
-        let quote = memchr::memchr_iter(b'"', body).find(closes).ok_or(Error::Syntax(self.source.len()))?;
+        let quote = closing_quote(&self.source[self.at + 1..]).ok_or(Error::Syntax(self.source.len()))?;
         self.at += quote + 2;
         Ok(Kind::String)
     }
@@ -130,4 +128,31 @@ impl Parser<'_> {
         self.at += length;
         Ok(kind)
     }
+}
+
+/// The first quote after an even run of backslashes ends a string.
+fn closing_quote(body: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        let quote = at + memchr::memchr(b'"', &body[at..])?;
+        if body[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0 {
+            return Some(quote);
+        }
+        // Source code has an escaped quote every line or two, and stopping at each would be most of a parse.
+        at = quote + 1;
+        while body[at - 2..].first_chunk().is_some_and(has_only_escaped_quotes) {
+            at += BLOCK;
+        }
+    }
+}
+
+/// Whether each quote in a block follows exactly one backslash. The block comes with the two bytes before it.
+/// The loop has no branch, so that it compiles to vector instructions.
+fn has_only_escaped_quotes(bytes: &[u8; BLOCK + 2]) -> bool {
+    let (mut at, mut may_close) = (0, false);
+    while at < BLOCK {
+        may_close |= (bytes[at + 2] == b'"') & ((bytes[at + 1] != b'\\') | (bytes[at] == b'\\'));
+        at += 1;
+    }
+    !may_close
 }

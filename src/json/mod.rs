@@ -116,13 +116,20 @@ impl<'a> Value<'a> {
     }
 
     /// Whether this is the string `text`.
+    #[inline]
     pub fn is(self, text: &str) -> bool {
         // An escape takes at most six bytes for each byte that it stands for.
         let may_be_escaped =
             |raw: &[u8]| (text.len()..=text.len() * 6).contains(&raw.len()) && raw.contains(&b'\\');
-        self.escaped().is_some_and(|raw| {
-            if may_be_escaped(raw) { string::decode(raw) == text } else { raw == text.as_bytes() }
-        })
+        match self.escaped() {
+            None => false,
+            // Most keys that are looked at are told from the wanted one by their first letter.
+            Some([first, ..]) if first.is_ascii_alphabetic() && text.as_bytes().first() != Some(first) => {
+                false
+            }
+            Some(raw) if may_be_escaped(raw) => string::decode(raw) == text,
+            Some(raw) => raw == text.as_bytes(),
+        }
     }
 
     pub fn number(self) -> Option<f64> {

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 /// The text of a string, from the bytes between its quotes.
 pub fn decode(escaped: &[u8]) -> Cow<'_, str> {
     if memchr::memchr(b'\\', escaped).is_none() {
-        return String::from_utf8_lossy(escaped);
+        // The check alone is several times as fast as the lossy conversion.
+        return str::from_utf8(escaped).map_or_else(|_| String::from_utf8_lossy(escaped), Cow::Borrowed);
     }
     let mut bytes = Vec::with_capacity(escaped.len());
     let mut rest = escaped;
@@ -16,7 +17,10 @@ pub fn decode(escaped: &[u8]) -> Cow<'_, str> {
         rest = &rest[at + length..];
     }
     bytes.extend_from_slice(rest);
-    Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
+    Cow::Owned(
+        String::from_utf8(bytes)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()),
+    )
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
