@@ -10,6 +10,7 @@ use hyper::{Request, Response, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 
+use super::batched::BatchedBody;
 use super::dial::{DialError, Dialer, Form, Link, Target};
 use super::downstream::{BufferedIo, Downstream};
 use super::screen;
@@ -127,7 +128,7 @@ impl Forwarder {
                 Direction::Download,
                 self.half_close.clone(),
             );
-            return Ok(Response::from_parts(head, Body::new(body)));
+            return Ok(Response::from_parts(head, Body::new(BatchedBody::new(body))));
         }
         let screen = match screen.map(|screen| screen.upgrade(&target.host, uri.path(), &head)).transpose() {
             Ok(screen) => screen,

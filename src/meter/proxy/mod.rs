@@ -2,6 +2,7 @@
 //! It moves bytes and shows them to a [`Tap`]; it knows no JSON and no provider's API.
 
 mod authority;
+mod batched;
 mod chain;
 mod dial;
 mod downstream;

@@ -37,6 +37,8 @@ pub(super) struct TappedBody {
     error: Option<hyper::Error>,
     direction: Direction,
     half_close: Arc<HalfClose>,
+    /// The bytes of a download that wait for [`Self::show`], or for its end.
+    unshown: Vec<u8>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +58,7 @@ pub(super) fn discard(mut body: Incoming) {
 
 impl Drop for TappedBody {
     fn drop(&mut self) {
+        self.show();
         if let (Some(body), Direction::Upload) = (self.body.take(), self.direction) {
             self.half_close.request_was_sent();
             body.discard();
@@ -65,7 +68,14 @@ impl Drop for TappedBody {
 
 impl TappedBody {
     pub fn new(body: Content, flow: Box<dyn Flow>, direction: Direction, half_close: Arc<HalfClose>) -> Self {
-        let mut tapped = Self { body: Some(body), flow: Some(flow), error: None, direction, half_close };
+        let mut tapped = Self {
+            body: Some(body),
+            flow: Some(flow),
+            error: None,
+            direction,
+            half_close,
+            unshown: Vec::new(),
+        };
         tapped.end_if_done();
         tapped
     }
@@ -77,7 +87,20 @@ impl TappedBody {
         }
     }
 
+    pub fn unshown_bytes(&self) -> usize {
+        self.unshown.len()
+    }
+
+    /// Shows the flow what has been downloaded since the last call, in one piece.
+    pub fn show(&mut self) {
+        if let (Some(flow), false) = (&mut self.flow, self.unshown.is_empty()) {
+            flow.data(&self.unshown);
+        }
+        self.unshown.clear();
+    }
+
     fn end(&mut self, ending: Ending) {
+        self.show();
         if let Some(flow) = self.flow.take() {
             flow.end(ending);
         }
@@ -102,8 +125,10 @@ impl Body for TappedBody {
         };
         match frame {
             Some(Ok(frame)) => {
-                if let (Some(flow), Some(bytes)) = (&mut self.flow, frame.data_ref()) {
-                    flow.data(bytes);
+                match (self.direction, &mut self.flow, frame.data_ref()) {
+                    (Direction::Upload, Some(flow), Some(bytes)) => flow.data(bytes),
+                    (Direction::Download, _, Some(bytes)) => self.unshown.extend_from_slice(bytes),
+                    _ => {}
                 }
                 self.end_if_done();
                 Poll::Ready(Some(Ok(frame)))
@@ -111,6 +136,7 @@ impl Body for TappedBody {
             Some(Err(error)) => {
                 // A server that breaks off once the client has hung up was cancelled, not cut.
                 if self.direction == Direction::Download && self.half_close.client_has_closed() {
+                    self.show();
                     self.flow = None;
                 }
                 self.end(Ending::Cut);
