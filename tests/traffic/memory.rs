@@ -7,7 +7,7 @@ use crate::support::watch::Watch;
 use crate::traffic::bad_input::bomb;
 use crate::traffic::samples::*;
 
-/// The program, its tokenizer and both budgets. Each test sends well over twice this.
+/// The program and both budgets. Each test sends well over twice this.
 const CEILING_MEGABYTES: f64 = 200.0;
 const MEBIBYTE: usize = 1 << 20;
 

@@ -46,6 +46,21 @@ fn heads_keep_their_order_case_and_repeats_both_ways() {
     });
 }
 
+/// Some scripts parse each chunk of such a reply as one JSON document.
+#[test]
+fn a_burst_of_chunks_is_not_joined_and_none_is_lost_to_the_cut_after_it() {
+    let lines = Vec::from_iter((0..300).map(|number| format!("{{\"line\":{number}}}\n")));
+    let reply = Reply::stream("application/x-ndjson", lines.clone()).ended_after(lines.len(), Ending::Cut);
+    measure(&Mock::raw(move |_| reply.clone()), |client| {
+        let mut connection = client.open(MESSAGES);
+        connection.begin(&[], ask("hi").to_string().as_bytes());
+        connection.head();
+        let chunks = Vec::from_iter(std::iter::from_fn(|| connection.chunk().ok().map(Option::unwrap)));
+        assert_eq!(chunks.concat(), lines.concat().as_bytes());
+        assert!(chunks.iter().all(|chunk| !chunk[..chunk.len() - 1].contains(&b'\n')));
+    });
+}
+
 #[test]
 fn the_first_event_arrives_while_the_rest_is_held_back() {
     let gate = Gate::default();
