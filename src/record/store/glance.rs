@@ -38,7 +38,8 @@ impl Store {
             files::create_private_dir(&self.glance_folder())?;
             let mut draft = tempfile::NamedTempFile::new_in(self.glance_folder())?;
             draft.write_all(bytes)?;
-            Ok(drop(draft.persist(path)?))
+            draft.persist(path)?;
+            Ok(())
         };
         let _ = write();
     }
