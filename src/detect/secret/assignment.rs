@@ -418,9 +418,9 @@ impl<'a> Name<'a> {
         let mut cursor = self.after;
         cursor.blanks();
         let is_drawn = cursor.eat_any(&["| ", "│ ", "</td><td>", "</th><td>", "</dt><dd>"]);
-        if !is_drawn
-            && !(cursor.eat_any(&[",", ";"]) && !BLANK.at(self.text, cursor.at) && self.is_unindented())
-        {
+        let has_next = is_drawn
+            || cursor.eat_any(&[",", ";"]) && !BLANK.at(self.text, cursor.at) && self.is_unindented();
+        if !has_next {
             return None;
         }
         cursor.blanks();
