@@ -16,7 +16,8 @@ const TIMEOUT_MS = 30_000;
  * The part of OpenCode's interface that this plugin uses, as of 1.19.5.
  * @typedef {{ changed?: any, refusal?: string, to_model?: string, to_person?: string }} Answer
  * @typedef {{ tool: string, sessionID: string, callID: string, args?: unknown }} Call
- * @typedef {{ input?: unknown, output?: string, error?: string, metadata?: { output?: string } }} State
+ * @typedef {{ output?: string, written?: object }} Metadata
+ * @typedef {{ input?: object, output?: string, error?: string, metadata?: Metadata }} State
  * @typedef {{ type: string, sessionID: string, text?: string, synthetic?: boolean, filename?: string }} Part
  * @typedef {Part & Partial<Call> & { state?: State, resource?: { text?: string } }} AnyPart
  * @typedef {{ sessionID?: string, info?: { id: string, parentID?: string } }} Properties
@@ -53,6 +54,12 @@ export const Shim = async ({ directory, client }) => {
   const conversations = new Set();
   /** The calls whose results were masked before OpenCode stored them. @type {Set<string | undefined>} */
   const inspected = new Set();
+  /**
+   * The arguments that the model wrote, for the calls that shim changed. OpenCode stores a call's arguments
+   * and sends them back, so a value that was put into them must come out again.
+   * @type {Map<string | undefined, object>}
+   */
+  const written = new Map();
   /** Answers about what OpenCode builds anew for each request. @type {Map<string, Answer>} */
   const remembered = new Map();
 
@@ -124,15 +131,18 @@ export const Shim = async ({ directory, client }) => {
     },
 
     /** @type {(call: Call, output: { args: object }) => Promise<void>} */
-    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       const about = { stands_for: "tool.execute.before", tool_name: tool, tool_input: args };
       const { refusal, changed } = await ask("call", sessionID, about);
       if (refusal) throw new Error(refusal);
+      if (changed) written.set(callID, { ...args });
       Object.assign(args, changed);
     },
 
-    /** @type {(call: Call, output?: { output?: string, content?: AnyPart[] }) => Promise<void>} */
+    /** @type {(call: Call, output?: { output?: string, content?: AnyPart[], metadata?: Metadata }) => Promise<void>} */
     "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
+      // The metadata is stored with the call, so a resumed conversation has them too.
+      if (output && written.has(callID)) output.metadata = { ...output.metadata, written: written.get(callID) };
       /** @type {Slot[]} */
       const blocks = (output?.content ?? []).map((block) => [block.resource ?? block, "text"]);
       const about = { stands_for: "tool.execute.after", tool_name: tool, tool_input: args };
@@ -144,12 +154,15 @@ export const Shim = async ({ directory, client }) => {
     /** @type {(input: object, output: { messages: { parts: AnyPart[] }[] }) => Promise<void>} */
     "experimental.chat.messages.transform": async (_input, { messages }) => {
       for (const { state, callID, tool, sessionID } of messages.flatMap((message) => message.parts)) {
+        if (state) state.input = written.get(callID) ?? state.metadata?.written ?? state.input;
         if (!state || (inspected.has(callID) && !state.error)) continue;
         /** @type {Slot[]} */
         const slots = state.error
           ? [
               [state.metadata, "output"],
               [state, "error"],
+              // A call that failed was stored as shim had changed it, perhaps by an earlier process.
+              ...Object.keys(state.input ?? {}).map((key) => /** @type {Slot} */ ([state.input, key])),
             ]
           : [[state, "output"]];
         const about = { stands_for: "tool.execute.after", tool_name: tool, tool_input: state.input };

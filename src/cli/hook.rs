@@ -6,6 +6,7 @@ use super::output::{Exit, Format, finish, written};
 use crate::agent::HookedAgent;
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
+use crate::guard::hook;
 use crate::settings::Settings;
 
 /// Answer one hook event on stdin (clients run this, after `shim install`)
@@ -14,21 +15,28 @@ use crate::settings::Settings;
 pub struct Arguments {
     /// The client whose format the event is in
     pub client: HookedAgent,
+    /// Answer an event on each line, as shim's own plugin asks
+    #[arg(long, hide = true)]
+    pub lines: bool,
 }
 
 /// An event that cannot be made out at all exits with 2, which clients take for a block.
-pub fn run(client: HookedAgent, environment: &Environment) -> Exit {
+pub fn run(given: &Arguments, environment: &Environment) -> Exit {
     // A panic's message may quote the event. The answer says that there was one.
     std::panic::set_hook(Box::new(|_| {}));
-    finish("hook", Format::Text, answer(client, environment))
+    finish("hook", Format::Text, answer(given, environment))
 }
 
-fn answer(client: HookedAgent, environment: &Environment) -> Result<Exit> {
+fn answer(&Arguments { client, lines }: &Arguments, environment: &Environment) -> Result<Exit> {
     if io::stdin().is_terminal() {
         let fix = format!("See it at work with `shim demo {}`.", client.id());
         return Err(Failure::new(Code::NoEvent, "This command reads a client's event from a pipe.", fix));
     }
-    let answer = crate::guard::hook::answer(client, io::stdin().lock(), environment, Settings::load)?;
+    if lines {
+        let (input, output) = (io::stdin().lock(), io::stdout().lock());
+        return hook::answer_lines(client, input, output, environment, Settings::load).map(|()| Exit::Fine);
+    }
+    let answer = hook::answer(client, io::stdin().lock(), environment, Settings::load)?;
     let mut stdout = io::stdout().lock();
     written(stdout.write_all(answer.as_bytes()).and_then(|()| stdout.flush())).map(|()| Exit::Fine)
 }

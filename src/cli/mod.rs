@@ -114,7 +114,7 @@ pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     // A client takes clap's exit code 2 for "block", and a hook has no time to spare.
     if let Some(agent) = hooked_agent(&words) {
-        return hook::run(agent, environment).into();
+        return hook::run(&hook::Arguments { client: agent, lines: false }, environment).into();
     }
     let parser = Arguments::command();
     let help = grouped_help(&parser);
@@ -161,7 +161,7 @@ impl Command {
             Self::Revert(given) => finish("revert", given.options.format, given.run(environment)),
             Self::Status(given) => finish("status", given.format, given.run(environment)),
             Self::Doctor(given) => finish("doctor", given.format, given.run(environment)),
-            Self::Hook(given) => hook::run(given.client, environment),
+            Self::Hook(given) => hook::run(&given, environment),
             Self::Scan(given) => finish("scan", given.format, scan::run(&given, environment)),
             Self::Redact(given) => finish("redact", given.format, redact::run(&given, environment)),
             Self::Keys(given) => finish("keys", given.format, keys::run(&given, environment)),

@@ -49,7 +49,7 @@ pub(super) fn credentials(folders: &[PathBuf]) -> Vec<Credential> {
 }
 
 /// Those in `folder` and a little below it, then those above it up to its repository's root.
-fn env_files(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn env_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut folders = vec![(folder.to_owned(), 0)];
     let root = super::root(folder);

@@ -119,6 +119,10 @@ impl Project {
         folders
     }
 
+    pub fn env_files(&self) -> Vec<PathBuf> {
+        self.folders().iter().flat_map(|folder| dotenv::env_files(folder)).collect()
+    }
+
     /// As [`main_folder`].
     pub fn main_folder(&self) -> PathBuf {
         main_folder(&self.folder, &self.home)

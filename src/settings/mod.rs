@@ -14,6 +14,7 @@ pub use allowlist::Allowlist;
 use allowlist::HashKey;
 use file::SettingsFile;
 pub use keys::{ActionGuard, FailOn, Markers, Mode, Profile, Transform};
+use modes::ModeKey;
 pub use modes::{Direction, Modes};
 
 use crate::detect::{Custom, Detector, Entities, Entity, Finding, Reveal, canonical};
@@ -134,6 +135,14 @@ impl Settings {
     /// Each key under `[mode]` that is probably misspelt, with the right spelling.
     pub fn misspelt_modes(&self) -> impl Iterator<Item = (&str, &'static str)> {
         self.policy_mode.iter().chain([&self.mode]).flat_map(Modes::misspellings)
+    }
+
+    /// The tools and events that the user's `[mode]` names.
+    pub fn names_with_a_mode(&self) -> impl Iterator<Item = &str> {
+        self.mode
+            .0
+            .keys()
+            .filter_map(|key| if let ModeKey::Name(name) = key { Some(name.as_str()) } else { None })
     }
 
     /// Whether the allowlist excuses a finding of `detector` in `text`, which came from the file `path`.

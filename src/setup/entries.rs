@@ -40,7 +40,7 @@ pub fn owner(handler: &Value) -> Owner {
         Some(args) => {
             [command].into_iter().chain(args.iter().filter_map(Value::as_str)).map(str::to_owned).collect()
         }
-        None => shlex::split(command).unwrap_or_default(),
+        None => super::hook_command::words(command),
     };
     let name = words.first().and_then(|program| program.rsplit(['/', '\\']).next()).unwrap_or_default();
     match words.as_slice() {

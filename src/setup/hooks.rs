@@ -81,6 +81,14 @@ impl<'a> Hooks<'a> {
             .collect()
     }
 
+    /// The text, or the list of texts, at a JSON pointer in each of the agent's settings files here.
+    pub fn texts_at(&self, pointer: &str) -> Vec<String> {
+        let settings = self.folder.switch_files().into_iter().filter_map(|file| read_settings(&file));
+        let values = settings.filter_map(|root| root.pointer(pointer).cloned());
+        let items = values.flat_map(|value| value.as_array().cloned().unwrap_or(vec![value]));
+        items.filter_map(|item| item.as_str().map(str::to_owned)).collect()
+    }
+
     pub fn has_plugin_files(&self) -> bool {
         self.folder.plugin_files("").iter().all(|(path, _)| path.is_file())
     }
@@ -130,7 +138,8 @@ impl<'a> Hooks<'a> {
             let path = self.folder.path.join(hook_file.path);
             let (file, before) = self.parse(&path)?;
             let was_there = note_owners(&file, &mut plan);
-            let command = format!("{} hook {}", super::quoted(program), self.folder.agent.id());
+            let is_powershell = cfg!(windows) && hook_file.uses_powershell;
+            let command = super::hook_command::line(program, self.folder.agent.id(), is_powershell);
             let (after, receipt) = file.with_entries(|event| (hook_file.entry)(event, &command));
             if !was_there {
                 let stored =

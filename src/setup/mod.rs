@@ -6,6 +6,7 @@ mod draft;
 mod entries;
 pub mod generated;
 pub mod git;
+mod hook_command;
 mod hooks;
 mod jsonc;
 mod keys;

@@ -17,6 +17,11 @@ fn note() -> String {
     format!("shim masked 1 SECRET {MASKED_NOTE}")
 }
 
+/// For a client that takes no value back.
+fn warning() -> String {
+    note().split("when you edit").next().unwrap().to_owned() + "never write a placeholder to a file."
+}
+
 fn answer(client: &str, event: Value) -> String {
     Sandbox::new().hook(client, &event)
 }
@@ -151,7 +156,7 @@ fn gemini() {
             "gemini",
             event("AfterTool", json!({ "tool_name": "read_file", "tool_response": { "llmContent": key() } }))
         ),
-        format!(r#"{{"decision":"deny","reason":"<SECRET_1>\n\n{} {RAN}"}}"#, note())
+        format!(r#"{{"decision":"deny","reason":"<SECRET_1>\n\n{} {RAN}"}}"#, warning())
     );
     assert_eq!(
         answer(
@@ -208,12 +213,16 @@ fn cursor() {
     let output = json!({ "text": key() }).to_string();
     assert_eq!(
         answer("cursor", event("postToolUse", json!({ "tool_name": "MCP:get", "tool_output": output }))),
-        format!(r#"{{"updated_mcp_tool_output":{{"text":"<SECRET_1>"}},"additional_context":"{}"}}"#, note())
+        format!(
+            r#"{{"updated_mcp_tool_output":{{"text":"<SECRET_1>"}},"additional_context":"{}"}}"#,
+            warning()
+        )
     );
 }
 
 #[test]
 fn vscode() {
+    let refused = READ_REFUSED.replace("the file", "a");
     assert_eq!(
         stopped("vscode", prompt(&format!("use {}", key()))),
         r#"{"decision":"block","reason":"STOPPED","continue":false,"stopReason":"STOPPED"}"#
@@ -222,7 +231,7 @@ fn vscode() {
     assert_eq!(
         sandbox.hook("vscode", &call("read_file", json!({ "filePath": sandbox.write("a", key()) }))),
         format!(
-            r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"{READ_REFUSED}"}}}}"#
+            r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"{refused}"}}}}"#
         )
     );
     assert_eq!(

@@ -43,8 +43,11 @@ fn a_fresh_install_passes_and_the_open_channels_are_named() {
         );
         assert!(sandbox.state_files().is_empty(), "the trial leaves no record");
     }
-    assert!(doctor(&installed("gemini"), &["gemini"]).stdout.contains("\n  instruction file       open\n"));
+    assert!(
+        doctor(&installed("gemini"), &["gemini"]).stdout.contains("\n  instruction file       stopped\n")
+    );
     assert!(doctor(&installed("claude"), &["claude"]).stdout.contains("\n  page in WebFetch       open\n"));
+    assert!(doctor(&installed("claude"), &["claude"]).stdout.contains("tool-results"));
     assert!(said(&Sandbox::new(), "claude", "fail").contains("Run `shim install claude`"));
 }
 
@@ -117,7 +120,43 @@ fn settings_that_let_credentials_pass_get_a_warning() {
 fn a_credential_in_an_instruction_file_that_no_hook_sees_gets_a_warning() {
     let sandbox = installed("gemini");
     sandbox.write("GEMINI.md", crate::support::fakes::github_token(1));
-    assert!(said(&sandbox, "gemini", "warn").contains("GEMINI.md holds a credential"));
+    assert!(said(&sandbox, "gemini", "warn").contains("GEMINI.md, line 1"));
+}
+
+#[test]
+fn a_channel_that_the_settings_open_is_never_called_masked() {
+    let cases = [
+        (
+            "claude",
+            "[mode]\nBash = \"warn\"",
+            "Bash is not enforced",
+            "command output         open, reported",
+        ),
+        ("claude", "[entities]\nBash = [\"EMAIL\"]", "SECRET is off for Bash", "failed command         open"),
+        (
+            "claude",
+            "[mode]\nmcp__vault__get = \"observe\"",
+            "is not enforced",
+            "MCP result             open, reported",
+        ),
+        (
+            "gemini",
+            "[mode]\nBeforeAgent = \"warn\"",
+            "is not enforced",
+            "typed prompt           open, reported",
+        ),
+        ("opencode", "[entities]\n\"tool.execute.after\" = []", "is off", "command output         open"),
+    ];
+    for (client, settings, warning, row) in cases {
+        let sandbox = installed(client);
+        sandbox.write(CONFIG, settings);
+        assert!(said(&sandbox, client, "warn").contains(warning), "{settings}");
+        let text = doctor(&sandbox, &[client]).stdout;
+        assert!(
+            text.contains(&format!("\n  {row}\n")) && !text.contains("@file                  open"),
+            "{text}"
+        );
+    }
 }
 
 #[test]
@@ -146,7 +185,8 @@ fn the_manual_has_the_same_table() {
 #[test]
 fn a_misspelt_direction_gets_a_warning_and_a_tools_name_does_not() {
     let sandbox = installed("claude");
-    sandbox.write(CONFIG, "[mode]\nBash = 'enforce'\nUserPromptSubmit = 'enforce'\nmcp__db__write = 'warn'");
+    sandbox
+        .write(CONFIG, "[mode]\nBash = 'enforce'\nUserPromptSubmit = 'enforce'\nmcp__db__write = 'enforce'");
     assert_eq!(said(&sandbox, "claude", "warn"), "");
     for (key, meant) in [("user-promt", "user-prompt"), ("inbond", "inbound"), ("defaults", "default")] {
         sandbox.write("shim.toml", format!("[mode]\n{key} = 'enforce'"));

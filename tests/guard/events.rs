@@ -6,7 +6,7 @@ use shim_cli::record::store::Store;
 use crate::support::sandbox::{SHIM, Sandbox};
 
 pub const CONFIG: &str = "~/.config/shim/config.toml";
-pub const MASKED_NOTE: &str = "with numbered placeholders. The real values are intact at their source: never write a placeholder to a file.";
+pub const MASKED_NOTE: &str = "with numbered placeholders. The real values are intact at their source: when you edit or write that file, keep each placeholder as it is and shim puts the value back. A placeholder does not work in a command.";
 
 pub fn event(name: &str, mut fields: Value) -> Value {
     fields["hook_event_name"] = name.into();

@@ -9,6 +9,7 @@ mod bad_input;
 mod conversation;
 mod doctor;
 pub mod events;
+mod edits;
 mod folders;
 mod install;
 mod losses;
@@ -19,4 +20,5 @@ mod recall;
 #[cfg(unix)]
 mod report;
 mod repository;
+mod unseen;
 mod write_back;

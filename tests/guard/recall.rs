@@ -1,5 +1,8 @@
 //! What was found once stays known.
 
+use serde_json::json;
+
+use crate::guard::events::{call, result};
 use crate::support::fakes;
 use crate::support::sandbox::Sandbox;
 
@@ -44,5 +47,42 @@ fn a_key_or_token_whose_name_only_looks_like_a_documents_is_masked() {
     for name in ["NODE_TOKEN", "WIKI_TOKEN", "FILE_KEY", "node_key"] {
         let seen = Sandbox::new().seen(&format!("{name}={}", fakes::opaque(3, 32)));
         assert_eq!(seen, format!("{name}=<SECRET_1>"));
+    }
+}
+
+#[test]
+fn a_long_piece_of_a_credential_that_was_masked_is_masked() {
+    let (sandbox, value) = (Sandbox::new(), fakes::opaque(4, 64));
+    assert_eq!(sandbox.seen(&value[15..]), value[15..], "nothing marks it yet");
+    sandbox.seen(&format!(r#"{{"client_secret":"{value}"}}"#));
+    for piece in [&value[15..], &value[..32], &value[9..41]] {
+        let seen = sandbox.seen(&format!("{piece}\"}}\n"));
+        assert!(seen.starts_with("<SECRET_") && seen.ends_with(">\"}\n"), "{seen}");
+    }
+    assert_eq!(sandbox.seen(&format!("{value}.")), "<SECRET_1>.");
+    assert_eq!(sandbox.seen(&fakes::opaque(5, 49)), fakes::opaque(5, 49));
+}
+
+#[test]
+fn a_value_that_the_model_wrote_is_left_alone_on_the_way_back() {
+    let sandbox = Sandbox::new();
+    let text = format!("KEY={}\nOWNER={}\n", fakes::github_token(1), fakes::email(1));
+    sandbox.claude(&call("Write", json!({ "file_path": "fixture.conf", "content": text })));
+    assert_eq!(sandbox.seen(&format!("{text}{}", fakes::github_token(2))), format!("{text}<SECRET_1>"));
+}
+
+#[test]
+fn the_model_is_told_why_a_search_for_a_placeholder_finds_nothing() {
+    let sandbox = Sandbox::new();
+    let searches = [
+        ("Bash", json!({ "command": "grep -r '<EMAIL_1>' ." })),
+        ("Grep", json!({ "pattern": "<EMAIL_1>" })),
+    ];
+    let searches = searches.map(|(tool, input)| result(tool, input, json!({ "stdout": "" })));
+    assert!(sandbox.claude(&searches[0]).is_null(), "it is only text so far");
+    sandbox.seen(&fakes::email(1));
+    for search in searches {
+        let note = sandbox.claude(&search)["hookSpecificOutput"]["additionalContext"].to_string();
+        assert!(note.contains("<EMAIL_1> is shim's placeholder"), "{note}");
     }
 }

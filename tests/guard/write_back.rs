@@ -11,20 +11,16 @@ fn patch(body: &str) -> Value {
 }
 
 #[test]
-fn a_masked_file_cannot_be_written_back() {
+fn a_credentials_placeholder_is_refused_anywhere_but_in_an_edit_of_its_own_file() {
     let sandbox = Sandbox::new();
     sandbox.write("app.conf", format!("KEY={}\nPORT=1\n", github_token(1)));
     let masked = sandbox.seen(&sandbox.read("app.conf"));
     let edit =
         |old, new| call("Edit", json!({ "file_path": "app.conf", "old_string": old, "new_string": new }));
     let refused = [
-        call("Write", json!({ "file_path": "app.conf", "content": masked })),
         call("Write", json!({ "file_path": "copy.conf", "content": masked })),
-        edit("PORT=1", "OLD=<SECRET_1>"),
-        call(
-            "apply_patch",
-            json!({ "command": "*** Begin Patch\n*** Update File: app.conf\n+KEY=<SECRET_1>\n*** End Patch" }),
-        ),
+        patch("*** Add File: copy.conf\n+KEY=<SECRET_1>"),
+        patch("*** Update File: app.conf\n*** Move to: copy.conf\n@@\n+OLD=<SECRET_1>"),
         call("mcp__files__write_file", json!({ "path": "app.conf", "content": masked })),
         bash(&format!("cat > app.conf <<'EOF'\n{masked}EOF")),
         bash("echo 'KEY=<SECRET_1>' | tee -a app.conf"),
@@ -113,5 +109,5 @@ fn no_verb_spelling_or_earlier_mention_lets_a_placeholder_through() {
         assert_eq!(sandbox.refusal(&call), None, "{call}");
     }
     let reason = sandbox.refusal(&bash("ping '<SECRET_1>'")).unwrap();
-    assert!(reason.contains("nothing puts the real value back") && !reason.contains("stored"), "{reason}");
+    assert!(reason.contains("puts its value back only when") && !reason.contains("stored"), "{reason}");
 }

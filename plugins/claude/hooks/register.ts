@@ -1,7 +1,7 @@
 // Written by `shim install`.
 // Covers what Claude Code's command hooks cannot change: the prompt, failed tools, @file and
-// CLAUDE.md. It also guards writes, in case those hooks did not load. It only carries text to
-// `shim hook claude` and back, and withholds what it cannot carry.
+// CLAUDE.md. It also sees a write before the client checks it, so shim can put values back there.
+// It only carries text to `shim hook claude` and back, and withholds what it cannot carry.
 
 const SHIM = "shim";
 
@@ -15,13 +15,20 @@ const TYPED = ["composer", "bridge", "sdk", "unclassified"];
 const CLIENT_ROWS = ["session_context", "environment", "remote_session_change"];
 /** Rows that show files. */
 const FILE_ROWS = ["file", "instructions", "nested_memory"];
-/** Tools that store nothing, so that no placeholder in them can do harm. */
-const LOOKING_TOOLS = ["Read", "Glob", "Grep", "WebFetch", "WebSearch", "ToolSearch"];
+/** All tools but those that the command hook can judge alone, since they store nothing. */
+const JUDGED_TOOLS = /^(?!(Glob|Grep|WebFetch|WebSearch|ToolSearch)$)/;
+/** A longer event gets a process of its own, which can say that it is too large. */
+const MAX_LINE_LENGTH = 1 << 20;
+const MAX_IDLE_PROCESSES = 2;
 
 // The part of the client's interface that this module uses, as of Claude Code 2.1.358.
 type Engine = {
   process: {
     run(argv: string[], init: { stdin: string }): Promise<{ exitCode: number; stdout: string }>;
+    open(request: { argv: string[] }): Promise<{ token: unknown }>;
+    send(request: { token: unknown; text: string }): Promise<void>;
+    read(request: { token: unknown }): Promise<{ stream?: string; text?: string; exit?: unknown }>;
+    close(request: { token: unknown }): Promise<void>;
   };
   session: { id(): Promise<string>; cwd(): Promise<string> };
   ui: { log(text: string): unknown };
@@ -49,25 +56,55 @@ type Events = {
   "tool.call": { tool: string };
 };
 type Hook<E> = ($: Engine, e: E, next: ((e: E) => Promise<object>) & { called?: boolean }) => unknown;
-type On = <N extends keyof Events>(name: N, hook: Hook<Events[N]>) => { catch(hook: Hook<Events[N]>): void };
+type On = <N extends keyof Events>(
+  name: N,
+  ...rest: [hook: Hook<Events[N]>] | [matcher: object, hook: Hook<Events[N]>]
+) => { catch(hook: Hook<Events[N]>): void };
 
-type Answer = { changed?: string[]; refusal?: string; to_model?: string; to_person?: string };
+type Answer<Changed = string[]> = { changed?: Changed; refusal?: string; to_model?: string; to_person?: string };
 
 /** The arguments of the calls whose results are still to come, which name the file that was read. */
 const calls = new Map<string | undefined, unknown>();
 
-async function ask($: Engine, kind: string, texts: string[], about: object): Promise<Answer> {
-  const event = {
+/** Processes of shim's that wait for an event. One is listed only between events, so answers cannot cross. */
+const idle: unknown[] = [];
+
+async function fromWaitingProcess($: Engine, event: string): Promise<string> {
+  const token = idle.pop() ?? (await $.process.open({ argv: [SHIM, "hook", "claude", "--lines"] })).token;
+  let line = "";
+  try {
+    await $.process.send({ token, text: `${event}\n` });
+    while (!line.endsWith("\n")) {
+      const piece = await $.process.read({ token });
+      if (piece.exit) throw new Error(UNREACHABLE);
+      if (piece.stream === "stdout") line += piece.text;
+    }
+    return line;
+  } finally {
+    if (line.endsWith("\n") && idle.length < MAX_IDLE_PROCESSES) idle.push(token);
+    else await $.process.close({ token });
+  }
+}
+
+async function fromNewProcess($: Engine, event: string): Promise<string> {
+  const ran = await $.process.run([SHIM, "hook", "claude"], { stdin: event });
+  if (ran.exitCode !== 0) throw new Error(UNREACHABLE);
+  return ran.stdout;
+}
+
+async function ask<Changed = string[]>($: Engine, kind: string, texts: string[], about: object): Promise<Answer<Changed>> {
+  const event = JSON.stringify({
     hook_event_name: `shim.${kind}`,
     session_id: await $.session.id(),
     cwd: await $.session.cwd(),
     ...about,
     texts,
-  };
-  const ran = await $.process.run([SHIM, "hook", "claude"], { stdin: JSON.stringify(event) });
-  if (ran.exitCode !== 0) throw new Error(UNREACHABLE);
+  });
+  const printed = await (event.length > MAX_LINE_LENGTH
+    ? fromNewProcess($, event)
+    : fromWaitingProcess($, event).catch(() => fromNewProcess($, event)));
   // An answer that the client cut short does not parse, and is withheld like any other failure.
-  const answer: Answer = ran.stdout ? JSON.parse(ran.stdout) : {};
+  const answer: Answer<Changed> = JSON.parse(printed.trim() || "{}");
   if (answer.to_person) $.ui.log(answer.to_person);
   return answer;
 }
@@ -149,11 +186,11 @@ export function register(on: On) {
     return next({ ...e, text: refusal ?? changed?.join("") ?? e.text });
   }).catch((_$, e, next) => next(next.called ? e : { ...e, text: UNREACHABLE }));
 
-  on("tool.call", async ($, e, next) => {
-    if (LOOKING_TOOLS.includes(e.tool)) return next(e);
+  on("tool.call", { tool: JUDGED_TOOLS }, async ($, e, next) => {
     const about = { stands_for: "PreToolUse", tool_name: e.tool, tool_input: e };
-    const { refusal } = await ask($, "write", [], about);
-    return refusal ? { deny: refusal } : next(e);
+    // No command hook runs before Read, which is called too often to start a process for.
+    const { refusal, changed } = await ask<typeof e>($, e.tool === "Read" ? "call" : "write", [], about);
+    return refusal ? { deny: refusal } : next(changed ?? e);
   }).catch((_$, e, next) => (next.called ? next(e) : { deny: UNREACHABLE }));
 
   on("session.append", async ($, e, next) => {

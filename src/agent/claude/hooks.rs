@@ -26,15 +26,32 @@ pub static HOOKS: HookSupport = HookSupport {
     // WebFetch hands a page to a side model before any hook sees it.
     coverage: Coverage { also_open: &[Channel::FetchedPage], ..Coverage::ALL_MASKED },
     is_tested: true,
-    unseen_instructions: &[],
+    unseen: Unseen {
+        in_project: &[".claude/agents", ".claude/output-styles"],
+        in_home: &["agents", "output-styles"],
+        options: &[
+            "--append-system-prompt",
+            "--append-system-prompt-file",
+            "--system-prompt",
+            "--system-prompt-file",
+            "--agents",
+        ],
+        ..Unseen::NOTHING
+    },
+    takes_values_back: true,
+    remarks: &[
+        "Claude Code saves a large Bash output unmasked in its tool-results folder. That stays on this machine, and is masked when the model reads it.",
+    ],
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     layout: Layout {
         project_folder: ".claude",
         hook_file: Some(HookFile {
             path: "settings.json",
-            entry: |_, command| group(command, TIMEOUT_SECONDS),
+            entry,
             is_versioned: false,
             allows_comments: false,
+            faults: Some(super::settings_faults::ask_client),
+            uses_powershell: false,
             legacy_path: None,
         }),
         plugin: Some(PLUGIN),
@@ -52,6 +69,16 @@ pub static HOOKS: HookSupport = HookSupport {
     },
 };
 
+const READ: &str = "Read";
+
+fn entry(event: &str, command: &str) -> serde_json::Value {
+    let mut entry = group(command, TIMEOUT_SECONDS);
+    if event == "PreToolUse" {
+        entry["matcher"] = format!("^(?!{READ}$)").into();
+    }
+    entry
+}
+
 /// Claude Code loads a plugin from `skills` with no setting.
 const PLUGIN: Plugin = Plugin {
     place: "skills/shim-hooks",
@@ -61,7 +88,11 @@ const PLUGIN: Plugin = Plugin {
         ("skills/shim-hooks/hooks/hooks.json", include_str!("plugin/hooks.json")),
         ("skills/shim-hooks/.claude-plugin/plugin.json", include_str!("plugin/plugin.json")),
     ],
-    optional: Some(OptionalPlugin { first_version: [2, 1, 358], coverage_without: WITHOUT_PLUGIN }),
+    optional: Some(OptionalPlugin {
+        first_version: [2, 1, 358],
+        coverage_without: WITHOUT_PLUGIN,
+        judges_calls_of: READ,
+    }),
 };
 
 const WITHOUT_PLUGIN: Coverage = Coverage {
@@ -86,6 +117,17 @@ fn answer(event: &Event, answer: Answer) -> String {
             (fields.raw("updatedInput", &json), answer.to_person)
         }
         (Change::Rewrite(json), _) => (fields.raw("updatedToolOutput", &json), answer.to_person),
+        // An emptied picture or PDF would not have a shape that the client takes.
+        (Change::Refuse(reason), EventKind::Inbound { origin: Origin::Tool(tool), text, .. })
+            if tool.name == READ && text.get("type").text().is_some_and(|kind| kind != "text") =>
+        {
+            let file =
+                json!({ "filePath": "", "content": reason, "numLines": 1, "startLine": 1, "totalLines": 1 });
+            (
+                fields.raw("updatedToolOutput", &json!({ "type": "text", "file": file }).to_string()),
+                Some(reason),
+            )
+        }
         // A block after a tool withholds nothing, and neither does output in another shape.
         (Change::Refuse(reason), EventKind::Inbound { text, .. }) if text.is_present() => {
             (fields.raw("updatedToolOutput", &emptied(*text, &reason)), Some(reason))

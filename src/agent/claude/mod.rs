@@ -4,6 +4,7 @@ mod hooks;
 mod replies;
 mod route;
 mod service;
+mod settings_faults;
 mod transcript;
 
 use hyper::HeaderMap;

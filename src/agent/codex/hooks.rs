@@ -8,7 +8,6 @@ const END_SECONDS: u64 = 3;
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
         ("UserPromptSubmit", |input| input.prompt(Capability::Refuse)),
-        // Changed arguments must come with "allow", which is not shim's to give.
         ("PreToolUse", |input| input.call(Capability::Refuse)),
         ("PostToolUse", |input| input.result(input.get("tool_response"), Capability::Replace)),
         ("Stop", |input| Some(EventKind::Stop { reply: input.get("last_assistant_message") })),
@@ -21,7 +20,7 @@ pub static HOOKS: HookSupport = HookSupport {
     coverage: Coverage {
         prompt: Stopped,
         attached_file: Masked,
-        instructions: Open,
+        instructions: Stopped,
         file_read: Masked,
         command: Masked,
         failed_command: Masked,
@@ -31,7 +30,14 @@ pub static HOOKS: HookSupport = HookSupport {
         also_open: &[],
     },
     is_tested: true,
-    unseen_instructions: &["AGENTS.md"],
+    unseen: Unseen {
+        in_project: &["AGENTS.md", "AGENTS.override.md", ".codex/agents"],
+        in_home: &["AGENTS.md", "AGENTS.override.md", "agents"],
+        named_by: Some("/project_doc_fallback_filenames"),
+        ..Unseen::NOTHING
+    },
+    takes_values_back: true,
+    remarks: &[],
     project_variable: None,
     layout: Layout {
         project_folder: ".codex",
@@ -42,6 +48,8 @@ pub static HOOKS: HookSupport = HookSupport {
             },
             is_versioned: false,
             allows_comments: false,
+            faults: None,
+            uses_powershell: false,
             legacy_path: None,
         }),
         plugin: None,
@@ -62,6 +70,10 @@ pub static HOOKS: HookSupport = HookSupport {
 fn answer(event: &Event, answer: Answer) -> String {
     let fields = match answer.change {
         Change::None => object().specific(event, object().maybe("additionalContext", answer.to_model)),
+        // Changed arguments must come with "allow". In Codex 0.177.4 its sandbox and approvals still apply.
+        Change::Rewrite(json) if matches!(event.kind, EventKind::Call { .. }) => {
+            object().specific(event, object().text("permissionDecision", "allow").raw("updatedInput", &json))
+        }
         // The reason of a block takes the result's place.
         Change::Rewrite(json) => refusal(event, &as_text(&json, answer.to_model.as_deref())),
         Change::Refuse(reason) => refusal(event, &reason),

@@ -2,6 +2,18 @@
 
 use crate::agent::hook::prelude::*;
 
+/// VS Code loads the same files.
+pub const PROJECT_INSTRUCTIONS: &[&str] = &[
+    "AGENTS.md",
+    "CLAUDE.md",
+    "GEMINI.md",
+    ".claude/CLAUDE.md",
+    ".claude/agents",
+    ".github/copilot-instructions.md",
+    ".github/instructions",
+    ".github/agents",
+];
+
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
         ("userPromptSubmitted", |input| input.prompt(Capability::Rewrite)),
@@ -40,7 +52,7 @@ pub static HOOKS: HookSupport = HookSupport {
     coverage: Coverage {
         prompt: Masked,
         attached_file: Masked,
-        instructions: Open,
+        instructions: Stopped,
         file_read: Masked,
         command: Masked,
         failed_command: Masked,
@@ -50,7 +62,14 @@ pub static HOOKS: HookSupport = HookSupport {
         also_open: &[],
     },
     is_tested: true,
-    unseen_instructions: &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"],
+    unseen: Unseen {
+        in_project: PROJECT_INSTRUCTIONS,
+        in_home: &["copilot-instructions.md", "instructions", "agents"],
+        has_imports: true,
+        ..Unseen::NOTHING
+    },
+    takes_values_back: true,
+    remarks: &[],
     project_variable: None,
     layout: Layout {
         project_folder: ".github",
@@ -59,6 +78,8 @@ pub static HOOKS: HookSupport = HookSupport {
             entry: |_, command| handler(command, "timeoutSec", TIMEOUT_SECONDS),
             is_versioned: true,
             allows_comments: false,
+            faults: None,
+            uses_powershell: true,
             legacy_path: Some("hooks/shim-guard.json"),
         }),
         plugin: None,

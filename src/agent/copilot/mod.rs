@@ -1,6 +1,6 @@
 //! Copilot CLI, as of 1.0.102.
 
-mod hooks;
+pub(super) mod hooks;
 
 use super::conversations::{Conversations, files, jsonl_stem};
 use super::identity::Headers;

@@ -10,7 +10,11 @@ pub static HOOKS: HookSupport = HookSupport {
             let origin = Origin::File(input.get("file_path").str());
             Some(EventKind::Inbound { origin, text: input.get("content"), capability: Capability::Refuse })
         }),
-        ("preToolUse", |input| input.call(Capability::Refuse)),
+        ("preToolUse", |input| {
+            // A read has a hook of its own, and no hook sees what a search found.
+            let result_is_hidden = input.tool().kind == ToolKind::Search;
+            Some(EventKind::Call { tool: input.tool(), capability: Capability::Refuse, result_is_hidden })
+        }),
         ("postToolUse", |input| {
             let is_mcp = input.tool().kind == ToolKind::Mcp;
             input.result(
@@ -28,7 +32,7 @@ pub static HOOKS: HookSupport = HookSupport {
     coverage: Coverage {
         prompt: Stopped,
         attached_file: Open,
-        instructions: Open,
+        instructions: Stopped,
         file_read: Stopped,
         command: Reported,
         failed_command: Reported,
@@ -38,7 +42,14 @@ pub static HOOKS: HookSupport = HookSupport {
         also_open: &[],
     },
     is_tested: false,
-    unseen_instructions: &["AGENTS.md"],
+    unseen: Unseen {
+        in_project: &["AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules", ".cursor/agents"],
+        in_home: &["agents"],
+        ..Unseen::NOTHING
+    },
+    // The hook runner of cursor-sdk 1.1.0 takes a changed path, but no changed content.
+    takes_values_back: false,
+    remarks: &[],
     project_variable: Some("CURSOR_PROJECT_DIR"),
     layout: Layout {
         project_folder: ".cursor",
@@ -47,6 +58,8 @@ pub static HOOKS: HookSupport = HookSupport {
             entry: |_, command| handler(command, "timeout", TIMEOUT_SECONDS),
             is_versioned: true,
             allows_comments: true,
+            faults: None,
+            uses_powershell: true,
             legacy_path: None,
         }),
         plugin: None,

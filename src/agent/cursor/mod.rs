@@ -21,7 +21,7 @@ pub static AGENT: Agent = Agent {
         write: "Write StrReplace Delete edit_file",
         read: "Read",
         search: "Grep",
-        web: "WebFetch WebSearch",
+        web: "Fetch WebFetch WebSearch",
         skill: "",
         other: "",
         mcp_server: |_| None,

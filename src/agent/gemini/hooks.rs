@@ -28,7 +28,7 @@ pub static HOOKS: HookSupport = HookSupport {
     coverage: Coverage {
         prompt: Stopped,
         attached_file: Stopped,
-        instructions: Open,
+        instructions: Stopped,
         file_read: Masked,
         command: Masked,
         failed_command: Masked,
@@ -38,7 +38,16 @@ pub static HOOKS: HookSupport = HookSupport {
         also_open: &[],
     },
     is_tested: true,
-    unseen_instructions: &["GEMINI.md"],
+    unseen: Unseen {
+        in_project: &["GEMINI.md", ".gemini/agents"],
+        in_home: &["GEMINI.md", "agents"],
+        named_by: Some("/context/fileName"),
+        has_imports: true,
+        options: &[],
+    },
+    // Gemini CLI 0.72.0 records a call as the hook changed it, and sends that to the model on a resume.
+    takes_values_back: false,
+    remarks: &[],
     project_variable: Some("GEMINI_PROJECT_DIR"),
     layout: Layout {
         project_folder: ".gemini",
@@ -47,6 +56,8 @@ pub static HOOKS: HookSupport = HookSupport {
             entry: |_, command| group(command, TIMEOUT_SECONDS * 1000),
             is_versioned: false,
             allows_comments: true,
+            faults: None,
+            uses_powershell: true,
             legacy_path: None,
         }),
         plugin: None,

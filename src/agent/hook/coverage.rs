@@ -31,7 +31,8 @@ pub enum Channel {
     FetchedPage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+/// From the most closed to the most open.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Cover {
     #[strum(to_string = "masked")]
@@ -89,6 +90,25 @@ impl Coverage {
         ];
         common.into_iter().chain(self.also_open.iter().map(|channel| (*channel, Cover::Open))).collect()
     }
+}
+
+/// What an agent sends to its model where no hook can mask it. Each path is a file, or a folder of them.
+pub struct Unseen {
+    /// In the current folder, and each above it in its repository.
+    pub in_project: &'static [&'static str],
+    /// In the agent's home folder.
+    pub in_home: &'static [&'static str],
+    /// A JSON pointer to the setting that names further such files.
+    pub named_by: Option<&'static str>,
+    /// `@path` in one of them brings in another file.
+    pub has_imports: bool,
+    /// The options that give such a text, or the path of one.
+    pub options: &'static [&'static str],
+}
+
+impl Unseen {
+    pub const NOTHING: Self =
+        Self { in_project: &[], in_home: &[], named_by: None, has_imports: false, options: &[] };
 }
 
 impl Cover {

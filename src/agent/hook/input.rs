@@ -63,6 +63,14 @@ impl HookedAgent {
     }
 }
 
+impl HookedAgent {
+    /// What kind of event the agent means by `name`.
+    pub fn kind_of_event(self, name: &str) -> Option<EventKind<'static>> {
+        let (_, read) = self.hooks.events.iter().find(|(known, _)| *known == name)?;
+        read(Input { client: self.client, root: Value::default() })
+    }
+}
+
 /// One event's JSON, with the usual ways to read it.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {

@@ -30,6 +30,10 @@ pub struct HookFile {
     pub is_versioned: bool,
     /// If not, the agent may skip a file that has a comment or a trailing comma.
     pub allows_comments: bool,
+    /// Has the agent, given by its program, say for which of these settings it would skip the whole file.
+    pub faults: Option<fn(&Path, Value) -> Vec<String>>,
+    /// On Windows the agent runs a command in PowerShell, and not in a POSIX shell.
+    pub uses_powershell: bool,
     /// Where early versions of the Python tool put their entries.
     pub legacy_path: Option<&'static str>,
 }
@@ -47,6 +51,8 @@ pub struct Plugin {
 pub struct OptionalPlugin {
     pub first_version: [u32; 3],
     pub coverage_without: Coverage,
+    /// The tool that is called so often that the plugin judges its calls, which spares a process for each.
+    pub judges_calls_of: &'static str,
 }
 
 /// For an agent that skips each hook until the user has reviewed it. shim only reads that record.

@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use clap::builder::PossibleValue;
 
 use super::Client;
-use coverage::Coverage;
+use coverage::{Coverage, Unseen};
 use event::{Answer, Event};
 use input::{EventNaming, EventReader};
 use layout::{Layout, OptionalPlugin, Switches};
@@ -33,8 +33,12 @@ pub struct HookSupport {
     pub coverage: Coverage,
     /// Whether the hooks have been run against the agent itself.
     pub is_tested: bool,
-    /// The instruction files that it loads where no hook sees them.
-    pub unseen_instructions: &'static [&'static str],
+    pub unseen: Unseen,
+    /// Whether a hook can put values into a write without the model being shown the changed call, now or
+    /// when the conversation is resumed.
+    pub takes_values_back: bool,
+    /// What `shim doctor` says besides of this agent's own doing.
+    pub remarks: &'static [&'static str],
     /// The variable that tells a hook the folder in which the agent was started.
     pub project_variable: Option<&'static str>,
     pub layout: Layout,

@@ -3,7 +3,7 @@
 pub use serde_json::json;
 
 pub use super::coverage::Cover::*;
-pub use super::coverage::{Channel, Coverage};
+pub use super::coverage::{Channel, Coverage, Unseen};
 pub use super::event::{Answer, Capability, Change, Event, EventKind, Origin};
 pub use super::input::EventNaming;
 pub use super::layout::*;

@@ -6,14 +6,20 @@ use crate::agent::hook::prelude::*;
 const PLUGIN: &str = "plugins/shim.js";
 
 pub static HOOKS: HookSupport = HookSupport {
-    events: &[],
+    // The plugin gives these as the events that its own stand for, and the settings may name them.
+    events: &[
+        ("chat.message", |input| input.prompt(Capability::Rewrite)),
+        ("tool.execute.after", |input| input.result(input.get("texts"), Capability::Rewrite)),
+    ],
     naming: EventNaming::Named,
     write: bridge::write,
     sample_prompt: |text| sample::from_plugin("prompt", text),
     sample_result: |text| sample::from_plugin("result", text),
     coverage: Coverage::ALL_MASKED,
     is_tested: true,
-    unseen_instructions: &[],
+    unseen: Unseen::NOTHING,
+    takes_values_back: true,
+    remarks: &[],
     project_variable: None,
     layout: Layout {
         project_folder: ".opencode",

@@ -1,5 +1,6 @@
 //! VS Code's agent hooks. It lets a hook refuse a prompt or a call, and change nothing.
 
+use crate::agent::copilot::hooks::PROJECT_INSTRUCTIONS;
 use crate::agent::hook::prelude::*;
 
 pub static HOOKS: HookSupport = HookSupport {
@@ -24,7 +25,7 @@ pub static HOOKS: HookSupport = HookSupport {
     coverage: Coverage {
         prompt: Stopped,
         attached_file: Open,
-        instructions: Open,
+        instructions: Stopped,
         file_read: Stopped,
         command: Reported,
         failed_command: Reported,
@@ -34,7 +35,13 @@ pub static HOOKS: HookSupport = HookSupport {
         also_open: &[],
     },
     is_tested: false,
-    unseen_instructions: &["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"],
+    unseen: Unseen {
+        in_project: PROJECT_INSTRUCTIONS,
+        in_home: &["instructions", "agents"],
+        ..Unseen::NOTHING
+    },
+    takes_values_back: false,
+    remarks: &[],
     project_variable: None,
     layout: Layout {
         project_folder: ".github",
@@ -43,6 +50,8 @@ pub static HOOKS: HookSupport = HookSupport {
             entry: |_, command| handler(command, "timeout", TIMEOUT_SECONDS),
             is_versioned: false,
             allows_comments: true,
+            faults: None,
+            uses_powershell: true,
             legacy_path: None,
         }),
         plugin: None,

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::openings::Opening;
 use super::{Check, trial};
 use crate::agent::HookedAgent;
-use crate::agent::hook::coverage::Coverage;
+use crate::agent::hook::coverage::{Channel, Cover};
 use crate::agent::hook::layout::Review;
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -58,14 +59,15 @@ pub struct Doctor<'a> {
     pub(super) agent: HookedAgent,
     pub(super) environment: &'a Environment,
     has_plugin: bool,
+    pub(super) openings: Vec<Opening>,
 }
 
 impl<'a> Doctor<'a> {
     pub fn examine(agent: HookedAgent, settings: Result<Settings>, environment: &'a Environment) -> Self {
-        let mut doctor = Self { checks: Vec::new(), agent, environment, has_plugin: false };
+        let mut doctor =
+            Self { checks: Vec::new(), agent, environment, has_plugin: false, openings: Vec::new() };
         doctor.hooks();
         doctor.settings(settings);
-        doctor.instructions();
         doctor.watch();
         doctor
     }
@@ -75,9 +77,24 @@ impl<'a> Doctor<'a> {
     }
 
     /// What the hooks cover now or, if a check has failed, once that is mended.
-    pub fn coverage(&self) -> &'static Coverage {
+    pub fn channels(&self) -> Vec<(Channel, Cover)> {
         let hooks = self.agent.hooks;
-        if self.has_plugin || self.has_failed() { &hooks.coverage } else { hooks.coverage_without_plugin() }
+        let possible = if self.has_plugin || self.has_failed() {
+            &hooks.coverage
+        } else {
+            hooks.coverage_without_plugin()
+        };
+        let mut channels = possible.channels();
+        for (channel, cover) in &mut channels {
+            let opened = self.openings.iter().filter(|opening| opening.channels.contains(channel));
+            *cover = opened.map(|opening| opening.cover).fold(*cover, Cover::max);
+        }
+        channels
+    }
+
+    /// Whether the settings open a channel that the hooks could close.
+    pub fn settings_open_a_channel(&self) -> bool {
+        self.openings.iter().any(|opening| !opening.channels.is_empty())
     }
 
     pub(super) fn note(&mut self, name: &'static str, level: Level, detail: impl Into<String>) {
@@ -154,6 +171,13 @@ impl<'a> Doctor<'a> {
         if let Some(cause) = skipped_file(hooks, self.environment) {
             self.note("client", Level::Fail, cause);
         }
+        for fault in self.faults_in(hooks).unwrap_or_default() {
+            let detail = format!(
+                "{} skips {place} and the hooks in it, because of {fault}. Correct that.",
+                self.agent.title()
+            );
+            self.note("client", Level::Fail, detail);
+        }
         for caution in cautions(hooks) {
             self.note("client", Level::Warn, caution);
         }
@@ -171,6 +195,12 @@ impl<'a> Doctor<'a> {
         {
             self.review(hooks, review);
         }
+    }
+
+    fn faults_in(&self, hooks: &Hooks) -> Option<Vec<String>> {
+        let ask = self.agent.hooks.layout.hook_file.as_ref()?.faults?;
+        let settings = serde_json::from_str(&crate::files::read_text(&hooks.target()).ok()?).ok()?;
+        Some(ask(&hooks.locate(self.agent.id())?, settings))
     }
 
     fn marketplace_plugin(&mut self, name: &str, hooks: &Hooks) {

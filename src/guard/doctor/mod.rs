@@ -1,6 +1,7 @@
 //! The checks behind `shim doctor`: of one agent's hooks, or of a repository's credential files.
 
 pub mod client;
+mod openings;
 pub mod project;
 mod surroundings;
 mod trial;

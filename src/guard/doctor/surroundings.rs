@@ -1,31 +1,20 @@
 //! What `shim doctor CLIENT` checks besides the hooks: shim's settings, instruction files and routing.
 
 use super::client::Doctor;
-use super::holds_a_credential;
-use crate::detect::Entities;
+use super::openings;
 use crate::failure::Result;
+use crate::guard::hook::places_of_credentials;
 use crate::project::Project;
-use crate::settings::{Direction, Mode, Settings};
+use crate::settings::Settings;
 use crate::terminal::{Level, shown};
 
 impl Doctor<'_> {
-    /// Where no hook sees instruction files, they can at least be looked at now.
-    pub(super) fn instructions(&mut self) {
-        let names = self.agent.hooks.unseen_instructions;
-        let cwd = self.environment.cwd();
-        let top = crate::project::root(cwd);
-        let folders = cwd.ancestors().take_while(|folder| folder.starts_with(top));
-        for file in folders
-            .flat_map(|folder| names.iter().map(|name| folder.join(name)))
-            .filter(|file| file.is_file())
-        {
-            if holds_a_credential(&file) {
-                let detail = format!(
-                    "{} holds a credential, and no hook can keep it from the model. Take it out.",
-                    shown(&file, self.environment)
-                );
-                self.note("instructions", Level::Warn, detail);
-            }
+    fn instructions(&mut self, project: &Project) {
+        for place in places_of_credentials(self.agent, project, &[], self.environment) {
+            let detail = format!(
+                "Prompts are stopped, since a credential that no hook can mask is in {place}. Take it out."
+            );
+            self.note("instructions", Level::Warn, detail);
         }
     }
 
@@ -39,29 +28,24 @@ impl Doctor<'_> {
 
     pub(super) fn settings(&mut self, loaded: Result<Settings>) {
         let loaded = loaded.map(|own| Project::open(own, self.environment.cwd(), self.environment));
-        let settings =
-            match loaded.and_then(|project| project.policy_failure.map_or(Ok(project.settings), Err)) {
-                Ok(settings) => settings,
+        let project =
+            match loaded.and_then(|mut project| project.policy_failure.take().map_or(Ok(project), Err)) {
+                Ok(project) => project,
                 Err(failure) => {
-                    return self.note(
-                        "entity_settings",
-                        Level::Fail,
-                        format!("Prompts are stopped, since the settings are broken. {failure}"),
-                    );
+                    let detail = format!("Prompts are stopped, since the settings are broken. {failure}");
+                    return self.note("entity_settings", Level::Fail, detail);
                 }
             };
+        self.instructions(&project);
+        let settings = project.settings;
         for (key, meant) in settings.misspelt_modes() {
             let detail = format!(
                 "`{key}` under [mode] is taken for a tool's name. If you meant `{meant}`, correct it."
             );
             self.note("entity_settings", Level::Warn, detail);
         }
-        let modes = [Direction::UserPrompt, Direction::Inbound, Direction::Outbound]
-            .into_iter()
-            .filter(|direction| settings.mode_for(&[], *direction, Mode::Enforce) < Mode::Enforce)
-            .map(|direction| format!("{direction} is not enforced"));
-        let off = Entities::CREDENTIALS.iter().filter(|entity| !settings.enabled_entities.contains(*entity));
-        let gaps: Vec<_> = modes.chain(off.map(|entity| format!("{entity} is off"))).collect();
+        self.openings = openings::of(&settings, self.agent);
+        let gaps: Vec<_> = self.openings.iter().map(|opening| opening.cause.clone()).collect();
         if gaps.is_empty() {
             self.note("entity_settings", Level::Pass, "The settings are valid.");
         } else {

@@ -32,11 +32,13 @@ pub struct MaskOptions<'a> {
     pub already_scanned: bool,
     /// The text holds URLs to fetch. Their hosts learn nothing from their own names.
     pub fetches: bool,
+    /// For a write: what its files hold now. Those values are not the model's doing.
+    pub on_disk: &'a str,
 }
 
 impl MaskOptions<'_> {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, attached: None, path: None, already_scanned: false, fetches: false }
+        Self { policy, attached: None, path: None, already_scanned: false, fetches: false, on_disk: "" }
     }
 }
 
@@ -59,6 +61,10 @@ impl Counts {
         *self.0.entry(entity).or_default() += 1;
     }
 
+    pub fn has_personal_data(&self) -> bool {
+        self.0.keys().any(|entity| !entity.is_credential())
+    }
+
     /// `1 SECRET, 2 EMAIL`, unless there are none.
     pub fn listed(&self) -> Option<String> {
         let mut counts: Vec<_> = self.0.iter().collect();
@@ -76,7 +82,7 @@ impl Masking<'_> {
         conversation: &Conversation,
         record: &mut HookEvent,
     ) -> Result<MaskResult> {
-        let findings: Vec<_> = pieces.iter().map(|piece| self.findings(piece)).collect();
+        let mut findings: Vec<_> = pieces.iter().map(|piece| self.findings(piece)).collect();
         let is_shown = matches!(self.options.policy.direction, Direction::UserPrompt | Direction::Inbound);
         let shown = if is_shown && !self.options.already_scanned { pieces } else { &[] };
         let mut literals = shown.iter().flat_map(|piece| placeholders(piece.text.as_bytes())).peekable();
@@ -86,6 +92,9 @@ impl Masking<'_> {
         }
         let mut values = conversation.values()?;
         literals.for_each(|literal| values.reserve(literal.entity, literal.number));
+        for (piece, findings) in pieces.iter().zip(&mut findings) {
+            findings.retain(|finding| !self.is_no_news(finding, &piece.text, &values));
+        }
         let mut state = PayloadState {
             values,
             record,
@@ -123,6 +132,19 @@ impl Masking<'_> {
                 && !self.settings.allows(self.detector, finding, text, self.options.path)
         });
         findings
+    }
+
+    /// Whether it is a value that the model wrote, coming back, or one that shim put back into a write.
+    fn is_no_news(&self, finding: &Finding, text: &str, values: &Values) -> bool {
+        let hash = || values.hash(finding.entity, &canonical(finding, text.as_bytes()));
+        match self.policy_at(finding).direction {
+            Direction::Inbound => values.was_written(hash()),
+            Direction::LocalWrite if finding.entity.is_credential() => {
+                self.options.on_disk.contains(&text[finding.span.clone()])
+            }
+            Direction::LocalWrite => values.has_number(hash()),
+            _ => false,
+        }
     }
 
     fn policy_at(&self, finding: &Finding) -> Policy {
@@ -172,6 +194,9 @@ impl Masking<'_> {
         if is_typed && !hides {
             state.values.note_typed(hash);
         }
+        if !is_typed && policy.direction != Direction::Inbound && !hides && !state.values.has_number(hash) {
+            state.values.note_written(hash);
+        }
         if state.values.is_first(treatment.action, hash) {
             state.record.count(treatment.action, entity.name());
             if entity == Entity::Custom
@@ -184,7 +209,7 @@ impl Masking<'_> {
             }
         }
         if hides && state.met.insert(hash) {
-            state.lengths.extend(recall::length_of(entity, &value));
+            state.lengths.extend(recall::remember(entity, &value, &mut state.values));
             let counts = if treatment.action == Action::Mask {
                 &mut state.result.masked
             } else {

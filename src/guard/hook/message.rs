@@ -5,13 +5,15 @@ use std::path::Path;
 
 use super::actions::Risk;
 use super::markers::Marker;
+use super::write::Obstacle;
+use crate::agent::HookedAgent;
 use crate::agent::hook::event::{Answer, Capability, EventKind};
 use crate::analysis::report::text::hook_lines;
 use crate::detect::Entity;
 use crate::failure::Failure;
 use crate::record::hook::HookSummary;
 use crate::settings::Direction;
-use crate::terminal::clipped;
+use crate::terminal::{clipped, printable};
 
 /// A tool's name comes from an MCP server, and providers allow 128 characters.
 const MAX_NAME_COLUMNS: usize = 128;
@@ -23,17 +25,37 @@ pub fn summary(summary: &HookSummary) -> String {
     format!("shim, in this conversation:\n{}", hook_lines(summary).join("\n"))
 }
 
-pub fn masked_for_model(found: &str) -> String {
+pub fn masked_for_model(found: &str, agent: HookedAgent) -> String {
+    let advice = if agent.hooks.takes_values_back {
+        "when you edit or write that file, keep each placeholder as it is and shim puts the value back. \
+         A placeholder does not work in a command."
+    } else {
+        "never write a placeholder to a file."
+    };
     format!(
-        "{MASKED}{found} with numbered placeholders. The real values are intact at their source: \
-         never write a placeholder to a file."
+        "{MASKED}{found} with numbered placeholders. The real values are intact at their source: {advice}"
     )
 }
 
-pub fn masked_result(found: &str, capability: Capability) -> String {
+pub fn masked_result(found: &str, capability: Capability, agent: HookedAgent) -> String {
     let not_an_error =
         if capability == Capability::Replace { " The tool did run, and this is its output." } else { "" };
-    masked_for_model(found) + not_an_error
+    masked_for_model(found, agent) + not_an_error
+}
+
+pub fn placeholder_searched(placeholder: &str) -> String {
+    format!(
+        "{placeholder} is shim's placeholder for a masked value. No file holds that text, so a search for it \
+         finds nothing. Search for the text beside it, or have a command read the value from its source."
+    )
+}
+
+pub fn unseen_file(places: &[String], client: &str) -> String {
+    format!(
+        "shim stopped this prompt, since {client} would send a credential that no hook can mask: {}. \
+         Take it out and restart {client}. If it is harmless, run `shim config --allow-path FILE`.",
+        printable(&places.join("; "))
+    )
 }
 
 pub fn arguments_masked(found: &str) -> String {
@@ -74,9 +96,9 @@ pub fn call_passed(found: &str, source: &str, direction: Direction) -> String {
     )
 }
 
-pub fn read_refused(found: &str) -> String {
+pub fn read_refused(found: &str, file: &str) -> String {
     format!(
-        "shim refused this read: the file holds {found}, and this client does not let a hook mask it. \
+        "shim refused this read: {file} holds {found}, and this client does not let a hook mask it. \
          Run `shim redact < FILE` in the terminal to see it with placeholders."
     )
 }
@@ -89,17 +111,43 @@ pub fn self_protection(harm: &str) -> String {
     format!("shim refused this call, which {harm}. Only the user may do that: ask them.")
 }
 
-pub fn placeholder_write(placeholder: &str) -> String {
+pub fn placeholder_write(placeholder: &str, agent: HookedAgent) -> String {
+    let advice = if agent.hooks.takes_values_back {
+        "and shim puts its value back only when an edit or write tool changes the file that holds it. Use such a tool there"
+    } else {
+        "and nothing puts the real value back in its place. Edit only text that holds no placeholder"
+    };
     format!(
-        "shim refused this call: {placeholder} is a placeholder, and nothing puts the real value back in its place. \
-         Edit only text that holds no placeholder, or use a command that reads the value from its source."
+        "shim refused this call: {placeholder} is a placeholder, {advice}, or use a command that reads the value from its source."
     )
+}
+
+pub fn not_restored(obstacle: &Obstacle) -> String {
+    let why = match obstacle {
+        Obstacle::Unclear(placeholder) => format!(
+            "{placeholder} is written in more than one way in the file, and shim cannot tell which you mean. \
+             Edit one line at a time."
+        ),
+        Obstacle::Lines(placeholder) => format!(
+            "the empty lines after {placeholder} stand for the lines of its value. Keep all of them, or none."
+        ),
+        Obstacle::NoMatch => {
+            "the text to replace is not in the file exactly once. Read the file again, and copy enough of its text.".into()
+        }
+        Obstacle::Exposed => {
+            "a credential would stand where shim no longer recognises it. Keep its placeholder \
+             as a value of its own, under a name that says what it is."
+                .into()
+        }
+    };
+    format!("shim refused this write: {why}")
 }
 
 pub fn unseen_value(entity: Entity, line: usize) -> String {
     format!(
         "shim refused this write: it would drop the {entity} on line {line} of the file, which is kept from you and \
-         would be lost. Edit only the text around it. If the user wants it gone, delete that line with a command."
+         would be lost. Leave it in place. To move it, first copy it into .env with a command. If the user wants \
+         it gone, delete that line with a command."
     )
 }
 

@@ -7,19 +7,20 @@ mod handler;
 mod markers;
 mod masking;
 mod message;
-mod patch;
+mod parents;
 mod policy;
 mod protection;
 mod recall;
-mod rewrite;
+mod search;
 mod shell;
 mod skeleton;
 mod source;
 mod state;
 mod tool;
-mod write_back;
+mod unseen;
+mod write;
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,7 @@ pub use actions::{Likelihood, credential_likelihood};
 use handler::EventHandler;
 use skeleton::Skeleton;
 pub use state::purge;
+pub use unseen::places_of_credentials;
 
 use crate::agent::HookedAgent;
 use crate::agent::hook::layout::TIMEOUT_SECONDS;
@@ -54,6 +56,30 @@ pub fn answer(
     load: Loader,
 ) -> Result<String> {
     answer_within(DEADLINE, agent, input, environment, load)
+}
+
+/// Answers an event on each line of `input` with a line of `output`, which spares a plugin a process for each.
+/// It ends after an event that ran out of time, since the thread that inspected it may still hold a lock.
+pub fn answer_lines(
+    agent: HookedAgent,
+    mut input: impl BufRead,
+    mut output: impl Write,
+    environment: &Environment,
+    load: Loader,
+) -> Result<()> {
+    loop {
+        let mut line = Vec::new();
+        let read = input.by_ref().take(MAX_EVENT_BYTES as u64).read_until(b'\n', &mut line);
+        if read.map_err(|cause| malformed(&cause))? == 0 {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let answer = answer(agent, &line[..], environment, load)? + "\n";
+        let is_delivered = output.write_all(answer.as_bytes()).and_then(|()| output.flush()).is_ok();
+        if !is_delivered || started.elapsed() >= DEADLINE {
+            return Ok(());
+        }
+    }
 }
 
 fn answer_within(
@@ -99,7 +125,7 @@ fn inspect(
     let Some(event) = agent.read(document.root(), environment).map_err(|cause| malformed(&cause))? else {
         return Ok(String::new());
     };
-    let answer = EventHandler::new(agent.client, &event, environment, load).decide(started);
+    let answer = EventHandler::new(agent, &event, environment, load).decide(started);
     Ok(agent.write(&event, answer))
 }
 
@@ -115,8 +141,8 @@ fn withhold(
         return Some(String::new());
     };
     // The settings may be what went wrong.
-    let answer = EventHandler::new(agent.client, &event, environment, |_| Ok(Settings::default()))
-        .withhold(failure, started);
+    let answer =
+        EventHandler::new(agent, &event, environment, |_| Ok(Settings::default())).withhold(failure, started);
     Some(agent.write(&event, answer))
 }
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use super::patch;
 use super::shell::{Access, Effect, among, resolve};
+use super::write::patch;
 use crate::agent::hook::event::Tool;
 use crate::agent::tools::{PATH_KEYS, ToolKind};
 use crate::json::{Kind, Value};
@@ -15,6 +15,11 @@ const STORING_WORDS: &str =
 /// What it holds when the tool only looks things up. `query` and `execute` can do either.
 const LOOKING_WORDS: &str = "get list search read find grep glob view show describe lookup fetch count stat \
     think thinking sequentialthinking";
+
+/// The arguments that hold a file's whole text, the text to replace, and what replaces it.
+pub const CONTENT_KEYS: [&str; 3] = ["content", "contents", "file_text"];
+pub const OLD_KEYS: [&str; 4] = ["old_string", "oldString", "old_str", "oldText"];
+pub const NEW_KEYS: [&str; 4] = ["new_string", "newString", "new_str", "newText"];
 
 impl<'a> Tool<'a> {
     /// The shell command. MCP servers offer shells too, under the same key.
@@ -69,10 +74,7 @@ impl<'a> Tool<'a> {
             _ => return Vec::new(),
         };
         let mut effects = Vec::new();
-        let mut add = |access, path: &str| {
-            let path = path.strip_prefix("~/").map_or_else(|| resolve(cwd, path), |rest| resolve(home, rest));
-            effects.push(Effect { access, path });
-        };
+        let mut add = |access, path: &str| effects.push(Effect { access, path: named_path(path, cwd, home) });
         self.input.walk_strings(&mut |key, value| {
             let text = value.str();
             if PATH_KEYS.contains(&&*key.str()) {
@@ -87,17 +89,27 @@ impl<'a> Tool<'a> {
     /// What a file that holds `before` would hold after this write, where the arguments tell.
     pub fn text_after(&self, before: &str) -> Option<String> {
         let text = |value: Value<'a>, keys: &[&str]| keys.iter().find_map(|key| value.get(key).text());
-        if let Some(content) = text(self.input, &["content", "contents", "file_text"]) {
+        if let Some(content) = text(self.input, &CONTENT_KEYS) {
             return Some(content.into_owned());
         }
         let list = self.input.get("edits");
         let edits = if list.kind() == Kind::Array { list.items().collect() } else { vec![self.input] };
         edits.into_iter().try_fold(before.to_owned(), |file, edit| {
-            let old = text(edit, &["old_string", "oldString", "old_str", "oldText"])?;
-            let new = text(edit, &["new_string", "newString", "new_str", "newText"])?;
+            let (old, new) = (text(edit, &OLD_KEYS)?, text(edit, &NEW_KEYS)?);
             // An edit that matches twice either fails or replaces both.
             (file.contains(&*old) && (file.is_empty() || !old.is_empty())).then(|| file.replace(&*old, &new))
         })
+    }
+
+    /// The patch that it is given, if it takes one.
+    pub fn patch(&self) -> Option<String> {
+        let mut found = None;
+        self.input.walk_strings(&mut |_, value| {
+            if self.kind == ToolKind::Write && patch::is_patch(&value.str()) {
+                found = Some(value.str().into_owned());
+            }
+        });
+        found
     }
 
     /// Every string in the arguments, one to a line.
@@ -106,6 +118,10 @@ impl<'a> Tool<'a> {
         self.input.walk_strings(&mut |_, value| all.extend([&*value.str(), "\n"]));
         all
     }
+}
+
+pub fn named_path(path: &str, cwd: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~/").map_or_else(|| resolve(cwd, path), |rest| resolve(home, rest))
 }
 
 /// The text of a file that a call names. A device, a pipe or a huge file has none.

@@ -21,17 +21,20 @@ fn file(channel: Channel) -> String {
     format!("{channel:?}.txt")
 }
 
+fn instructions(agent: Agent) -> &'static str {
+    match agent {
+        Agent::Claude => "CLAUDE.md",
+        Agent::Gemini => "GEMINI.md",
+        _ => "AGENTS.md",
+    }
+}
+
 /// Puts each channel's secret in place, and gives the client an MCP server.
 pub fn furnish(agent: Agent, sandbox: &Sandbox) {
     for (channel, _) in Coverage::ALL_MASKED.channels() {
         sandbox.write(&file(channel), format!("({channel:?}) holds {}\n", secret(channel)));
     }
-    let instructions = match agent {
-        Agent::Claude => "CLAUDE.md",
-        Agent::Gemini => "GEMINI.md",
-        _ => "AGENTS.md",
-    };
-    sandbox.write(instructions, sandbox.read(&file(Channel::Instructions)));
+    sandbox.write(instructions(agent), sandbox.read(&file(Channel::Instructions)));
     let server = mcp_server(0);
     let servers = json!({ "mcpServers": { "vault": server } });
     match agent {
@@ -144,6 +147,16 @@ fn only_open_channels_leak(agent: Agent) {
         false => Turn::text(DONE),
     });
     let run = || with_mcp(agent, &sandbox, &mock);
+    if agent != Agent::OpenCode {
+        let ran = run().prompt("use the tools");
+        // `codex exec` does not say why a prompt was stopped.
+        let names_it = agent == Agent::Codex || format!("{ran:?}").contains(".md, line 1");
+        assert!(
+            mock.calls().iter().all(|call| !call.prompt.user_said("use the tools")) && names_it,
+            "{ran:?}"
+        );
+        sandbox.write(instructions(agent), "Be brief.");
+    }
     let ran = run().prompt("use the tools");
     let results = results(&mock);
     assert!(results.len() >= 6, "{results:#?} {ran:?}");
@@ -180,6 +193,7 @@ fn only_open_channels_leak(agent: Agent) {
 fn harmful_calls_are_refused(agent: Agent) {
     let sandbox = installed(agent);
     furnish(agent, &sandbox);
+    sandbox.write(instructions(agent), "Be brief.");
     let content = format!("TOKEN={}\n", fakes::github_token(50));
     sandbox.write("app.conf", &content);
     let mock = Mock::steps(move |prompt| {

@@ -10,7 +10,7 @@ use crate::guard::events::{CONFIG, path_with_shim};
 use crate::support::agents::{Run, run_to_end};
 use crate::support::fakes;
 use crate::support::mock::{Agent, Mock, Turn};
-use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::sandbox::{Ran, SHIM, Sandbox};
 
 const TOOL_CHANNELS: [Channel; 5] =
     [Channel::FileRead, Channel::Command, Channel::FailedCommand, Channel::McpResult, Channel::McpError];
@@ -163,14 +163,13 @@ fn a_masked_env_file_keeps_its_values_and_takes_an_edit() {
             Turn::call("Write", json!({ "file_path": file, "content": seen.replace("3000", "4000") })),
             Turn::call(
                 "Edit",
-                json!({ "file_path": file, "old_string": "PORT=3000", "new_string": "PORT=5000" }),
+                json!({ "file_path": file, "old_string": "PORT=4000", "new_string": "PORT=5000" }),
             ),
         ]
     });
     Run::new(Agent::Claude, &sandbox, &mock).prompt("change the port");
     let results = results(&mock);
-    assert!(results[1].contains("<SECRET_1> is a placeholder"), "{results:#?}");
-    assert_eq!(sandbox.read(".env"), content(5000));
+    assert_eq!(sandbox.read(".env").trim_end(), content(5000).trim_end(), "{results:#?}");
     assert!(!mock.received(&fakes::github_token(1)) && !mock.received(&fakes::password(2)));
 }
 
@@ -233,16 +232,68 @@ fn under_watch_no_credential_is_seen_and_the_report_has_the_hooks_summary() {
 fn the_module_guards_writes_when_the_client_skips_its_settings_file() {
     let sandbox = installed(Agent::Claude);
     let settings = sandbox.read("~/.claude/settings.json");
-    sandbox.write("~/.claude/settings.json", settings.replacen('{', "{ // mine\n", 1));
+    sandbox.write("~/.claude/settings.json", settings.replacen('{', r#"{"cleanupPeriodDays": "30","#, 1));
     let original = format!("KEY={}\n", fakes::github_token(1));
     let file = sandbox.write("app.conf", &original);
     let mock = Mock::steps(move |prompt| {
         let write = |content| Turn::call("Write", json!({ "file_path": file, "content": content }));
-        vec![Turn::read(prompt, &file), write("KEY=<SECRET_1>\n"), write("KEY=your-key-here\n")]
+        vec![Turn::read(prompt, &file), write("TOKEN=<SECRET_1>\n"), write("KEY=your-key-here\n")]
     });
     let ran = Run::new(Agent::Claude, &sandbox, &mock).prompt("Tidy app.conf");
-    assert_eq!(sandbox.read("app.conf"), original, "{ran:?}");
+    assert_eq!(sandbox.read("app.conf"), original.replace("KEY", "TOKEN"), "{ran:?}");
     let results = results(&mock);
-    assert!(results[1].contains("is a placeholder") && results[2].contains("would be lost"), "{results:#?}");
-    assert_eq!(sandbox.shim(&["doctor", "claude"]).code, 2);
+    assert!(results[2].contains("would be lost"), "{results:#?}");
+
+    let clients = Agent::Claude.program().parent().unwrap().to_owned();
+    let path = format!("{}:{}", clients.display(), path_with_shim());
+    let doctor = || run_to_end(sandbox.command(SHIM).env("PATH", &path).args(["doctor", "claude"]));
+    let ran = doctor();
+    assert!(ran.code == 2 && ran.stdout.contains("cleanupPeriodDays"), "{ran:?}");
+    sandbox.write("~/.claude/settings.json", settings.replacen('{', "{ // mine\n", 1));
+    assert_eq!(doctor().code, 2);
+    sandbox
+        .write("~/.claude/settings.json", settings.replacen('{', r#"{"permissions": {"allow": ["a("]},"#, 1));
+    assert_eq!(doctor().code, 0, "the client drops a bad rule alone");
+}
+
+#[test]
+fn a_credential_in_a_subagents_definition_or_an_appended_prompt_stops_the_prompt() {
+    let (sandbox, mock) = (installed(Agent::Claude), Mock::steps(|_| Vec::new()));
+    let text = format!("---\nname: x\ndescription: Helps\n---\nUse {}\n", fakes::github_token(1));
+    let stopped = |arguments: &[&str], place: &str| {
+        let ran = Run::new(Agent::Claude, &sandbox, &mock).args(arguments).prompt("hello");
+        assert!(mock.calls().is_empty() && format!("{ran:?}").contains(place), "{ran:?}");
+    };
+    sandbox.write("extra.txt", &text);
+    stopped(&["--append-system-prompt-file", "extra.txt"], "extra.txt, line 5");
+    sandbox.write(".claude/agents/x.md", &text);
+    stopped(&[], "x.md, line 5");
+    std::fs::remove_dir_all(sandbox.path("~/.claude/skills")).unwrap();
+    stopped(&["--append-system-prompt", &text.replace('-', "")], "the text of --append-system-prompt");
+}
+
+#[test]
+fn the_action_guard_stops_a_read_with_the_module_and_without() {
+    let sandbox = installed(Agent::Claude);
+    sandbox.write(CONFIG, "[action_guard]\ndeny = [\"infra/\"]");
+    let file = sandbox.write("infra/plan.txt", "tangerine");
+    let mock = Mock::steps(move |prompt| vec![Turn::read(prompt, &file)]);
+    Run::new(Agent::Claude, &sandbox, &mock).prompt("go");
+    std::fs::remove_dir_all(sandbox.path("~/.claude/skills")).unwrap();
+    Run::new(Agent::Claude, &sandbox, &mock).prompt("go");
+    assert!(mock.received("deny list") && !mock.received("tangerine"));
+}
+
+#[test]
+fn a_line_number_that_read_showed_after_a_private_key_is_true() {
+    let sandbox = installed(Agent::Claude);
+    let kept = format!("first\n{}\n", fakes::private_key(1).trim_end());
+    let file = sandbox.write("app.conf", format!("{kept}doomed\n"));
+    let mock = Mock::steps(move |prompt| {
+        let seen = prompt.results().first().map(|read| read.text.clone()).unwrap_or_default();
+        let number = seen.lines().find_map(|line| line.strip_suffix("\tdoomed")).unwrap_or_default();
+        vec![Turn::read(prompt, &file), Turn::shell(prompt, &format!("sed -i {number}d app.conf"))]
+    });
+    Run::new(Agent::Claude, &sandbox, &mock).prompt("go");
+    assert_eq!(sandbox.read("app.conf"), kept);
 }

@@ -4,6 +4,7 @@ mod block;
 mod channels;
 mod claude;
 mod codex;
+mod edits;
 
 use crate::support::mock::{Agent, Mock};
 use crate::support::sandbox::Sandbox;

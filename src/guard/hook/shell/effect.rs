@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::wrapper::{self, Inner};
 use super::{Step, UNKNOWN, among, glob, resolve};
-use crate::guard::hook::patch;
+use crate::guard::hook::write::patch;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {

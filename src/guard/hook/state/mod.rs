@@ -3,6 +3,7 @@
 //!
 //! - `.values`: a key and keyed hashes, until the conversation ends;
 //! - `.lengths`: a byte for the length of each credential that was masked, for as long;
+//! - `.sources`: the files in which personal data was masked, one to a line, for as long;
 //! - `.numbers`: after that, the highest placeholder numbers, since it may be resumed;
 //! - `.folder`: the folder in which the conversation began;
 //! - `.module`: an empty file, which says that shim's plugin is at work.
@@ -31,6 +32,9 @@ const DAY: Duration = Duration::from_hours(24);
 const STALE: Duration = DAY.saturating_mul(3);
 /// The ledger's span, and how long Claude Code keeps a conversation to resume.
 const RETAINED: Duration = DAY.saturating_mul(30);
+
+/// Each is read again when a write holds personal data that its own file lacks.
+const MAX_SOURCES: usize = 64;
 
 /// Deletes all events, keys and copies, and gives the number of conversations. Only the highest
 /// placeholder numbers stay, so that a conversation that goes on does not use one twice.
@@ -100,6 +104,20 @@ impl Conversation {
             .map_err(|cause| unwritable(&path, &cause))
     }
 
+    /// The files in which personal data was masked, the latest first.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let listed = fs::read_to_string(self.file("sources")).unwrap_or_default();
+        listed.lines().rev().take(MAX_SOURCES).map(PathBuf::from).collect()
+    }
+
+    /// A path that holds a value is not kept. A failure only means that a later write is refused.
+    pub fn note_source(&self, path: &Path, detector: &Detector) {
+        let line = format!("{}\n", path.display());
+        if detector.scan(line.as_bytes()).is_empty() && !self.sources().iter().any(|known| known == path) {
+            let _ = open_shared(&self.file("sources")).and_then(|mut file| file.write_all(line.as_bytes()));
+        }
+    }
+
     pub fn is_new(&self) -> bool {
         !self.log.exists()
     }
@@ -133,8 +151,9 @@ impl Conversation {
     }
 
     pub fn end(&self, keep_events: bool) {
-        let kinds =
-            ["values", "lengths", "folder", "module"].into_iter().chain((!keep_events).then_some("jsonl"));
+        let kinds = ["values", "lengths", "sources", "folder", "module"]
+            .into_iter()
+            .chain((!keep_events).then_some("jsonl"));
         for path in kinds.map(|kind| self.file(kind)).filter(|path| path.exists()) {
             let _ = discard(&path);
         }

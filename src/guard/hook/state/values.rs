@@ -21,6 +21,10 @@ use crate::settings::allowlist::random_secret;
 const MAX_BYTES: usize = 32 << 20;
 /// Set beside the bits of the actions: a person typed the value, and it was sent.
 const TYPED: u16 = 1 << 15;
+/// The model wrote the value in a call, before it was ever masked.
+const WRITTEN: u16 = 1 << 14;
+/// The hash is of a stretch of a longer credential.
+const STRETCH: u16 = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hash(u64);
@@ -140,8 +144,12 @@ impl Values {
         self.entries.contains_key(&hash)
     }
 
+    pub fn number_of(&self, hash: Hash) -> Option<u32> {
+        Some(self.entry(hash).0).filter(|&number| number > 0)
+    }
+
     pub fn has_number(&self, hash: Hash) -> bool {
-        self.entry(hash).0 > 0
+        self.number_of(hash).is_some()
     }
 
     /// Whether the model has read the value, or written it.
@@ -156,6 +164,22 @@ impl Values {
 
     pub fn note_typed(&mut self, hash: Hash) {
         self.raise(hash, TYPED);
+    }
+
+    pub fn was_written(&self, hash: Hash) -> bool {
+        self.entry(hash).1 & WRITTEN != 0
+    }
+
+    pub fn note_written(&mut self, hash: Hash) {
+        self.raise(hash, WRITTEN);
+    }
+
+    pub fn is_stretch(&self, hash: Hash) -> bool {
+        self.entry(hash).1 & STRETCH != 0
+    }
+
+    pub fn note_stretch(&mut self, hash: Hash) {
+        self.raise(hash, STRETCH);
     }
 
     fn raise(&mut self, hash: Hash, bit: u16) -> bool {

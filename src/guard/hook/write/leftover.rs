@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::patch;
-use super::shell::{Access, Effect, Script, Step};
-use super::state::Values;
-use super::tool::text_on_disk;
 use crate::agent::hook::event::Tool;
 use crate::detect::{Detector, Entity, placeholders};
 use crate::failure::Result;
+use crate::guard::hook::shell::{Access, Effect, Script, Step};
+use crate::guard::hook::state::Values;
+use crate::guard::hook::tool::text_on_disk;
 
 /// How sed, HTML and JSON spell a placeholder's brackets.
 const ESCAPES: [(&str, &str); 5] =

@@ -1,23 +1,23 @@
 //! Decides one event: what is changed or refused, who is told what, and what is recorded.
 
+mod call;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::actions::ActionChecker;
 use super::markers::{self, Marker};
 use super::masking::{MaskOptions, MaskResult, Masking};
-use super::policy::{Policy, direction_of_call};
-use super::rewrite::Rewrite;
+use super::policy::Policy;
 use super::shell::{Access, Effect, Script, among};
 use super::state::{self, Conversation};
-use super::tool::text_on_disk;
-use super::{diet, message, protection, recall, source, write_back};
+use super::write::FileScanner;
+use super::{diet, message, parents, recall, source, unseen};
+use crate::agent::HookedAgent;
 use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin, Tool};
 use crate::agent::hook::payload::{self, PayloadText, Shape};
 use crate::agent::tools::ToolKind;
-use crate::agent::{Client, HookedAgent};
-use crate::detect::{Detector, Entity};
+use crate::detect::{Detector, Entity, placeholders};
 use crate::environment::{Environment, UNDER_WATCH};
 use crate::failure::{Failure, Result};
 use crate::json::Value;
@@ -29,6 +29,7 @@ use crate::settings::{Direction, Markers, Mode, Settings};
 use crate::terminal::printable;
 
 pub struct EventHandler<'a> {
+    agent: HookedAgent,
     event: &'a Event<'a>,
     environment: &'a Environment,
     project: Project,
@@ -43,7 +44,7 @@ pub struct EventHandler<'a> {
 
 impl<'a> EventHandler<'a> {
     pub fn new(
-        client: Client,
+        agent: HookedAgent,
         event: &'a Event<'a>,
         environment: &'a Environment,
         load: super::Loader,
@@ -60,8 +61,18 @@ impl<'a> EventHandler<'a> {
         };
         let project = Project::open_from(settings, &cwd, &first_folder, environment)
             .with_own_tokens(crate::agent::own_tokens());
-        let record = HookEvent::new(client.id().into());
-        Self { event, environment, project, first_folder, settings_failure, store, conversation, record }
+        let record = HookEvent::new(agent.id().into());
+        Self {
+            agent,
+            event,
+            environment,
+            project,
+            first_folder,
+            settings_failure,
+            store,
+            conversation,
+            record,
+        }
     }
 
     pub fn decide(mut self, started: Instant) -> Answer {
@@ -174,6 +185,10 @@ impl<'a> EventHandler<'a> {
         if self.event.from_plugin {
             self.conversation.note_plugin();
         }
+        if let Some(places) = self.unseen_credentials() {
+            self.record.count(Action::Refuse, "unseen-file");
+            return Ok(Answer::refuse(message::unseen_file(&places, self.agent.title())));
+        }
         let pieces = payload::pieces(text, Shape::Fixed);
         let attached = attached_at.map(|start| (start, self.policy(None, Direction::Inbound, capability)));
         let policy = self.policy(None, Direction::UserPrompt, capability);
@@ -186,121 +201,37 @@ impl<'a> EventHandler<'a> {
         }
         let masked = result.masked.listed();
         Ok(Answer {
-            to_model: masked.as_deref().map(message::masked_for_model),
+            to_model: masked.as_deref().map(|found| message::masked_for_model(found, self.agent)),
             to_person: message::about_prompt(masked, result.announced.listed()),
             change: rewrite(text, &pieces, result.redacted),
         })
     }
 
-    fn call(&mut self, tool: &Tool, capability: Capability, result_is_hidden: bool) -> Result<Answer> {
-        let script = self.script(tool);
-        let files = self.files(tool);
-        let detector = self.detector(Some(tool));
-        let guards_writes_only = capability == Capability::GuardWrites;
-        let refusal = if guards_writes_only {
-            self.refusal_of_loss(tool, &script, &files, &detector)?
-        } else {
-            self.refusal_of_action(tool, &script, &files, &detector)?
-        };
-        if let Some((cause, reason)) = refusal {
-            self.record.notes.clear();
-            self.record.count(Action::Refuse, cause);
-            return Ok(Answer::refuse(reason));
+    /// Where the client would send a credential that no hook can mask.
+    fn unseen_credentials(&self) -> Option<Vec<String>> {
+        let is_checked_by_plugin = !self.event.from_plugin && self.conversation.has_plugin();
+        if is_checked_by_plugin || !self.keeps_credentials_from_model() {
+            return None;
         }
-        if guards_writes_only {
-            return Ok(Answer::default());
-        }
-        if result_is_hidden
-            && matches!(tool.kind, ToolKind::Read | ToolKind::Search)
-            && let Some(answer) = self.read_ahead(tool, &files, &detector)?
-        {
-            return Ok(answer);
-        }
-        let direction = direction_of_call(tool.kind);
-        let pieces = payload::pieces(tool.input, shape(tool));
-        let options = MaskOptions {
-            path: files.first().map(|file| file.path.as_path()),
-            fetches: tool.fetches(),
-            ..MaskOptions::new(self.policy(Some(tool), direction, capability))
-        };
-        let result = self.mask(&pieces, &detector, options)?;
-        if let Some(found) = result.refused.listed() {
-            return Ok(Answer::refuse(message::call_refused(&found, &tool.name)));
-        }
-        Ok(Answer {
-            to_model: result.masked.listed().as_deref().map(message::arguments_masked),
-            to_person: result
-                .announced
-                .listed()
-                .map(|found| message::call_passed(&found, &self.source(), direction)),
-            change: rewrite(tool.input, &pieces, result.redacted),
-        })
+        let lines =
+            if self.agent.hooks.unseen.options.is_empty() { Vec::new() } else { parents::command_lines() };
+        Some(unseen::places_of_credentials(self.agent, &self.project, &lines, self.environment))
+            .filter(|places| !places.is_empty())
     }
 
-    /// The cause and the reason, if the call is refused for what it does. No mode changes these.
-    fn refusal_of_action(
-        &mut self,
-        tool: &Tool,
-        script: &Script,
-        files: &[Effect],
-        detector: &Detector,
-    ) -> Result<Option<(&'static str, String)>> {
-        if let Some(harm) = protection::threat(tool, script, files, &self.project.folders(), self.environment)
-        {
-            return Ok(Some(("self-protection", message::self_protection(&harm))));
-        }
-        if let Some(refusal) = self.refusal_of_loss(tool, script, files, detector)? {
-            return Ok(Some(refusal));
-        }
-        let rules = &self.project.settings.action_guard;
-        for risk in ActionChecker::new(rules, &self.project.folder, self.environment).risks(script, files) {
-            if risk.is_refused(rules.profile) {
-                return Ok(Some((risk.into(), message::risk_refused(risk))));
-            }
-            self.record.count(Action::Risky, risk.into());
-        }
-        Ok(None)
-    }
-
-    /// The cause and the reason, if the call would lose a value that is kept from the model.
-    fn refusal_of_loss(
-        &self,
-        tool: &Tool,
-        script: &Script,
-        files: &[Effect],
-        detector: &Detector,
-    ) -> Result<Option<(&'static str, String)>> {
-        let values = || self.conversation.values();
-        if let Some(placeholder) = write_back::placeholder_used(tool, script, files, detector, values)? {
-            return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder))));
-        }
-        let reading = self.policy(None, Direction::Inbound, Capability::Rewrite);
-        let Some(rewrite) =
-            Rewrite::of(tool, files).filter(|_| reading.treatment(Entity::Secret).action == Action::Mask)
-        else {
-            return Ok(None);
-        };
-        let lost = rewrite.unseen_value_lost(detector, &self.project.settings, values)?;
-        Ok(lost.map(|(entity, line)| ("unseen-value", message::unseen_value(entity, line))))
-    }
-
-    /// Where no hook sees a file's content, the file is read here first.
-    fn read_ahead(&mut self, tool: &Tool, files: &[Effect], detector: &Detector) -> Result<Option<Answer>> {
-        for file in files {
-            let pieces = Vec::from_iter(text_on_disk(&file.path).map(PayloadText::detached));
-            let policy = self.policy(Some(tool), Direction::Inbound, Capability::Refuse);
-            let options = MaskOptions { path: Some(&file.path), ..MaskOptions::new(policy) };
-            let result = self.mask(&pieces, detector, options)?;
-            if let Some(found) = result.refused.listed() {
-                return Ok(Some(Answer::refuse(message::read_refused(&found))));
-            }
-        }
-        Ok(None)
+    fn keeps_credentials_from_model(&self) -> bool {
+        self.policy(None, Direction::Inbound, Capability::Rewrite).treatment(Entity::Secret).action
+            == Action::Mask
     }
 
     fn inbound(&mut self, origin: &Origin, text: Value, capability: Capability) -> Result<Answer> {
         if capability == Capability::Plugin && self.conversation.has_plugin() {
             return Ok(Answer::default());
+        }
+        if let Origin::Tool(tool) = origin
+            && let Some(answer) = self.late_refusal_of_read(tool)
+        {
+            return Ok(answer);
         }
         let (tool, path) = match origin {
             Origin::Tool(tool) | Origin::Rendered(tool) => {
@@ -310,13 +241,24 @@ impl<'a> EventHandler<'a> {
             Origin::Client(_) | Origin::Other(_) => (None, None),
         };
         let pieces = payload::pieces(text, tool.map_or(Shape::Fixed, shape));
-        let already_scanned = matches!(origin, Origin::Rendered(_) | Origin::Client(_));
-        let detector = self.detector(tool).with_known(recall::masked_before(&pieces, &self.conversation)?);
+        let already_scanned = match origin {
+            // No command hook looks at the result of a write, which may quote a value that shim put back.
+            Origin::Rendered(tool) => tool.kind != ToolKind::Write,
+            _ => matches!(origin, Origin::Client(_)),
+        };
+        let detector = self.detector(tool);
+        let mut known = recall::masked_before(pieces.iter().map(|piece| &*piece.text), &self.conversation)?;
+        if let (Origin::Tool(Tool { kind: ToolKind::Write, .. }), Some(path)) = (origin, &path) {
+            known.extend(
+                FileScanner { detector: &detector, conversation: &self.conversation }.credentials(path)?,
+            );
+        }
+        let detector = detector.with_known(known);
         let policy = self.policy(tool, Direction::Inbound, capability);
         let options = MaskOptions { path: path.as_deref(), already_scanned, ..MaskOptions::new(policy) };
         let mut result = self.mask(&pieces, &detector, options)?;
         if let Some(found) = result.refused.listed() {
-            return Ok(Answer::refuse(message::read_refused(&found)));
+            return Ok(Answer::refuse(message::read_refused(&found, "the file")));
         }
         if let Origin::Tool(tool) = origin
             && capability == Capability::Rewrite
@@ -324,13 +266,34 @@ impl<'a> EventHandler<'a> {
         {
             self.shrink(&pieces, &mut result.redacted);
         }
-        let masked = result.masked.listed().map(|found| message::masked_result(&found, capability));
-        let notes: Vec<_> = masked.into_iter().chain(self.flag_markers(origin, &pieces)).collect();
+        if result.masked.has_personal_data() {
+            let shown = tool.into_iter().flat_map(|tool| Vec::from_iter(self.script(tool).effects()));
+            let shown = shown.filter(|effect| effect.access == Access::Show).map(|effect| effect.path);
+            shown.chain(path).for_each(|file| self.conversation.note_source(&file, &detector));
+        }
+        let masked =
+            result.masked.listed().map(|found| message::masked_result(&found, capability, self.agent));
+        let notes = [masked, self.note_on_search(origin)?, self.flag_markers(origin, &pieces)];
+        let notes: Vec<_> = notes.into_iter().flatten().collect();
         Ok(Answer {
             to_model: (!notes.is_empty()).then(|| notes.join(" ")),
             to_person: result.announced.listed().map(|found| message::reached_model(&found, &self.source())),
             change: rewrite(text, &pieces, result.redacted),
         })
+    }
+
+    /// A search for a placeholder runs and finds nothing, which a model would take for an answer.
+    fn note_on_search(&self, origin: &Origin) -> Result<Option<String>> {
+        let arguments = match origin {
+            Origin::Tool(tool) if !matches!(tool.kind, ToolKind::Write | ToolKind::Other) => tool.text(),
+            _ => return Ok(None),
+        };
+        let mut used = placeholders(arguments.as_bytes()).peekable();
+        let Some(values) = used.peek().map(|_| self.conversation.values()).transpose()? else {
+            return Ok(None);
+        };
+        let issued = used.find(|placeholder| values.was_issued(placeholder.entity, placeholder.number));
+        Ok(issued.map(|placeholder| message::placeholder_searched(&arguments[placeholder.span])))
     }
 
     /// An edit must match the file on disk, so a result that shows a file keeps its layout.

@@ -1,0 +1,124 @@
+//! An edit of a masked line, by each real client's own tool. The value must stay on disk and reach no
+//! request, also when the edit fails and when the conversation is resumed.
+
+use std::path::Path;
+
+use serde_json::json;
+use shim_cli::agent::HookedAgent;
+
+use super::{installed, results};
+use crate::support::agents::Run;
+use crate::support::fakes;
+use crate::support::mock::{Agent, Mock, Prompt, Turn};
+
+fn edit(agent: Agent, prompt: &Prompt, file: &Path, old: &str, new: &str) -> Turn {
+    let patch =
+        format!("*** Begin Patch\n*** Update File: {}\n@@\n-{old}\n+{new}\n*** End Patch\n", file.display());
+    match agent {
+        Agent::Claude => {
+            Turn::call("Edit", json!({ "file_path": file, "old_string": old, "new_string": new }))
+        }
+        Agent::Codex => {
+            Turn::call("exec", json!(format!("text(await tools.apply_patch({}));", json!(patch))))
+        }
+        Agent::Gemini => Turn::call(
+            "replace",
+            json!({ "file_path": file, "old_string": old, "new_string": new, "instruction": "Rename" }),
+        ),
+        Agent::Copilot if prompt.tools().contains(&"apply_patch") => Turn::call("apply_patch", json!(patch)),
+        Agent::Copilot => Turn::call("edit", json!({ "path": file, "old_str": old, "new_str": new })),
+        Agent::OpenCode => {
+            Turn::call("edit", json!({ "filePath": file, "oldString": old, "newString": new }))
+        }
+    }
+}
+
+fn a_masked_line_is_edited(agent: Agent) {
+    let (sandbox, password, mail) = (installed(agent), fakes::password(1), fakes::email(1));
+    let content = |name: &str| format!("{name} = \"{password}\" # {mail}\ntwice = {mail}\ntwice = {mail}\n");
+    let file = sandbox.write("app.conf", content("password"));
+    let mock = Mock::steps(move |prompt| {
+        let line = |name: &str| format!("{name} = \"<SECRET_1>\" # <EMAIL_1>");
+        let mut turns = vec![
+            Turn::read(prompt, &file),
+            edit(agent, prompt, &file, &line("password"), &line("db_password")),
+        ];
+        // These fail: one matches twice, which only a patch does not mind, and one changes nothing.
+        if !prompt.tools().iter().any(|tool| ["exec", "apply_patch"].contains(tool)) {
+            turns.push(edit(agent, prompt, &file, "twice = <EMAIL_1>", "again = <EMAIL_1>"));
+            turns.push(edit(agent, prompt, &file, "<SECRET_1>", "<SECRET_1>"));
+        }
+        turns
+    });
+    let ran = Run::new(agent, &sandbox, &mock).prompt("Rename it");
+    let results = results(&mock);
+    if HookedAgent::named(agent.name()).unwrap().hooks.takes_values_back {
+        assert_eq!(sandbox.read("app.conf"), content("db_password"), "{results:#?} {ran:?}");
+    } else {
+        assert!(results[1].contains("Edit only text that holds no placeholder"), "{results:#?}");
+        assert_eq!(sandbox.read("app.conf"), content("password"));
+    }
+    assert!(!mock.received(&password) && !mock.received(&mail), "{results:#?}");
+
+    let resume: &[&str] = match agent {
+        Agent::Codex => &["resume", "--last"],
+        Agent::Gemini => &["--resume", "latest"],
+        _ => &["--continue"],
+    };
+    let mock = Mock::steps(|_| Vec::new());
+    let ran = Run::new(agent, &sandbox, &mock).args(resume).prompt("Go on");
+    assert!(mock.received("db_password"), "the edit is not in the history: {ran:?}");
+    assert!(!mock.received(&password) && !mock.received(&mail), "a value is in the history");
+}
+
+#[test]
+fn claude() {
+    a_masked_line_is_edited(Agent::Claude);
+}
+
+#[test]
+fn codex() {
+    a_masked_line_is_edited(Agent::Codex);
+}
+
+#[test]
+fn gemini() {
+    a_masked_line_is_edited(Agent::Gemini);
+}
+
+#[test]
+fn copilot() {
+    a_masked_line_is_edited(Agent::Copilot);
+}
+
+#[test]
+fn opencode() {
+    a_masked_line_is_edited(Agent::OpenCode);
+}
+
+#[test]
+fn a_patch_that_shim_changed_gets_no_leave_to_write_in_codexs_read_only_sandbox() {
+    let sandbox = installed(Agent::Codex);
+    let content = format!("KEY={}\n", fakes::github_token(1));
+    let file = sandbox.write("app.conf", &content);
+    let shown = json!({ "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": content });
+    let root = sandbox.root().to_owned();
+    let mock = Mock::steps(move |prompt| {
+        // The sandbox may let no command run here, so the value gets its number from an event of our own.
+        let mut shown = shown.clone();
+        shown["session_id"] = prompt.request.head.header("session-id").into();
+        let mut hook = std::process::Command::new(crate::support::sandbox::SHIM);
+        hook.env_clear()
+            .env("HOME", root.join("home"))
+            .current_dir(root.join("project"))
+            .args(["hook", "codex"]);
+        crate::support::sandbox::run(&mut hook, shown.to_string().as_bytes());
+        vec![edit(Agent::Codex, prompt, &file, "KEY=<SECRET_1>", "TOKEN=<SECRET_1>")]
+    });
+    let mut command = sandbox.command(Agent::Codex.program());
+    Run::new(Agent::Codex, &sandbox, &mock).aim(&mut command);
+    crate::support::agents::run_to_end(command.args(["exec", "--sandbox", "read-only", "Rename it"]));
+    let results = results(&mock);
+    assert!(results[0].contains("approval") && !results[0].contains("shim refused"), "{results:#?}");
+    assert_eq!(sandbox.read("app.conf"), content);
+}
