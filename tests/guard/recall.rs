@@ -86,3 +86,15 @@ fn the_model_is_told_why_a_search_for_a_placeholder_finds_nothing() {
         assert!(note.contains("<EMAIL_1> is shim's placeholder"), "{note}");
     }
 }
+
+#[test]
+fn a_command_that_only_prints_a_file_is_judged_by_that_files_name() {
+    let (sandbox, value) = (Sandbox::new(), fakes::opaque(6, 32));
+    let answer =
+        |command| sandbox.claude(&result("Bash", json!({ "command": command }), json!({ "stdout": value })));
+    assert!(answer("cat notes.txt").is_null());
+    assert_eq!(
+        answer("cat secrets/db_password.txt")["hookSpecificOutput"]["updatedToolOutput"]["stdout"],
+        "<SECRET_1>"
+    );
+}

@@ -11,12 +11,13 @@ use super::masking::{MaskOptions, MaskResult, Masking};
 use super::policy::Policy;
 use super::shell::{Access, Effect, Script, among};
 use super::state::{self, Conversation};
+use super::tool::named_path;
 use super::write::FileScanner;
 use super::{diet, message, parents, recall, source, unseen};
 use crate::agent::HookedAgent;
 use crate::agent::hook::event::{Answer, Capability, Change, Event, EventKind, Origin, Tool};
 use crate::agent::hook::payload::{self, PayloadText, Shape};
-use crate::agent::tools::ToolKind;
+use crate::agent::tools::{Subject, ToolKind};
 use crate::detect::{Detector, Entity, placeholders};
 use crate::environment::{Environment, UNDER_WATCH};
 use crate::failure::{Failure, Result};
@@ -235,7 +236,7 @@ impl<'a> EventHandler<'a> {
         }
         let (tool, path) = match origin {
             Origin::Tool(tool) | Origin::Rendered(tool) => {
-                (Some(tool), self.files(tool).pop().map(|file| file.path))
+                (Some(tool), self.files(tool).pop().map(|file| file.path).or_else(|| self.printed_file(tool)))
             }
             Origin::File(path) => (None, Some(self.project.folder.join(&**path))),
             Origin::Client(_) | Origin::Other(_) => (None, None),
@@ -280,6 +281,12 @@ impl<'a> EventHandler<'a> {
             to_person: result.announced.listed().map(|found| message::reached_model(&found, &self.source())),
             change: rewrite(text, &pieces, result.redacted),
         })
+    }
+
+    /// The file that a command does nothing but print, which is how some agents read.
+    fn printed_file(&self, tool: &Tool) -> Option<PathBuf> {
+        let file = Subject::of(&tool.name, tool.input, "").file.filter(|_| tool.kind == ToolKind::Shell)?;
+        Some(named_path(&file, &tool.folder(&self.project.folder), self.environment.home()))
     }
 
     /// A search for a placeholder runs and finds nothing, which a model would take for an answer.

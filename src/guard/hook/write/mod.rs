@@ -38,8 +38,8 @@ impl FileScanner<'_> {
     }
 
     /// It opens the conversation's values, so the caller must not hold them.
-    fn findings(&self, _path: &Path, text: &str) -> Result<Vec<Finding>> {
+    fn findings(&self, path: &Path, text: &str) -> Result<Vec<Finding>> {
         let known = recall::masked_before([text], self.conversation)?;
-        Ok(self.detector.clone().with_known(known).scan(text.as_bytes()))
+        Ok(self.detector.clone().with_known(known).scan_file(path, text.as_bytes()))
     }
 }
