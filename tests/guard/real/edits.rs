@@ -58,7 +58,13 @@ fn a_masked_line_is_edited(agent: Agent) {
         assert!(results[1].contains("Edit only text that holds no placeholder"), "{results:#?}");
         assert_eq!(sandbox.read("app.conf"), content("password"));
     }
-    assert!(!mock.received(&password) && !mock.received(&mail), "{results:#?}");
+    let assert_no_value = |mock: &Mock| {
+        for text in mock.requests().iter().map(|request| request.text()) {
+            let place = text.find(&password).or(text.find(&mail));
+            assert_eq!(place.map(|at| &text[text.floor_char_boundary(at.saturating_sub(300))..at]), None);
+        }
+    };
+    assert_no_value(&mock);
 
     let resume: &[&str] = match agent {
         Agent::Codex => &["resume", "--last"],
@@ -68,7 +74,7 @@ fn a_masked_line_is_edited(agent: Agent) {
     let mock = Mock::steps(|_| Vec::new());
     let ran = Run::new(agent, &sandbox, &mock).args(resume).prompt("Go on");
     assert!(mock.received("db_password"), "the edit is not in the history: {ran:?}");
-    assert!(!mock.received(&password) && !mock.received(&mail), "a value is in the history");
+    assert_no_value(&mock);
 }
 
 #[test]

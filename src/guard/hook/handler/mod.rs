@@ -270,7 +270,7 @@ impl<'a> EventHandler<'a> {
         if result.masked.has_personal_data() {
             let shown = tool.into_iter().flat_map(|tool| Vec::from_iter(self.script(tool).effects()));
             let shown = shown.filter(|effect| effect.access == Access::Show).map(|effect| effect.path);
-            shown.chain(path).for_each(|file| self.conversation.note_source(&file, &detector));
+            shown.chain(path).for_each(|file| self.conversation.note_source(&file, &self.project.scrubber()));
         }
         let masked =
             result.masked.listed().map(|found| message::masked_result(&found, capability, self.agent));

@@ -24,6 +24,7 @@ pub use values::{Hash, Values};
 use crate::detect::{Detector, Entities};
 use crate::failure::Result;
 use crate::files;
+use crate::label::Scrubber;
 use crate::record::store::Store;
 use crate::record::store::hooks::{open_shared, unwritable};
 
@@ -111,9 +112,11 @@ impl Conversation {
     }
 
     /// A path that holds a value is not kept. A failure only means that a later write is refused.
-    pub fn note_source(&self, path: &Path, detector: &Detector) {
+    pub fn note_source(&self, path: &Path, scrubber: &Scrubber) {
         let line = format!("{}\n", path.display());
-        if detector.scan(line.as_bytes()).is_empty() && !self.sources().iter().any(|known| known == path) {
+        if *scrubber.label(line.trim_end()) == *line.trim_end()
+            && !self.sources().iter().any(|known| known == path)
+        {
             let _ = open_shared(&self.file("sources")).and_then(|mut file| file.write_all(line.as_bytes()));
         }
     }
