@@ -177,7 +177,7 @@ fn copilot() {
         format!(
             "{}\n{{\"modifiedPrompt\":\"<SECRET_1>\\n\\n{}\"}}",
             r#"{"type":"progress","message":"shim masked 1 SECRET in your prompt."}"#,
-            note()
+            warning()
         )
     );
     assert_eq!(
@@ -187,7 +187,7 @@ fn copilot() {
         ),
         format!(
             r#"{{"modifiedResult":{{"resultType":"success","textResultForLlm":"<SECRET_1>\n\n{}"}}}}"#,
-            note()
+            warning()
         )
     );
     assert_eq!(

@@ -68,7 +68,8 @@ pub static HOOKS: HookSupport = HookSupport {
         has_imports: true,
         ..Unseen::NOTHING
     },
-    takes_values_back: true,
+    // Copilot CLI 1.0.102 sends the model its call as the hook changed it.
+    takes_values_back: false,
     remarks: &[],
     project_variable: None,
     layout: Layout {

@@ -9,9 +9,9 @@ use shim_cli::agent::HookedAgent;
 use super::{installed, results};
 use crate::support::agents::Run;
 use crate::support::fakes;
-use crate::support::mock::{Agent, Mock, Prompt, Turn};
+use crate::support::mock::{Agent, Mock, Turn};
 
-fn edit(agent: Agent, prompt: &Prompt, file: &Path, old: &str, new: &str) -> Turn {
+fn edit(agent: Agent, file: &Path, old: &str, new: &str) -> Turn {
     let patch =
         format!("*** Begin Patch\n*** Update File: {}\n@@\n-{old}\n+{new}\n*** End Patch\n", file.display());
     match agent {
@@ -25,7 +25,6 @@ fn edit(agent: Agent, prompt: &Prompt, file: &Path, old: &str, new: &str) -> Tur
             "replace",
             json!({ "file_path": file, "old_string": old, "new_string": new, "instruction": "Rename" }),
         ),
-        Agent::Copilot if prompt.tools().contains(&"apply_patch") => Turn::call("apply_patch", json!(patch)),
         Agent::Copilot => Turn::call("edit", json!({ "path": file, "old_str": old, "new_str": new })),
         Agent::OpenCode => {
             Turn::call("edit", json!({ "filePath": file, "oldString": old, "newString": new }))
@@ -39,14 +38,12 @@ fn a_masked_line_is_edited(agent: Agent) {
     let file = sandbox.write("app.conf", content("password"));
     let mock = Mock::steps(move |prompt| {
         let line = |name: &str| format!("{name} = \"<SECRET_1>\" # <EMAIL_1>");
-        let mut turns = vec![
-            Turn::read(prompt, &file),
-            edit(agent, prompt, &file, &line("password"), &line("db_password")),
-        ];
+        let mut turns =
+            vec![Turn::read(prompt, &file), edit(agent, &file, &line("password"), &line("db_password"))];
         // These fail: one matches twice, which only a patch does not mind, and one changes nothing.
-        if !prompt.tools().iter().any(|tool| ["exec", "apply_patch"].contains(tool)) {
-            turns.push(edit(agent, prompt, &file, "twice = <EMAIL_1>", "again = <EMAIL_1>"));
-            turns.push(edit(agent, prompt, &file, "<SECRET_1>", "<SECRET_1>"));
+        if agent != Agent::Codex {
+            turns.push(edit(agent, &file, "twice = <EMAIL_1>", "again = <EMAIL_1>"));
+            turns.push(edit(agent, &file, "<SECRET_1>", "<SECRET_1>"));
         }
         turns
     });
@@ -119,7 +116,7 @@ fn a_patch_that_shim_changed_gets_no_leave_to_write_in_codexs_read_only_sandbox(
             .current_dir(root.join("project"))
             .args(["hook", "codex"]);
         crate::support::sandbox::run(&mut hook, shown.to_string().as_bytes());
-        vec![edit(Agent::Codex, prompt, &file, "KEY=<SECRET_1>", "TOKEN=<SECRET_1>")]
+        vec![edit(Agent::Codex, &file, "KEY=<SECRET_1>", "TOKEN=<SECRET_1>")]
     });
     let mut command = sandbox.command(Agent::Codex.program());
     Run::new(Agent::Codex, &sandbox, &mock).aim(&mut command);
