@@ -120,7 +120,10 @@ impl Detector {
         }
         let mut found = self.conclude(text, found);
         if !found.is_empty() && file_name::is_test(path, &self.root) {
-            found.retain(|finding| !secret::is_made_up(finding, text));
+            found.retain(|finding| match finding.entity {
+                Entity::Email => !personal::is_made_up_address(&text[finding.span.clone()]),
+                _ => !secret::is_made_up(finding, text),
+            });
         }
         found
     }

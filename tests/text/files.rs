@@ -81,6 +81,13 @@ fn a_made_up_password_passes_only_in_a_test_and_a_likely_one_nowhere() {
 }
 
 #[test]
+fn a_made_up_address_passes_only_in_a_test() {
+    let text = format!("editor@email.com no@no.no alice@example.org {}", fakes::email(1));
+    assert_eq!(values("tests/views.py", &text), ["alice@example.org", &fakes::email(1)]);
+    assert_eq!(values("app/views.py", &text).len(), 4);
+}
+
+#[test]
 fn reserved_names_and_numbers_are_found_and_known_as_such() {
     let verdicts = |text: &str| -> Vec<_> {
         let found = Detector::default().scan(text.as_bytes());

@@ -98,6 +98,15 @@ fn names_someone(local: &[u8], domain: &[u8]) -> bool {
     !is_robot && !is_stand_in && !is_algorithm
 }
 
+/// `editor@email.com` or `no@no.no`. Someone may own it, but in a test it was made up.
+pub fn is_made_up_address(address: &[u8]) -> bool {
+    let mut parts = address.split(|&byte| byte == b'@');
+    let (local, domain) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let label = domain.split(|&byte| byte == b'.').next().unwrap_or_default();
+    // A reserved name is still reported, as it is everywhere.
+    label != b"example" && (STAND_IN_DOMAINS.has(label) || label == local)
+}
+
 /// `scheme://user@host` and `user@host:path` name an account on a machine.
 fn is_login(text: &[u8], start: usize, end: usize) -> bool {
     let before = line_behind(text, start, MAX_LOCAL * 2);

@@ -14,6 +14,7 @@ use super::bytes::{ALNUM, DIGIT, LETTER, next_where};
 use super::rule::General;
 use super::words::{WordList, words_backwards, words_before};
 use super::{Entities, Entity, Finding};
+pub use email::is_made_up_address;
 use number::Number;
 pub use reserved::is_reserved;
 
