@@ -112,6 +112,13 @@ pub fn decode(text: &[u8]) -> Vec<u8> {
     bytes
 }
 
+/// What `base64` makes of a value, with and without a line break after it, and what `base64 -d` makes of it.
+pub fn base64_forms(value: &[u8]) -> Vec<Vec<u8>> {
+    let encoded = [value, &[value, b"\n"].concat()].map(|bytes| encode(bytes).into_bytes());
+    let decoded = STANDARD.decode(value).ok().map(|bytes| bytes.trim_ascii().to_vec());
+    encoded.into_iter().chain(decoded.filter(|bytes| bytes.iter().all(u8::is_ascii_graphic))).collect()
+}
+
 pub fn encode(bytes: &[u8]) -> String {
     STANDARD.encode(bytes)
 }

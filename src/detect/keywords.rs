@@ -7,7 +7,7 @@ use super::placeholder::placeholder_at;
 
 /// Parts of the words for credentials, of the commands of `secret::command`, and of the headings of
 /// `table`. Some lack their first letters (`nnect`), so that what they start with is rare in code.
-const KEYWORDS: [&str; 84] = [
+const KEYWORDS: [&str; 96] = [
     "sig",
     "gnature",
     "_pat",
@@ -85,6 +85,18 @@ const KEYWORDS: [&str; 84] = [
     "pdo(",
     "net use",
     "7z ",
+    "uelize",
+    "btoa",
+    "ftp(",
+    "ruser",
+    "bcrypt",
+    "509cert",
+    "wallet",
+    "gnwith",
+    "rdp ",
+    "acacs",
+    "isakmp",
+    "dius-s",
     FOREIGN_PASSWORDS[0],
     FOREIGN_PASSWORDS[1],
     FOREIGN_PASSWORDS[2],

@@ -31,6 +31,7 @@ use strum::VariantArray;
 
 pub use canonical::canonical;
 pub use custom::{Custom, CustomEntry, MAX_CUSTOM_PATTERNS};
+pub use encoded::base64_forms;
 pub use entity::{Entities, Entity, Severity, UnknownEntity};
 pub use escapes::unescaped;
 pub use file_name::is_key_store;

@@ -113,6 +113,13 @@ fn a_write_that_cannot_be_done_safely_is_refused_and_quotes_no_value() {
 }
 
 #[test]
+fn a_word_that_is_also_the_password_may_be_written_elsewhere() {
+    let sandbox = having_read("DB_PASSWORD=tulips\n");
+    let ran = run_with(&sandbox, &write("app.conf", "DB_PASSWORD=<SECRET_1>\nHOST=tulips\n"));
+    assert_eq!(ran["content"], "DB_PASSWORD=tulips\nHOST=tulips\n");
+}
+
+#[test]
 fn a_patch_gets_its_values_in_each_kind_of_line() {
     let (key, mail) = (fakes::github_token(1), fakes::email(1));
     let sandbox = having_read(&format!("OWNER={mail}\nKEY={key}\n"));

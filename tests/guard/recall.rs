@@ -1,5 +1,6 @@
 //! What was found once stays known.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::guard::events::{call, result};
@@ -18,6 +19,40 @@ fn a_credential_that_was_masked_is_masked_again_with_no_name_beside_it() {
     assert_eq!(sandbox.seen(&other), other);
     for file in sandbox.state_files() {
         assert!(!String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(&password));
+    }
+}
+
+#[test]
+fn a_credential_is_masked_again_whatever_touches_it() {
+    for password in [fakes::opaque(1, 12), format!("{}@.#/!7", fakes::opaque(2, 8))] {
+        let sandbox = Sandbox::new();
+        sandbox.seen(&format!(r#"{{"password":"{password}"}}"#));
+        for shape in
+            ["+{}", "-p{}", "X={}", "f.txt:3:{}", "a\\n{}\\n", "**{}**", "│{}│", "{}ada", "u:{}@h", "{}^M$"]
+        {
+            assert_eq!(sandbox.seen(&shape.replace("{}", &password)), shape.replace("{}", "<SECRET_1>"));
+        }
+        assert!(!sandbox.seen(&format!("\x1b[31m{password}\x1b[0m")).contains(&password));
+    }
+}
+
+#[test]
+fn a_credential_is_masked_again_out_of_its_url_or_string_and_into_or_out_of_base64() {
+    let [first, second, third] = [1, 2, 3].map(|seed| fakes::opaque(seed, 14));
+    let encoded = |text: &str| BASE64_STANDARD.encode(text);
+    for (named, bare) in [
+        (format!("postgres://app:{first}@db/shop"), first.clone()),
+        (format!("postgres://app:p%40{first}@db/shop"), format!("p@{first}")),
+        (format!("postgres://app:p%40{first}@db/shop"), format!("p%40{first}")),
+        (format!(r#"{{"password": "a\"b\\K{first}"}}"#), format!(r#"a"b\K{first}"#)),
+        (format!("password: {second}"), encoded(&second)),
+        (format!("password: {second}"), encoded(&format!("{second}\n"))),
+        (format!("kind: Secret\ndata:\n  password: {}\n", encoded(&third)), third.clone()),
+    ] {
+        let sandbox = Sandbox::new();
+        assert_eq!(sandbox.seen(&bare), bare);
+        sandbox.seen(&named);
+        assert!(sandbox.seen(&bare).starts_with("<SECRET_"), "{named}");
     }
 }
 

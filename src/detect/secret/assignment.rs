@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::judge::{Form, MAX_TYPED, is_credential};
 use super::literal::{self, MAX_TYPE, Value, bare, element, on_next_line, quoted, string};
 use super::name::{Strength, strength};
-use super::pair;
 use super::randomness::looks_random;
+use super::{pair, raw_bytes};
 use crate::detect::Finding;
 use crate::detect::bytes::{
     ALNUM, BLANK, ByteSet, Cursor, DIGIT, LETTER, QUOTE, SPACE, TOKEN, WORD, ahead, behind, contains,
@@ -64,7 +64,10 @@ pub fn find(text: &[u8], span: &Range<usize>, found: &mut Vec<Finding>) {
             let parts = std::iter::successors(Some(first), |part| literal::continuation(text, part.end));
             found.extend(parts.map(|span| Finding::new(General::Assignment, span)));
         }
-        None => pair::find(text, span, strength, found),
+        None => match raw_bytes::after_name(name.after, strength) {
+            Some(span) => found.push(Finding::new(General::Assignment, span)),
+            None => pair::find(text, span, strength, found),
+        },
     }
 }
 
@@ -193,7 +196,11 @@ impl<'a> Name<'a> {
             && self.written().contains(&b'.')
             && number_end > cursor.at
             && self.text.get(number_end) == Some(&b':');
-        if in_resource_name || is_place {
+        // OpenSSL's lists of ciphers have `:!PSK:` and `:DHE-PSK:` among their members.
+        let is_cipher = is_colon
+            && self.written().ends_with(b"PSK")
+            && (self.before().ends_with(b"!") || contains(self.line_before(), "AES"));
+        if in_resource_name || is_place || is_cipher {
             return None;
         }
         cursor.eat_any(&["** ", " !!str", "</b>", "</strong>", " <string>"]);
@@ -370,7 +377,8 @@ impl<'a> Name<'a> {
         }
         let (span, _) = self.bare_value(cursor, Form::Loose)?;
         let value = &self.text[span.clone()];
-        let ends_line = Cursor { text: self.text, at: span.end }.at_line_end();
+        let ends_statement = is_directive && self.text.get(span.end) == Some(&b';');
+        let ends_line = Cursor { text: self.text, at: span.end + usize::from(ends_statement) }.at_line_end();
         // In the middle of a sentence, `password SHA-256` is two words.
         let stands_out = has_verb || ends_line || self.is_flag() || looks_random(value) && value.len() >= 10;
         (is_certain || stands_out).then_some((span, if is_certain { Form::Quoted } else { Form::Loose }))

@@ -10,7 +10,7 @@ use super::judge::{Form, MAX_TYPED, is_credential};
 use super::literal::{bare, quoted};
 use super::name::Strength;
 use crate::detect::Finding;
-use crate::detect::bytes::{ByteSet, Cursor, QUOTE, ahead, contains, line_behind};
+use crate::detect::bytes::{ByteSet, Cursor, QUOTE, ahead, contains, line_ahead, line_behind};
 use crate::detect::rule::General;
 use crate::detect::words::Lower;
 
@@ -21,6 +21,9 @@ const ARGUMENTS: &str = r"(?:[^\n|;&]|\\\r?\n)*?";
 const FLAGS: &str = r#" +(?:-[ne]+ +|["']?%s(?:\\n)?["']? +)?"#;
 const VALUE: &str = r#"("[^"\n]+"|'[^'\n]+'|[^\s"'`;|&-][^\s"'`;|&]*)"#;
 const STRING: &str = r#"(?:"[^"\n]*"|'[^'\n]*')"#;
+
+/// What a phrase needs when a string such as `"user:password"` comes straight after its name.
+const LOGIN_STRING: &str = ":";
 
 struct Phrase {
     /// How the name that starts the phrase ends, in lower case.
@@ -41,7 +44,7 @@ const fn phrase(
     Phrase { names, needs, pattern, form }
 }
 
-const PHRASES: [Phrase; 31] = [
+const PHRASES: [Phrase; 38] = [
     phrase(
         &["curl", "curl.exe"],
         "-u",
@@ -52,7 +55,7 @@ const PHRASES: [Phrase; 31] = [
     phrase(&["mysql", "mysqldump", "mysqladmin", "mariadb"], " -p", r"<args>\s-p<value>", Form::Quoted),
     phrase(&["sshpass"], "-p", r"\s+-p\s*<value>", Form::Quoted),
     phrase(
-        &["login", "mongo", "mongosh", "mongodump", "mongorestore"],
+        &["login", "mongo", "mongosh", "mongodump", "mongorestore", "-keychain"],
         " -p ",
         r" <args>\B-p +<value>",
         Form::Quoted,
@@ -69,7 +72,12 @@ const PHRASES: [Phrase; 31] = [
     phrase(&["password"], " FOR ", r" +FOR +\S+ *= *(?:PASSWORD\()?(<string>)", Form::Quoted),
     phrase(&["login", "credentials", "creds"], " / ", r":? +[\w.@-]+ / <value>", Form::Loose),
     phrase(&["createhmac"], "(", r"\(\s*<string>\s*,\s*(<string>)", Form::Loose),
-    phrase(&["hmac.new", "aes.new"], "(", r"\(\s*b?(<string>)", Form::Loose),
+    phrase(
+        &["hmac.new", "aes.new", "cookieparser", "bcrypt.hash", "bcrypt.hashsync", "bcrypt.hashpw"],
+        "(",
+        r"\(\s*b?(<string>)",
+        Form::Loose,
+    ),
     phrase(&["aes.encrypt", "aes.decrypt"], "(", r"\(\s*[\w$.]+\s*,\s*(<string>)", Form::Loose),
     phrase(&["smbclient"], "%", r#"<args>\s(?:-U|--user)[ =]*["']?[^\s%]+%([^\s"']+)"#, Form::Quoted),
     phrase(&["lftp"], "-u", r#"<args>\s-u *["']?[^\s,]+,([^\s"']+)"#, Form::Quoted),
@@ -78,6 +86,28 @@ const PHRASES: [Phrase; 31] = [
         "_",
         r" +(?:add_user|change_password|authenticate_user) +\S+ +<value>",
         Form::Quoted,
+    ),
+    phrase(&["snmpwalk", "snmpget", "snmpset"], " -c ", r"<args>\s-c +<value>", Form::Loose),
+    phrase(
+        &["tacacs-server", "radius-server", "isakmp"],
+        " key ",
+        r"<args>\skey +(?:\d +)?<value>",
+        Form::Loose,
+    ),
+    phrase(&["freerdp"], " /p:", r"<args>\s/p:<value>", Form::Quoted),
+    phrase(&["wallet"], "0x", r#"\(\s*["'](0x[0-9a-fA-F]{64})["']"#, Form::Quoted),
+    phrase(
+        &["signwith", "x509certificate2", "keystore.load", "set_access_token"],
+        "(",
+        r"\(\s*(?:<string>|[\w$.]+)\s*,\s*(<string>)",
+        Form::Loose,
+    ),
+    phrase(&["auth", "btoa"], LOGIN_STRING, r#" *[=:(] *["'][\w.@-]+:([^\s"':/]+)["']"#, Form::Loose),
+    phrase(
+        &["echo", "printf"],
+        "base64",
+        r#"<flags>["']?[\w.@-]+:([^\s"':/]+)["']? *\| *base64"#,
+        Form::Loose,
     ),
     phrase(&["snmp-server"], "community", r" +community +<value>", Form::Quoted),
     phrase(
@@ -124,9 +154,12 @@ const PHRASES: [Phrase; 31] = [
             "connection",
             "mysqli",
             "pdo",
+            "sequelize",
+            "ftp",
+            "create_superuser",
         ],
         ",",
-        r"\s*=?\s*[(\[]\s*(?:(?:<string>|[\w$.]+)\s*,\s*)?<string>\s*,\s*(<string>)\s*[,)\]]",
+        r"\s*=?\s*[(\[]\s*(?:(?:<string>|[\w$.]+)\s*,\s*(?:\d+\s*,\s*)?)?<string>\s*,\s*(<string>)\s*[,)\]]",
         Form::Loose,
     ),
 ];
@@ -176,6 +209,10 @@ fn after_user_flag(text: &[u8], flag: &Range<usize>) -> Option<Range<usize>> {
 
 impl Phrase {
     fn could_follow(&self, rest: &[u8]) -> bool {
+        if self.needs == LOGIN_STRING {
+            return QUOTE.any(ahead(rest, 0, " = '".len()))
+                && contains(line_ahead(rest, 1, MAX_TYPED), self.needs);
+        }
         if self.needs != "," {
             return memchr::memmem::find(rest, self.needs.as_bytes()).is_some();
         }

@@ -18,6 +18,7 @@ mod name;
 mod pair;
 mod private_key;
 mod randomness;
+mod raw_bytes;
 mod stand_in;
 mod url;
 mod vendor_name;

@@ -51,7 +51,7 @@ static SECRET_KINDS: WordList = WordList::new(
 static WORDING: WordList = WordList::new(
     "invalid incorrect wrong bad missing empty weak forgot forgotten reset change update show hide toggle enter \
      confirm repeat retype is has use no need needs require requires ask err error msg label lbl btn icon title \
-     field input type event action route url attr prop header param key hashed encrypted",
+     field input type event action route url attr prop header param hashed encrypted",
 );
 
 pub fn strength(name: &[u8]) -> Option<Strength> {
@@ -79,6 +79,10 @@ pub fn strength(name: &[u8]) -> Option<Strength> {
             }
             if strength == Strength::Hint && ceiling < Strength::Password && !is_key_or_token(word) {
                 return None;
+            }
+            // `KEY_PASSWORD` names a field as often as it unlocks a key, so plain words do not count.
+            if words.clone().take(4).any(|word| word.eq_ignore_ascii_case(b"key")) {
+                ceiling = ceiling.min(Strength::Secret);
             }
             let is_wording = strength >= Strength::Secret && words.take(4).any(|word| WORDING.has(word));
             return Some(strength.min(if is_wording { Strength::Token.min(ceiling) } else { ceiling }));

@@ -209,7 +209,12 @@ impl Masking<'_> {
             }
         }
         if hides && state.met.insert(hash) {
-            state.lengths.extend(recall::remember(entity, &value, &mut state.values));
+            state.lengths.extend(recall::remember(
+                entity,
+                &value,
+                &text[finding.span.clone()],
+                &mut state.values,
+            ));
             let counts = if treatment.action == Action::Mask {
                 &mut state.result.masked
             } else {

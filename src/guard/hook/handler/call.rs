@@ -24,8 +24,8 @@ struct Call<'a> {
     files: &'a [Effect],
     changes: Vec<FileChange>,
     detector: &'a Detector,
-    /// shim has put values back into its arguments.
-    is_restored: bool,
+    /// Its arguments as the model wrote them, if shim has put values back into them.
+    typed: Option<String>,
 }
 
 /// The cause for the record, and the reason for the model.
@@ -43,6 +43,7 @@ impl EventHandler<'_> {
             Ok(restored) => restored,
             Err(obstacle) => return Ok(self.refuse(not_restored(&obstacle))),
         };
+        let typed = restored.is_some().then(|| tool.text());
         let document = restored.as_ref().map(|json| Document::parse(json.as_bytes()));
         let document = document.transpose().map_err(|cause| malformed(&cause))?;
         let tool = &Tool { input: document.as_ref().map_or(tool.input, Document::root), ..tool.clone() };
@@ -52,7 +53,7 @@ impl EventHandler<'_> {
             files: &files,
             changes: FileChange::all(tool, &files, &self.project.folder, self.environment.home()),
             detector: &detector,
-            is_restored: restored.is_some(),
+            typed,
         };
         let mut answer = match capability {
             Capability::GuardWrites => {
@@ -166,13 +167,15 @@ impl EventHandler<'_> {
         let scanner = FileScanner { detector: call.detector, conversation: &self.conversation };
         for change in call.changes.iter().filter(|_| self.keeps_credentials_from_model()) {
             // The client's own error would quote the text that it could not place, values and all.
-            if call.is_restored && (change.after.is_none() || change.is_ambiguous) {
+            if call.typed.is_some() && (change.after.is_none() || change.is_ambiguous) {
                 return Ok(Some(not_restored(&Obstacle::NoMatch)));
             }
             if let Some((entity, line)) = change.unseen_value_lost(&scanner, &self.project)? {
                 return Ok(Some(("unseen-value", message::unseen_value(entity, line))));
             }
-            if call.is_restored && change.lays_a_credential_bare(&scanner)? {
+            if let Some(typed) = &call.typed
+                && change.lays_a_credential_bare(&scanner, typed)?
+            {
                 return Ok(Some(not_restored(&Obstacle::Exposed)));
             }
         }

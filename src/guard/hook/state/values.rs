@@ -178,6 +178,7 @@ impl Values {
         self.entry(hash).1 & STRETCH != 0
     }
 
+    /// For a stretch of a credential, or the whole of one in another form. Neither has a number.
     pub fn note_stretch(&mut self, hash: Hash) {
         self.raise(hash, STRETCH);
     }

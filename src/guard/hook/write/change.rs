@@ -100,14 +100,15 @@ impl FileChange {
         others.filter_map(|file| text_on_disk(&file)).any(|held| held.contains(text))
     }
 
-    /// Whether a credential of the file would stand somewhere new that a later read does not mask.
-    pub fn lays_a_credential_bare(&self, scanner: &FileScanner) -> Result<bool> {
+    /// Whether a credential of the file would stand somewhere new that a later read does not mask. A word that
+    /// the model `typed` itself, such as the name of a host, gives nothing away by also being the password.
+    pub fn lays_a_credential_bare(&self, scanner: &FileScanner, typed: &str) -> Result<bool> {
         let Some(after) = &self.after else { return Ok(false) };
         let (found_before, found_after) =
             (scanner.findings(&self.path, &self.before)?, scanner.findings(&self.path, after)?);
         let credentials = found_before.iter().filter(|finding| finding.entity.is_credential());
         let texts: HashSet<_> = credentials.map(|finding| &self.before[finding.span.clone()]).collect();
-        Ok(texts.into_iter().any(|text| {
+        Ok(texts.into_iter().filter(|text| !typed.contains(text)).any(|text| {
             times_bare(text, after, &found_after) > times_bare(text, &self.before, &found_before)
         }))
     }
