@@ -149,3 +149,19 @@ fn what_is_enabled_and_what_has_broken_can_be_asked() {
     machine.enable_and_remove_shim(&[]);
     assert!(problems().unwrap().ends_with("which is gone, so nothing is measured. Run shim enable."));
 }
+
+#[test]
+fn the_status_line_is_refreshed_at_the_users_interval_or_else_at_shims() {
+    for (own, seconds) in [
+        (json!({}), 5),
+        (json!({ "statusLine": { "type": "command", "command": OWN_LINE } }), 5),
+        (json!({ "statusLine": { "type": "command", "command": OWN_LINE, "refreshInterval": 60 } }), 60),
+    ] {
+        let machine = Machine::new();
+        machine.sandbox.write(CLAUDE, own.to_string());
+        machine.change(&["enable", "claude", "--statusline"]);
+        assert_eq!(machine.json(CLAUDE)["statusLine"]["refreshInterval"], seconds);
+        machine.change(&["disable"]);
+        assert_eq!(machine.sandbox.read(CLAUDE), own.to_string());
+    }
+}

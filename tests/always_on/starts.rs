@@ -155,3 +155,24 @@ fn a_pipe_gets_the_clients_own_output_and_code_and_an_idle_start_leaves_no_run()
     let ran = run(&mut machine.command(&launcher), b"{}\n");
     assert_eq!((ran.code, &*ran.stdout, &*ran.stderr, machine.runs()), (7, "{}\n", "", 1));
 }
+
+#[cfg(feature = "real-clients")]
+#[test]
+fn zsh_may_forbid_unset_variables() {
+    let machine = Machine::new();
+    machine.sandbox.write("~/.zshrc", "setopt nounset\n");
+    machine.enable();
+    let ran = machine.assert_measured(|| machine.typed("zsh", "claude; echo $precmd_functions"));
+    assert!(ran.stdout.contains("__shim_refresh") && !ran.stderr.contains("not set"), "{ran:?}");
+}
+
+#[test]
+fn a_wrapper_that_finds_a_link_to_the_launcher_does_not_loop() {
+    let machine = Machine::new();
+    machine.enable();
+    let search = r#"[ -z "$HAS_SEARCHED" ] || exit 9; export HAS_SEARCHED=1; exec link/claude "$@""#;
+    machine.script("searches/claude", search);
+    std::fs::create_dir(machine.sandbox.path("link")).unwrap();
+    symlink(machine.sandbox.path(LAUNCHER), machine.sandbox.path("link/claude")).unwrap();
+    machine.assert_measured(|| machine.typed("bash", "PATH=$PWD/searches:$PWD/link:$PATH; claude"));
+}

@@ -12,6 +12,11 @@ use crate::failure::{Code, Failure, Result};
 use crate::setup::{keys, quoted};
 
 const COMMAND: &str = "command";
+/// Without this key the line is drawn only after a reply, when the last request may not yet be inspected.
+const REFRESH: &str = "refreshInterval";
+const REFRESH_SECONDS: u64 = 5;
+/// Ends a command that runs the user's own line, if the interval beside it is not theirs.
+const ADDED_REFRESH: &str = " # shim added refreshInterval";
 
 pub(super) fn edit(client: Client, launcher: &Launcher, edits: &mut Edits) -> Result<()> {
     let (shim, gates) = (edits.scripts.shim, edits.scripts.gates);
@@ -36,12 +41,17 @@ pub(super) fn edit(client: Client, launcher: &Launcher, edits: &mut Edits) -> Re
     }
     if let Some(line) = launcher.status_line.as_ref().filter(|_| edits.receipt.choice.status_line) {
         let file = path(client, line.file, edits);
-        match keys::settings(&mut edits.draft, &file)?[line.key][COMMAND].as_str() {
+        let settings = keys::settings(&mut edits.draft, &file)?;
+        match settings[line.key][COMMAND].as_str() {
+            Some(theirs) if settings[line.key][REFRESH].is_null() => {
+                edits.set(&file, &[line.key, COMMAND], status_command(shim, Some(theirs)) + ADDED_REFRESH)?;
+                edits.set(&file, &[line.key, REFRESH], REFRESH_SECONDS)?;
+            }
             Some(theirs) => edits.set(&file, &[line.key, COMMAND], status_command(shim, Some(theirs)))?,
             None => edits.set(
                 &file,
                 &[line.key],
-                json!({ "type": COMMAND, COMMAND: status_command(shim, None) }),
+                json!({ "type": COMMAND, COMMAND: status_command(shim, None), REFRESH: REFRESH_SECONDS }),
             )?,
         }
     }
@@ -67,6 +77,11 @@ pub(super) fn remove_leftovers(edits: &mut Edits) -> Result<()> {
             let file = path(client, line.file, edits);
             let settings = keys::settings(&mut edits.draft, &file).unwrap_or_default();
             let command = settings[line.key][COMMAND].as_str().unwrap_or_default();
+            let unmarked = command.strip_suffix(ADDED_REFRESH);
+            if unmarked.is_some() && settings[line.key][REFRESH] == REFRESH_SECONDS {
+                keys::remove(&mut edits.draft, &file, &[line.key, REFRESH])?;
+            }
+            let command = unmarked.unwrap_or(command);
             let words = shlex::split(command).unwrap_or_default();
             let Some(shim) = words.get(3) else { continue };
             let theirs = words.iter().skip_while(|word| *word != "--after").nth(1).map(String::as_str);

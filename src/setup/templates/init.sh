@@ -50,7 +50,7 @@ for __shim_name in @PROGRAMS@; do
 done
 
 if [ -n "${ZSH_VERSION-}" ]; then
-    eval 'precmd_functions=(${precmd_functions:#__shim_refresh} __shim_refresh)'
+    eval 'typeset -ga precmd_functions; precmd_functions=(${precmd_functions:#__shim_refresh} __shim_refresh)'
 else
     case ${PROMPT_COMMAND-} in
         *__shim_refresh*) ;;

@@ -10,14 +10,16 @@ calls_us() {
     return 1
 }
 
-shim_rest=$PATH: shim_path=
+shim_rest=$PATH: shim_path= shim_is_linked=
 while [ -n "$shim_rest" ]; do
     shim_folder=${shim_rest%%:*} shim_rest=${shim_rest#*:}
-    [ "$shim_folder" -ef @LAUNCHERS@ ] || shim_path=$shim_path:$shim_folder
+    [ "$shim_folder" -ef @LAUNCHERS@ ] && continue
+    shim_path=$shim_path:$shim_folder
+    [ "$shim_folder/@NAME@" -ef "$0" ] && shim_is_linked=1
 done
 PATH=${shim_path#:}
 
-shim_rest=$PATH: shim_client=
+shim_rest=$PATH: shim_client= shim_last_tried=
 while [ -n "$shim_rest" ] && [ -z "$shim_client" ]; do
     shim_folder=${shim_rest%%:*} shim_rest=${shim_rest#*:}
     shim_file=${shim_folder:-.}/@NAME@
@@ -28,8 +30,12 @@ while [ -n "$shim_rest" ] && [ -z "$shim_client" ]; do
         export SHIM_PASSED="${SHIM_PASSED-}:$shim_file"
         exec "$shim_file" "$@"
     fi
+    # A link to this script stays on PATH, where a wrapper may find it. So try the next program then.
+    case ${SHIM_TRIED-}: in *":$shim_file:"*) shim_last_tried=$shim_file && continue ;; esac
+    [ -z "$shim_is_linked" ] || export SHIM_TRIED="${SHIM_TRIED-}:$shim_file"
     shim_client=$shim_file
 done
+[ -n "$shim_client" ] || shim_client=$shim_last_tried
 [ -n "$shim_client" ] || shim_client=@ALIASED@
 if ! [ -x "$shim_client" ]; then
     echo '@NAME@: command not found' >&2
