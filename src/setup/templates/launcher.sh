@@ -33,6 +33,8 @@ while [ -n "$shim_rest" ] && [ -z "$shim_client" ]; do
     # A link to this script stays on PATH, where a wrapper may find it. So try the next program then.
     case ${SHIM_TRIED-}: in *":$shim_file:"*) shim_last_tried=$shim_file && continue ;; esac
     [ -z "$shim_is_linked" ] || export SHIM_TRIED="${SHIM_TRIED-}:$shim_file"
+    # The run that was begun for that wrapper watches this program too.
+    if [ -n "$shim_last_tried" ] && [ -n "${SHIM_WATCH-}" ]; then exec "$shim_file" "$@"; fi
     shim_client=$shim_file
 done
 [ -n "$shim_client" ] || shim_client=$shim_last_tried
