@@ -34,7 +34,7 @@ fn main() {
 fn source_code(bytes: usize) -> String {
     let sample = [
         include_str!("../../src/setup/jsonc.rs"),
-        include_str!("../../src/guard/hook/handler.rs"),
+        include_str!("../../src/guard/hook/handler/mod.rs"),
         include_str!("../../LICENSE"),
     ]
     .concat();
