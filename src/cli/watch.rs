@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Keep no record of this run
     #[arg(long)]
     no_save: bool,
+    /// Name the run, for shim report --by tag
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    tag: Option<String>,
     /// Also measure this host, host:port or base URL
     #[arg(long, value_name = "NAME", value_parser = gateway)]
     host: Vec<String>,
@@ -131,7 +134,11 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let journal =
         Arc::new(if arguments.no_save { Journal::in_memory(id) } else { Journal::create(&runs.store, id) });
     let limit = arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, runs.prices.clone())));
-    let recording = Recording { limit: limit.clone(), ..meter.recording(project, &command, journal.clone()) };
+    let recording = Recording {
+        limit: limit.clone(),
+        tag: arguments.tag.clone(),
+        ..meter.recording(project, &command, journal.clone())
+    };
     let exit = meter.watch(launched, recording)?;
 
     let run = journal.read()?;

@@ -57,6 +57,12 @@ pub struct Start {
     /// The program's name, without its folder or its arguments.
     pub program: Label,
     pub project: Label,
+    /// From `shim watch --tag`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<Label>,
+    /// Whose run it is. Absent in one's own runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<Label>,
 }
 
 impl Start {

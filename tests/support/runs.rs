@@ -45,6 +45,7 @@ impl StoredRun<'_> {
             client: Some("claude".into()),
             program: "claude".into(),
             project: label(self.project),
+            ..Start::default()
         }));
         let mut before = 0;
         for number in 1..=self.requests {

@@ -10,6 +10,7 @@ mod parts;
 mod repeats;
 mod resumed;
 mod sizes;
+mod turns;
 mod values;
 mod whole;
 
@@ -18,6 +19,7 @@ pub use cache::Miss;
 pub use culprit::Culprit;
 pub use parts::Part;
 pub use repeats::Repeat;
+pub use turns::turns;
 pub use values::{Channel, Journey, Verdict};
 pub use whole::whole_conversation;
 

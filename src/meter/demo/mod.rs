@@ -46,6 +46,7 @@ pub fn run() -> Result<Run> {
     let setup = Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), None);
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
     let recording = Recording {
+        tag: None,
         setup,
         program: "Made-up agent".to_owned(),
         journal: journal.clone(),

@@ -60,6 +60,7 @@ pub struct Meter {
 pub struct Recording {
     pub setup: Setup,
     pub program: String,
+    pub tag: Option<String>,
     pub journal: Arc<Journal>,
     pub limit: Option<Arc<SpendLimit>>,
     /// `--block secret`.
@@ -104,7 +105,14 @@ impl Meter {
         let mut setup = Setup::new(project, command.client);
         // An agent that prints its variables sends our token, which is worth nothing after the run.
         setup.detector = setup.detector.with_exempt(self.listener.token());
-        Recording { setup, program: command.program(), journal, limit: None, blocks_secrets: false }
+        Recording {
+            setup,
+            program: command.program(),
+            tag: None,
+            journal,
+            limit: None,
+            blocks_secrets: false,
+        }
     }
 
     /// Has the run begin with the child's first connection, for a child that may wait long for work.
@@ -204,7 +212,7 @@ impl Meter {
         observe: impl Fn(&Entry) + Send + Sync + 'static,
         client: impl AsyncFnOnce(&Gaps) -> Exit,
     ) -> Result<Stopped> {
-        let Recording { setup, program, journal, limit, blocks_secrets } = recording;
+        let Recording { setup, program, tag, journal, limit, blocks_secrets } = recording;
         let (agent, project) = (setup.client.map(|client| client.id().into()), setup.main_folder.clone());
         let calls = limit.as_ref().map(|limit| limit.calls.clone()).unwrap_or_default();
         let gate = limit.clone().map(|limit| limit as Arc<dyn Gate>);
@@ -216,7 +224,15 @@ impl Meter {
         };
         let catalog = Catalog::new(setup, Box::new(sink));
         let (program, project) = (catalog.label(&program), catalog.path_label(&project));
-        catalog.record(Entry::Start(Start { at: self.began_at, client: agent, program, project }));
+        let tag = tag.map(|tag| catalog.label(&tag));
+        catalog.record(Entry::Start(Start {
+            at: self.began_at,
+            client: agent,
+            program,
+            project,
+            tag,
+            user: None,
+        }));
         let (inspector, tap) = Inspector::start(catalog.clone(), calls).map_err(proxy_failed)?;
         let screen = blocks_secrets.then(|| Arc::new(SecretBlock::new(catalog.clone())) as Arc<dyn Screen>);
         let metering =
