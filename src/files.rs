@@ -2,7 +2,7 @@
 //! With `launch`, this is the only place for calls that only POSIX has.
 
 use std::fs::{self, DirBuilder, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 
 /// Creates `path` and its missing parents with mode 0700.
@@ -73,6 +73,15 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 pub fn read_small(path: &Path, limit: u64) -> Option<String> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= limit)?;
     read_text(path).ok()
+}
+
+/// The last `limit` bytes of a file that is not empty.
+pub fn tail(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    let length = path.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?.len();
+    let (mut file, mut bytes) = (fs::File::open(path).ok()?, Vec::new());
+    file.seek(io::SeekFrom::Start(length.saturating_sub(limit))).ok()?;
+    file.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 /// `path` as seen from `cwd`, without `.` and `..`. Links are not followed.

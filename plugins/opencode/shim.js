@@ -142,7 +142,8 @@ export const Shim = async ({ directory, client }) => {
     /** @type {(call: Call, output?: { output?: string, content?: AnyPart[], metadata?: Metadata }) => Promise<void>} */
     "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
       // The metadata is stored with the call, so a resumed conversation has them too.
-      if (output && written.has(callID)) output.metadata = { ...output.metadata, written: written.get(callID) };
+      if (output && written.has(callID))
+        output.metadata = { ...output.metadata, written: written.get(callID) };
       /** @type {Slot[]} */
       const blocks = (output?.content ?? []).map((block) => [block.resource ?? block, "text"]);
       const about = { stands_for: "tool.execute.after", tool_name: tool, tool_input: args };

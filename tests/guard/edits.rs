@@ -134,6 +134,11 @@ fn a_patch_gets_its_values_in_each_kind_of_line() {
         patch(&format!(" OWNER={mail}\n-KEY={key}\n+TOKEN={key}"))
     );
     assert_eq!(answer("-KEY=<SECRET_1>\n+KEY=")["permissionDecision"], "deny");
+
+    let mut reviewed = call("apply_patch", json!({ "command": patch("-KEY=<SECRET_1>\n+TOKEN=<SECRET_1>") }));
+    let turns = r#"{"approvals_reviewer":"user"} {"approvals_reviewer":"auto_review"}"#;
+    reviewed["transcript_path"] = json!(sandbox.write("~/rollout.jsonl", turns));
+    assert!(sandbox.hook("codex", &reviewed).contains("Edit only text that holds no placeholder"));
 }
 
 #[test]

@@ -9,6 +9,8 @@ const UNREACHABLE =
   `shim could not inspect this, so it was withheld: ${SHIM} is missing or failed. ` +
   "Install shim and run `shim doctor claude`, or remove its plugin.";
 
+const ASK_PERSON = { decision: "ask", reason: "This edit holds a value that shim keeps from every model." };
+
 /** Where a prompt comes from when a person typed it. */
 const TYPED = ["composer", "bridge", "sdk", "unclassified"];
 /** Rows in the client's own words, which hold the account's address. Only credentials are masked there. */
@@ -53,7 +55,8 @@ type Events = {
   "prompt.submit": Prompt;
   "command.run": { args: string; origin: { kind: string } };
   "skill.prompt": { skill: string; text: string };
-  "tool.call": { tool: string };
+  "tool.call": { tool: string; tool_use_id?: string };
+  "tool.judge": { tool_use_id: string };
 };
 type Hook<E> = ($: Engine, e: E, next: ((e: E) => Promise<object>) & { called?: boolean }) => unknown;
 type On = <N extends keyof Events>(
@@ -61,10 +64,18 @@ type On = <N extends keyof Events>(
   ...rest: [hook: Hook<Events[N]>] | [matcher: object, hook: Hook<Events[N]>]
 ) => { catch(hook: Hook<Events[N]>): void };
 
-type Answer<Changed = string[]> = { changed?: Changed; refusal?: string; to_model?: string; to_person?: string };
+type Answer<Changed = string[]> = {
+  changed?: Changed;
+  refusal?: string;
+  to_model?: string;
+  to_person?: string;
+};
 
 /** The arguments of the calls whose results are still to come, which name the file that was read. */
 const calls = new Map<string | undefined, unknown>();
+
+/** The calls that hold a value which shim put back. */
+const restored = new Set<string | undefined>();
 
 /** Processes of shim's that wait for an event. One is listed only between events, so answers cannot cross. */
 const idle: unknown[] = [];
@@ -92,7 +103,12 @@ async function fromNewProcess($: Engine, event: string): Promise<string> {
   return ran.stdout;
 }
 
-async function ask<Changed = string[]>($: Engine, kind: string, texts: string[], about: object): Promise<Answer<Changed>> {
+async function ask<Changed = string[]>(
+  $: Engine,
+  kind: string,
+  texts: string[],
+  about: object,
+): Promise<Answer<Changed>> {
   const event = JSON.stringify({
     hook_event_name: `shim.${kind}`,
     session_id: await $.session.id(),
@@ -190,8 +206,14 @@ export function register(on: On) {
     const about = { stands_for: "PreToolUse", tool_name: e.tool, tool_input: e };
     // No command hook runs before Read, which is called too often to start a process for.
     const { refusal, changed } = await ask<typeof e>($, e.tool === "Read" ? "call" : "write", [], about);
+    if (changed) restored.add(e.tool_use_id);
     return refusal ? { deny: refusal } : next(changed ?? e);
   }).catch((_$, e, next) => (next.called ? next(e) : { deny: UNREACHABLE }));
+
+  // Auto mode would show such a call to its classifier, which is a model.
+  on("tool.judge", (_$, e, next) => (restored.has(e.tool_use_id) ? ASK_PERSON : next(e))).catch(
+    () => ASK_PERSON,
+  );
 
   on("session.append", async ($, e, next) => {
     for (const block of e.message.content) {

@@ -7,7 +7,10 @@ use crate::agent::tools::ToolKind;
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
         ("UserPromptSubmit", |input| input.prompt(Capability::Refuse)),
-        ("PreToolUse", |input| input.call(Capability::Rewrite)),
+        // Auto mode's classifier is shown a call as it was changed. Only the module can keep a call from it.
+        ("PreToolUse", |input| {
+            input.reviewed_call(Capability::Rewrite, input.get("permission_mode").is("auto"))
+        }),
         ("PostToolUse", |input| match input.tool().kind {
             // The result of an edit holds the whole file, which the model never gets.
             ToolKind::Write => None,

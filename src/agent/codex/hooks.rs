@@ -1,14 +1,26 @@
 //! Codex's hooks. If an answer has a field that Codex does not know, it fails the hook and sends the raw text.
 
+use memchr::memmem;
+
 use crate::agent::hook::prelude::*;
+use crate::agent::tools::ToolKind;
 
 /// The most that Codex gives its last event.
 const END_SECONDS: u64 = 3;
 
+/// Several full contexts.
+const MAX_TURN_BYTES: u64 = 16 << 20;
+
 pub static HOOKS: HookSupport = HookSupport {
     events: &[
         ("UserPromptSubmit", |input| input.prompt(Capability::Refuse)),
-        ("PreToolUse", |input| input.call(Capability::Refuse)),
+        ("PreToolUse", |input| {
+            let is_write = input.tool().kind == ToolKind::Write;
+            input.reviewed_call(
+                Capability::Refuse,
+                is_write && has_model_reviewer(&input.get("transcript_path").str()),
+            )
+        }),
         ("PostToolUse", |input| input.result(input.get("tool_response"), Capability::Replace)),
         ("Stop", |input| Some(EventKind::Stop { reply: input.get("last_assistant_message") })),
         ("SessionEnd", |_| Some(EventKind::End)),
@@ -66,6 +78,13 @@ pub static HOOKS: HookSupport = HookSupport {
         choices: &["/hooks/state"],
     },
 };
+
+/// No event says who approves calls, but the transcript does at the start of each turn.
+fn has_model_reviewer(transcript: &str) -> bool {
+    const KEY: &[u8] = br#""approvals_reviewer":""#;
+    let lines = crate::files::tail(transcript.as_ref(), MAX_TURN_BYTES).unwrap_or_default();
+    memmem::rfind(&lines, KEY).is_some_and(|at| !lines[at + KEY.len()..].starts_with(br#"user""#))
+}
 
 fn answer(event: &Event, answer: Answer) -> String {
     let fields = match answer.change {

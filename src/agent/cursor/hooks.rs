@@ -10,10 +10,10 @@ pub static HOOKS: HookSupport = HookSupport {
             let origin = Origin::File(input.get("file_path").str());
             Some(EventKind::Inbound { origin, text: input.get("content"), capability: Capability::Refuse })
         }),
-        ("preToolUse", |input| {
+        ("preToolUse", |input| match input.tool().kind {
             // A read has a hook of its own, and no hook sees what a search found.
-            let result_is_hidden = input.tool().kind == ToolKind::Search;
-            Some(EventKind::Call { tool: input.tool(), capability: Capability::Refuse, result_is_hidden })
+            ToolKind::Search => input.blind_call(Capability::Refuse),
+            _ => input.call(Capability::Refuse),
         }),
         ("postToolUse", |input| {
             let is_mcp = input.tool().kind == ToolKind::Mcp;

@@ -21,7 +21,8 @@ pub enum EventKind<'a> {
     /// What a person typed. From byte `attached_at` on, it is files that the client pasted in.
     Prompt { text: Value<'a>, attached_at: Option<usize>, capability: Capability },
     /// `capability` is for the arguments. If no hook will see the result, the file to be read is scanned first.
-    Call { tool: Tool<'a>, capability: Capability, result_is_hidden: bool },
+    /// If a model may review the call for approval, it would see any value that is put back into it.
+    Call { tool: Tool<'a>, capability: Capability, result_is_hidden: bool, has_model_reviewer: bool },
     /// Text on its way to the model that nobody typed.
     Inbound { origin: Origin<'a>, text: Value<'a>, capability: Capability },
     /// The end of a turn.

@@ -94,7 +94,21 @@ impl<'a> Input<'a> {
     }
 
     pub fn call(self, capability: Capability) -> Option<EventKind<'a>> {
-        Some(EventKind::Call { tool: self.tool(), capability, result_is_hidden: false })
+        self.reviewed_call(capability, false)
+    }
+
+    pub fn reviewed_call(self, capability: Capability, has_model_reviewer: bool) -> Option<EventKind<'a>> {
+        Some(EventKind::Call { tool: self.tool(), capability, result_is_hidden: false, has_model_reviewer })
+    }
+
+    /// A call whose result no hook will see.
+    pub fn blind_call(self, capability: Capability) -> Option<EventKind<'a>> {
+        Some(EventKind::Call {
+            tool: self.tool(),
+            capability,
+            result_is_hidden: true,
+            has_model_reviewer: false,
+        })
     }
 
     pub fn result(self, text: Value<'a>, capability: Capability) -> Option<EventKind<'a>> {

@@ -7,13 +7,7 @@ pub static HOOKS: HookSupport = HookSupport {
     events: &[
         ("UserPromptSubmit", |input| input.prompt(Capability::Refuse)),
         // What `read_file` read reaches the next hook as an empty string.
-        ("PreToolUse", |input| {
-            Some(EventKind::Call {
-                tool: input.tool(),
-                capability: Capability::Refuse,
-                result_is_hidden: true,
-            })
-        }),
+        ("PreToolUse", |input| input.blind_call(Capability::Refuse)),
         ("PostToolUse", |input| input.result(input.get("tool_response"), Capability::Nothing)),
         ("Stop", |_| Some(EventKind::Stop { reply: Default::default() })),
     ],

@@ -111,8 +111,8 @@ pub fn self_protection(harm: &str) -> String {
     format!("shim refused this call, which {harm}. Only the user may do that: ask them.")
 }
 
-pub fn placeholder_write(placeholder: &str, agent: HookedAgent) -> String {
-    let advice = if agent.hooks.takes_values_back {
+pub fn placeholder_write(placeholder: &str, puts_values_back: bool) -> String {
+    let advice = if puts_values_back {
         "and shim puts its value back only when an edit or write tool changes the file that holds it. Use such a tool there"
     } else {
         "and nothing puts the real value back in its place. Edit only text that holds no placeholder"

@@ -125,3 +125,24 @@ fn a_patch_that_shim_changed_gets_no_leave_to_write_in_codexs_read_only_sandbox(
     assert!(results[0].contains("approval") && !results[0].contains("shim refused"), "{results:#?}");
     assert_eq!(sandbox.read("app.conf"), content);
 }
+
+#[test]
+fn claude_codes_classifier_is_never_shown_a_value_that_was_put_back() {
+    let (sandbox, key) = (installed(Agent::Claude), fakes::github_token(1));
+    // Auto mode has its classifier judge a write to this file.
+    let file = sandbox.write(".npmrc", format!("KEY={key}\n"));
+    let mock = Mock::steps(move |prompt| {
+        let write = Turn::call("Write", json!({ "file_path": file, "content": "TOKEN=<SECRET_1>\n" }));
+        vec![Turn::read(prompt, &file), write]
+    });
+    let run = || {
+        let mut command = sandbox.command(Agent::Claude.program());
+        Run::new(Agent::Claude, &sandbox, &mock).aim(&mut command);
+        crate::support::agents::run_to_end(command.args(["--permission-mode", "auto", "-p", "Rename it"]));
+    };
+    run();
+    std::fs::remove_dir_all(sandbox.path("~/.claude/skills")).unwrap();
+    run();
+    assert!(mock.received("TOKEN=<SECRET_1>") && !mock.received(&key));
+    assert_eq!(sandbox.read(".npmrc"), format!("KEY={key}\n"));
+}

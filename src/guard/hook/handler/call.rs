@@ -1,7 +1,7 @@
 //! Decides a tool call: values are put back into it, then it is judged for what it does and what it carries.
 
 use super::{EventHandler, rewrite, shape};
-use crate::agent::hook::event::{Answer, Capability, Change, Tool};
+use crate::agent::hook::event::{Answer, Capability, Change, EventKind, Tool};
 use crate::agent::hook::payload::{self, PayloadText};
 use crate::agent::tools::ToolKind;
 use crate::detect::Detector;
@@ -67,13 +67,18 @@ impl EventHandler<'_> {
         Ok(answer)
     }
 
+    fn puts_values_back(&self) -> bool {
+        self.agent.hooks.takes_values_back
+            && !matches!(self.event.kind, EventKind::Call { has_model_reviewer: true, .. })
+    }
+
     fn restored(
         &self,
         tool: &Tool,
         files: &[Effect],
         detector: &Detector,
     ) -> Result<std::result::Result<Option<String>, Obstacle>> {
-        if tool.kind != ToolKind::Write || !self.agent.hooks.takes_values_back {
+        if tool.kind != ToolKind::Write || !self.puts_values_back() {
             return Ok(Ok(None));
         }
         let scanner = FileScanner { detector, conversation: &self.conversation };
@@ -162,7 +167,10 @@ impl EventHandler<'_> {
         if let Some(placeholder) =
             write::placeholder_used(call.tool, &call.script, call.files, call.detector, values)?
         {
-            return Ok(Some(("placeholder-write", message::placeholder_write(&placeholder, self.agent))));
+            return Ok(Some((
+                "placeholder-write",
+                message::placeholder_write(&placeholder, self.puts_values_back()),
+            )));
         }
         let scanner = FileScanner { detector: call.detector, conversation: &self.conversation };
         for change in call.changes.iter().filter(|_| self.keeps_credentials_from_model()) {

@@ -90,7 +90,7 @@ impl<'a> EventHandler<'a> {
             EventKind::Prompt { text, attached_at, capability } => {
                 self.prompt(*text, *attached_at, *capability)
             }
-            EventKind::Call { tool, capability, result_is_hidden } => {
+            EventKind::Call { tool, capability, result_is_hidden, .. } => {
                 self.call(tool, *capability, *result_is_hidden)
             }
             EventKind::Inbound { origin, text, capability } => self.inbound(origin, *text, *capability),

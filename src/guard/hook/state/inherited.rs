@@ -1,8 +1,6 @@
 //! The placeholders that a forked conversation inherits, as its transcript shows them.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use memchr::memmem;
@@ -20,7 +18,7 @@ const MAX_NOTE_BYTES: usize = 256;
 /// The highest number of each entity that shim told the model it had masked, or `None` while
 /// there is no transcript. Without such a note, a placeholder is just text.
 pub fn highest(transcript: &Path, is_text: impl Fn(Entity, u32) -> bool) -> Option<BTreeMap<Entity, u32>> {
-    let bytes = tail(transcript)?;
+    let bytes = crate::files::tail(transcript, MAX_BYTES)?;
     let mut highest = BTreeMap::new();
     for start in memmem::find_iter(&bytes, MASKED) {
         let note = &bytes[start + MASKED.len()..];
@@ -35,12 +33,4 @@ pub fn highest(transcript: &Path, is_text: impl Fn(Entity, u32) -> bool) -> Opti
         }
     }
     Some(highest)
-}
-
-fn tail(path: &Path) -> Option<Vec<u8>> {
-    let length = path.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?.len();
-    let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(length.saturating_sub(MAX_BYTES))).ok()?;
-    file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
 }
