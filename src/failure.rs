@@ -20,6 +20,7 @@ pub struct Failure {
 #[serde(into = "&'static str")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
+    AdviceNotFound,
     AllowlistInvalid,
     ClientSettingsChanged,
     ClientSettingsConflict,
@@ -40,6 +41,7 @@ pub enum Code {
     GitFailed,
     GitUnavailable,
     InvalidDate,
+    ModelUnpriced,
     NotAProject,
     NotARepository,
     NothingToRun,
@@ -47,6 +49,7 @@ pub enum Code {
     OptionsConflict,
     OutputFailed,
     Panic,
+    PartNotFound,
     PathUnreadable,
     PolicyMissing,
     PricesInvalid,

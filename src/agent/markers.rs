@@ -18,7 +18,7 @@ pub struct Piece<'a> {
     pub server: Option<&'a str>,
     /// The path of the attached file whose text comes next.
     pub announces: Option<String>,
-    /// The skill or slash command whose text it is.
+    /// The skill or slash command whose text it is, or whose entry in the list of skills.
     pub skill: Option<&'a str>,
 }
 
@@ -177,6 +177,9 @@ impl<'a> Reader<'a> {
             }
             self.stretch = Some(stretch);
         }
+        if let Some(list) = self.stretch.as_mut().filter(|open| open.piece.kind == PartKind::Skills) {
+            list.piece.skill = listed_skill(line, list.piece.skill);
+        }
         let unclaimed = if self.wrapper_end.is_some() && self.plain == PartKind::Prompt {
             PartKind::Reminder
         } else {
@@ -212,6 +215,15 @@ fn marker<'a>(line: &'a str, context: &Context) -> Option<Stretch<'a>> {
         return Some(Stretch::of(PartKind::Skills, Until::After("</available_skills>")));
     }
     super::all().find_map(|agent| (agent.phrases.marker)(line, context))
+}
+
+/// The skill that a line of the list is about. An entry is `- name: description`, and may go on for lines.
+fn listed_skill<'a>(line: &'a str, earlier: Option<&'a str>) -> Option<&'a str> {
+    let Some(entry) = line.strip_prefix("- ") else {
+        return earlier.filter(|_| !line.starts_with(['#', '<']));
+    };
+    let name = entry.split_once(": ").map_or(entry, |(name, _)| name);
+    Some(name).filter(|name| is_name(name) && !name.contains(char::is_uppercase))
 }
 
 /// What follows a marker is stored as a name, so it must be a file's and not a sentence.
@@ -286,8 +298,10 @@ mod tests {
         let text = "tools:\nWebFetch\nmcp__jira__a\nmcp__jira__b\n\nagents\nThe following skills are available:\n\n- one\nmore\n- two\n\ndate";
         assert_eq!(
             outline(PartKind::Reminder, text),
-            ["Reminder", "McpServer jira", "Reminder", "Skills", "Reminder"]
+            ["Reminder", "McpServer jira", "Reminder", "Skills", "Skills", "Skills", "Reminder"]
         );
+        let skills = Vec::from_iter(split(PartKind::Reminder, text).iter().filter_map(|piece| piece.skill));
+        assert_eq!(skills, ["one", "two"]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ pub mod conversations;
 mod copilot;
 mod cursor;
 pub mod editors;
+pub mod fixes;
 mod gemini;
 pub mod hook;
 pub mod identity;
@@ -57,6 +58,8 @@ pub struct Agent {
     pub conversations: Option<conversations::Conversations>,
     /// `None` for an agent that shim only watches.
     pub hooks: Option<&'static hook::HookSupport>,
+    /// `None` if no setting is known to remove waste from its requests.
+    pub fixes: Option<&'static fixes::Fixes>,
     /// `None` if `shim audit` cannot read its past conversations.
     pub transcripts: Option<transcript::Transcripts>,
 }

@@ -59,7 +59,7 @@ fn holds(names: &str, tool: &str) -> bool {
 }
 
 /// The kind of a tool that some agent has built in.
-fn built_in(tool: &str) -> Option<ToolKind> {
+pub fn built_in(tool: &str) -> Option<ToolKind> {
     super::all().find_map(|agent| agent.tools.kind(tool))
 }
 
@@ -160,6 +160,11 @@ impl Subject {
         let program = (1..=MAX_PROGRAMS).contains(&programs.len()).then(|| programs.join(" + "));
         Self { files, program, ..Self::default() }
     }
+}
+
+/// The tools that a call's script calls in turn. `None` if the tool takes no script.
+pub fn called_by_script(tool: &str, text: &str) -> Option<Vec<String>> {
+    (tool == "exec").then(|| super::codex::script::tools(text))
 }
 
 /// The task that a call may hand to a subagent, and the name of the subagent that it asks for.

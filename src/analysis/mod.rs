@@ -1,5 +1,6 @@
-//! Everything that reads records: sizes, cache misses, prices, reports and the audit of transcripts.
+//! Everything that reads records: sizes, cache misses, prices, reports, advice and the audit of transcripts.
 
+pub mod advice;
 pub mod audit;
 pub mod coverage;
 pub mod gates;

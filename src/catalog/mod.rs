@@ -236,6 +236,7 @@ impl Catalog {
             server: server.map(|server| self.label(server)),
             file: pending.file.as_deref().map(|file| self.path_label(Path::new(file))),
             files: pending.files.iter().map(|file| self.path_label(Path::new(file))).collect(),
+            inner_tools: pending.inner_tools.iter().map(|tool| self.label(tool)).collect(),
             program: label(&pending.program),
             skill: label(&pending.skill),
             next_skill: label(&pending.next_skill),

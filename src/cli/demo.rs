@@ -7,11 +7,14 @@ use serde::Serialize;
 use super::demo_hooks;
 use super::output::{self, Exit, Format, Level, Status};
 use super::runs::Report;
-use crate::agent::HookedAgent;
+use crate::agent::fixes::{Destination, Fixes, Setting};
+use crate::agent::{Client, HookedAgent};
+use crate::analysis::advice::{Period, Settings};
 use crate::analysis::pricing::Prices;
-use crate::analysis::report::{Summary, ValueRow, text};
+use crate::analysis::report::{AdviceReport, Summary, ValueRow, text};
 use crate::environment::Environment;
 use crate::failure::Result;
+use crate::meter::demo;
 
 const NOTICE: &str = "This traffic is made up. It went through the real proxy, and nothing was saved.";
 
@@ -33,21 +36,41 @@ struct Document<'a> {
     #[serde(flatten)]
     report: &'a Report,
     values: &'a [ValueRow],
+    /// On a month of such runs.
+    advise: &'a AdviceReport,
+}
+
+/// The demo reads none of the user's files.
+struct UsualFiles;
+
+impl Settings for UsualFiles {
+    fn destination(&self, client: Client, _: Option<&str>, _: &[Setting]) -> Destination {
+        let shown = client.agent().fixes.map(Fixes::usual_user_file).unwrap_or_default();
+        Destination::File { path: shown.clone().into(), shown }
+    }
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     if let Some(client) = arguments.client {
         return demo_hooks::run(client, arguments.format, environment);
     }
-    let report =
-        Report { summary: Summary::of(&crate::meter::demo::run()?, &Prices::built_in(), None), hooks: None };
-    let mut text =
-        format!("{NOTICE}\n\n{}\n$ shim compare\n{}", report.text(), text::compare(&report.summary));
+    let (run, prices) = (demo::run()?, Prices::built_in());
+    let report = Report { summary: Summary::of(&run, &prices, None), hooks: None };
+    let mut period = Period::new(None, Vec::new(), &prices);
+    demo::month(&run).try_for_each(|run| period.add(&run))?;
+    let month = AdviceReport::of(&period, &UsualFiles, false, &[])?;
+    let mut text = format!(
+        "{NOTICE}\n\n$ shim advise\n{}\n$ shim report\n{}\n$ shim compare\n{}",
+        text::advice(&month, "Last 30 days"),
+        report.text(),
+        text::compare(&report.summary)
+    );
     if let Some(path) = &arguments.html {
         report.write_html(path)?;
         text += &format!("\n{}", output::status_line(Level::Pass, &format!("Wrote {}.", path.display())));
     }
-    let document = Document { notice: NOTICE, report: &report, values: &report.summary.values.rows };
+    let document =
+        Document { notice: NOTICE, report: &report, values: &report.summary.values.rows, advise: &month };
     arguments.format.print("demo", Status::Ok, &document, || text)?;
     Ok(Exit::Fine)
 }

@@ -1,10 +1,10 @@
 //! What `enable` and `disable` share: showing the plan, asking, applying it and saying what now holds.
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::hook_change::{ChangeStatus, described};
-use super::output::{Exit, Format, Level, Status, confirm, print, status_line};
+use super::hook_change::{ChangeStatus, described, files};
+use super::output::{Exit, Format, Level, Status, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::setup::always_on::{Choice, Proposal};
@@ -45,21 +45,10 @@ impl Change {
         if options.format == Format::Text {
             print(&self.preview(options.dry_run, environment))?;
         }
-        let action = if plan.is_empty() {
-            ChangeStatus::Unchanged
-        } else if options.dry_run {
-            ChangeStatus::Preview
-        } else if confirm("Go ahead?", options.yes, options.format)? {
-            plan.apply()?;
-            ChangeStatus::Changed
-        } else {
-            return print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| Exit::Notable);
+        let Some(action) = ChangeStatus::after(plan, options.dry_run, options.yes, options.format)? else {
+            return Ok(Exit::Notable);
         };
-        let files = plan
-            .steps
-            .iter()
-            .map(|step| json!({ "action": step.verb(), "path": step.path().to_string_lossy() }));
-        let document = Document { action, choice: &self.choice, editors, files: files.collect(), warnings };
+        let document = Document { action, choice: &self.choice, editors, files: files(plan), warnings };
         options.format.print(self.command, Status::Ok, &document, || self.lines(action))?;
         Ok(Exit::Fine)
     }

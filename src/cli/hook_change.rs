@@ -51,6 +51,29 @@ pub(super) enum ChangeStatus {
     Preview,
 }
 
+impl ChangeStatus {
+    /// Asks, and applies the plan. `None` if the person declined, which they are told.
+    pub(super) fn after(plan: &Plan, is_dry_run: bool, yes: bool, format: Format) -> Result<Option<Self>> {
+        if plan.is_empty() {
+            Ok(Some(Self::Unchanged))
+        } else if is_dry_run {
+            Ok(Some(Self::Preview))
+        } else if confirm("Go ahead?", yes, format)? {
+            plan.apply().map(|()| Some(Self::Changed))
+        } else {
+            print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| None)
+        }
+    }
+}
+
+/// What a plan does to each file, for JSON.
+pub(super) fn files(plan: &Plan) -> Vec<Value> {
+    plan.steps
+        .iter()
+        .map(|step| json!({ "action": step.verb(), "path": step.path().to_string_lossy() }))
+        .collect()
+}
+
 impl Change<'_> {
     pub fn carry_out(self, options: &Options, environment: &Environment) -> Result<Exit> {
         let steps = &self.plan.steps;
@@ -62,15 +85,9 @@ impl Change<'_> {
                 &self.place.caution().map(|caution| status_line(Level::Warn, caution)).unwrap_or_default(),
             )?;
         }
-        let status = if steps.is_empty() {
-            ChangeStatus::Unchanged
-        } else if options.dry_run {
-            ChangeStatus::Preview
-        } else if confirm("Go ahead?", options.yes, options.format)? {
-            self.plan.apply()?;
-            ChangeStatus::Changed
-        } else {
-            return print(&status_line(Level::Warn, "Nothing was changed.")).map(|()| Exit::Notable);
+        let Some(status) = ChangeStatus::after(&self.plan, options.dry_run, options.yes, options.format)?
+        else {
+            return Ok(Exit::Notable);
         };
         options
             .format
@@ -102,16 +119,12 @@ impl Change<'_> {
 
     fn body(&self, what: Target, status: ChangeStatus) -> Result<Value> {
         let (plan, target) = (&self.plan, self.place.path()?);
-        let files = plan
-            .steps
-            .iter()
-            .map(|step| json!({ "action": step.verb(), "path": step.path().to_string_lossy() }));
         Ok(json!({
             "action": status,
             "client": what.id(),
             "events": if let Target::Client(client) = what { client.event_names() } else { Vec::new() },
             "target": target.to_string_lossy(),
-            "files": files.collect::<Vec<_>>(),
+            "files": files(plan),
             "deleted_file": plan.steps.iter().any(|step| step.path() == target && step.verb() == "delete"),
             "preserved_hooks": plan.preserved_hooks,
             "replaced_legacy": plan.replaced_legacy,

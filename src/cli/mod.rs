@@ -1,5 +1,7 @@
 //! Arguments and printing, one file a command. Only this module reads the settings and the environment.
 
+mod advise;
+mod advise_change;
 mod audit;
 mod background;
 mod compare;
@@ -72,6 +74,7 @@ enum Command {
     Disable(disable::Arguments),
     /// Show the tokens, spend and cache misses of a run, a conversation or a period
     Report(report::Arguments),
+    Advise(advise::Arguments),
     /// List the sensitive values that a run or a conversation sent, and which came back
     Compare(compare::Arguments),
     /// Show what changed between two runs, by part
@@ -151,6 +154,7 @@ impl Command {
             Self::Enable(given) => finish("enable", given.options.format, given.run(environment)),
             Self::Disable(given) => finish("disable", given.options.format, given.run(environment)),
             Self::Report(given) => finish("report", given.format, report::run(&given, environment)),
+            Self::Advise(given) => finish("advise", given.format, given.run(environment)),
             Self::Compare(given) => finish("compare", given.format, compare::run(&given, environment)),
             Self::Diff(given) => finish("diff", given.format, diff::run(&given, environment)),
             Self::Audit(given) => finish("audit", given.format, audit::run(&given, environment)),

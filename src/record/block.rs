@@ -24,10 +24,13 @@ pub struct Block {
     /// The files that a call reads one after another, each for a result of its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<Label>,
+    /// The tools that a call's script calls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inner_tools: Vec<Label>,
     /// The programs that a call runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program: Option<Label>,
-    /// The skill or slash command that it is the text of, or that a call loads.
+    /// The skill or slash command that it is the text of, that it lists, or that a call loads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill: Option<Label>,
     /// The skill or slash command whose text is the next prompt.

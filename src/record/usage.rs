@@ -128,8 +128,8 @@ pub struct Quota {
     pub resets_at: Option<u64>,
 }
 
-/// Dollars for one token of each kind. They are worked out at report time, and never stored.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// Dollars for one token of each kind. They are worked out at report time, and never stored with a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     pub fresh: f64,
     pub read: f64,

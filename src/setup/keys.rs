@@ -63,6 +63,54 @@ pub fn set(draft: &mut Draft, file: &Path, key: Pointer, value: Value) -> Result
     Ok(SetKey { file: file.to_owned(), key: key.iter().map(|&name| name.to_owned()).collect(), value, was })
 }
 
+/// An item that was added to a list, with all that is needed to undo it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AddedItem {
+    file: PathBuf,
+    key: Vec<String>,
+    item: Value,
+    /// The list, if it had to be made.
+    list: Option<SetKey>,
+    /// What stood between its brackets, if it was empty.
+    blank: Option<String>,
+}
+
+pub fn add(draft: &mut Draft, file: &Path, key: Pointer, item: Value) -> Result<AddedItem> {
+    let list = match at(&settings(draft, file)?, key) {
+        Value::Array(_) => None,
+        Value::Null => Some(set(draft, file, key, json!([]))?),
+        _ => return Err(invalid(file, &format!("`{}`: expected a list", key.join(".")))),
+    };
+    let mut json = open(draft, file)?;
+    let blank = blank_inside(&json, key).map(str::to_owned);
+    json.append(key, None, &item);
+    *draft.text(file)? = Some(json.text());
+    Ok(AddedItem {
+        file: file.to_owned(),
+        key: key.iter().map(|&name| name.to_owned()).collect(),
+        item,
+        list,
+        blank,
+    })
+}
+
+impl AddedItem {
+    pub fn undo(&self, draft: &mut Draft) -> Result<()> {
+        let (mut json, key) = (open(draft, &self.file)?, Vec::from_iter(self.key.iter().map(String::as_str)));
+        let root = json.value().unwrap_or_default();
+        if let Some(index) =
+            at(&root, &key).as_array().and_then(|items| items.iter().rposition(|item| *item == self.item))
+        {
+            json.remove(&[&key[..], &[&index.to_string()]].concat());
+        }
+        if let (Some(blank), Some(_)) = (&self.blank, blank_inside(&json, &key)) {
+            json.set_inside(&key, blank);
+        }
+        *draft.text(&self.file)? = Some(json.text());
+        self.list.iter().try_for_each(|list| list.undo(draft))
+    }
+}
+
 /// Takes a key out for good.
 pub fn remove(draft: &mut Draft, file: &Path, key: Pointer) -> Result<()> {
     let mut json = open(draft, file)?;
@@ -144,7 +192,7 @@ fn open(draft: &mut Draft, file: &Path) -> Result<Jsonc> {
     Ok(json)
 }
 
-fn invalid(file: &Path, problem: &str) -> Failure {
+pub fn invalid(file: &Path, problem: &str) -> Failure {
     let fix = "The file was left as it is. Correct it, then run the command again.";
     Failure::new(Code::ClientSettingsInvalid, format!("{}, {problem}.", file.display()), fix)
 }

@@ -1,6 +1,7 @@
 //! Edits to users' settings: inspect, plan, apply. It changes only what is shim's own, and knows no detector.
 
 pub mod always_on;
+pub mod applied;
 mod block;
 mod draft;
 mod entries;
@@ -12,8 +13,10 @@ mod jsonc;
 mod keys;
 mod layout;
 mod plan;
+mod setting;
 mod switches;
 pub mod target;
+mod toml_keys;
 
 pub use hooks::{Hooks, Installed, State};
 pub use layout::Scope;

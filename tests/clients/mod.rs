@@ -1,5 +1,6 @@
 //! The real coding agents and SDKs under `shim watch`, against the mock. `.ci/clients` installs them.
 
+mod advice;
 mod always_on;
 mod background;
 mod claude;

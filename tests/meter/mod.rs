@@ -1,5 +1,6 @@
 //! The commands that read runs, and the project's rules for its own docs and modules.
 
+mod advice;
 mod architecture;
 #[cfg(feature = "real-clients")]
 mod browser;

@@ -20,6 +20,10 @@ pub struct StoredRun<'a> {
     pub model: &'a str,
     pub requests: u32,
     pub conversation: Option<&'a str>,
+    pub client: &'static str,
+    /// The names of its first tools, and of the one that it calls.
+    pub tools: &'a [&'a str],
+    pub called: &'a str,
 }
 
 impl Default for StoredRun<'_> {
@@ -30,6 +34,9 @@ impl Default for StoredRun<'_> {
             model: "claude-opus-5-5",
             requests: 2,
             conversation: None,
+            client: "claude",
+            tools: &[],
+            called: "Read",
         }
     }
 }
@@ -42,8 +49,8 @@ impl StoredRun<'_> {
         let journal = Journal::create(&Store::new(&home.join(".local/state/shim")), id.clone());
         journal.append(&Entry::Start(Start {
             at,
-            client: Some("claude".into()),
-            program: "claude".into(),
+            client: Some(self.client.into()),
+            program: self.client.into(),
             project: label(self.project),
             ..Start::default()
         }));
@@ -56,7 +63,7 @@ impl StoredRun<'_> {
                 conversation: self.conversation.map(label),
                 ..Call::default()
             }));
-            (before..blocks).for_each(|id| journal.append(&Entry::Block(block(id))));
+            (before..blocks).for_each(|id| journal.append(&Entry::Block(block(id, self))));
             journal.append(&Entry::Request(Request {
                 number,
                 base: Some(number - 1).filter(|&base| base > 0),
@@ -98,19 +105,24 @@ impl StoredRun<'_> {
 /// shim's clock cannot be moved as the mock's can, so each stored run's calls from number `first` on are
 /// moved instead.
 pub fn move_calls(home: &Path, first: u64, by: SignedDuration) {
-    let moved = |line: &str| {
-        let mut line: serde_json::Value = serde_json::from_str(line).unwrap();
-        if let Some(call) =
-            line.pointer_mut("/entry/call").filter(|call| call["number"].as_u64() >= Some(first))
-        {
+    edit_entries(home, |entry| {
+        if let Some(call) = entry.get_mut("call").filter(|call| call["number"].as_u64() >= Some(first)) {
             call["at"] = (call["at"].as_str().unwrap().parse::<Timestamp>().unwrap() + by).to_string().into();
         }
+    });
+}
+
+/// Changes each entry of each stored run, in order.
+pub fn edit_entries(home: &Path, mut edit: impl FnMut(&mut serde_json::Value)) {
+    let mut edited = |line: &str| {
+        let mut line: serde_json::Value = serde_json::from_str(line).unwrap();
+        edit(&mut line["entry"]);
         format!("{line}\n")
     };
     let store = Store::new(&home.join(".local/state/shim"));
     for file in store.ids().unwrap().iter().map(|id| store.path(id)) {
         let text = std::fs::read_to_string(&file).unwrap();
-        std::fs::write(file, String::from_iter(text.lines().map(moved))).unwrap();
+        std::fs::write(file, String::from_iter(text.lines().map(&mut edited))).unwrap();
     }
 }
 
@@ -124,13 +136,13 @@ fn label(name: &str) -> Label {
     serde_json::from_value(name.into()).unwrap()
 }
 
-fn block(id: u32) -> Block {
+fn block(id: u32, run: &StoredRun) -> Block {
     let plain = Block { id, section: Section::Messages, weight: WEIGHT, ..Block::default() };
     let Some(step) = id.checked_sub(TOOLS) else {
         return Block {
             section: Section::Tools,
             kind: PartKind::Tool,
-            name: Some(label(&format!("tool{id}"))),
+            name: Some(label(run.tools.get(id as usize).copied().unwrap_or(&format!("tool{id}")))),
             ..plain
         };
     };
@@ -139,7 +151,7 @@ fn block(id: u32) -> Block {
         0 => Block { kind: PartKind::ModelText, ..plain },
         1 => Block {
             kind: PartKind::ToolCall,
-            name: Some("Read".into()),
+            name: Some(label(run.called)),
             file: Some(label(&format!("src/{turn}.rs"))),
             link,
             ..plain

@@ -1,5 +1,6 @@
 //! Claude Code, as of 2.1.358.
 
+mod fixes;
 mod hooks;
 mod replies;
 mod route;
@@ -67,6 +68,7 @@ pub static AGENT: Agent = Agent {
         current: None,
     }),
     hooks: Some(&hooks::HOOKS),
+    fixes: Some(&fixes::FIXES),
     transcripts: Some(transcript::TRANSCRIPTS),
 };
 

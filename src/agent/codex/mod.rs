@@ -1,6 +1,7 @@
 //! Codex, as of 0.177.4.
 
 mod conversations;
+mod fixes;
 mod hooks;
 mod route;
 pub(super) mod script;
@@ -58,6 +59,7 @@ pub static AGENT: Agent = Agent {
     headers: Headers { conversation: Some("session-id"), describe },
     conversations: Some(conversations::CONVERSATIONS),
     hooks: Some(&hooks::HOOKS),
+    fixes: Some(&fixes::FIXES),
     transcripts: Some(transcript::TRANSCRIPTS),
 };
 

@@ -1,5 +1,7 @@
 //! The shell commands in a script of code mode, where the model writes JavaScript that calls the tools.
 
+use std::collections::BTreeSet;
+
 /// More commands than a model puts in one script. It bounds the list of files in a call's entry.
 const MAX_COMMANDS: usize = 32;
 
@@ -19,6 +21,14 @@ pub fn commands(script: &str) -> Option<Vec<String>> {
         rest = after;
     }
     Some(commands)
+}
+
+/// The names of the tools that it calls, each once.
+pub fn tools(script: &str) -> Vec<String> {
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let called = script.split("tools.").skip(1).filter_map(|call| call.split_once('(')).map(|(name, _)| name);
+    let names: BTreeSet<_> = called.filter(|name| !name.is_empty() && name.chars().all(is_in_name)).collect();
+    names.into_iter().take(MAX_COMMANDS).map(str::to_owned).collect()
 }
 
 /// The value of the literal with which `text` begins, and what follows it.

@@ -56,5 +56,6 @@ pub static AGENT: Agent = Agent {
         current: None,
     }),
     hooks: Some(&hooks::HOOKS),
+    fixes: None,
     transcripts: None,
 };

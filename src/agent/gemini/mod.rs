@@ -45,6 +45,7 @@ pub static AGENT: Agent = Agent {
     headers: Headers::NONE,
     conversations: Some(conversations::CONVERSATIONS),
     hooks: Some(&hooks::HOOKS),
+    fixes: None,
     transcripts: None,
 };
 

@@ -1,6 +1,7 @@
 //! OpenCode, as of 1.19.5.
 
 mod conversations;
+mod fixes;
 mod hooks;
 mod route;
 
@@ -47,6 +48,7 @@ pub static AGENT: Agent = Agent {
     headers: Headers { conversation: Some("x-opencode-session-id"), describe },
     conversations: Some(conversations::CONVERSATIONS),
     hooks: Some(&hooks::HOOKS),
+    fixes: Some(&fixes::FIXES),
     transcripts: None,
 };
 

@@ -38,6 +38,7 @@ pub static AGENT: Agent = Agent {
     headers: Headers { conversation: Some("session_id"), describe: |_, _| {} },
     conversations: None,
     hooks: None,
+    fixes: None,
     transcripts: None,
 };
 

@@ -32,5 +32,6 @@ pub static AGENT: Agent = Agent {
     headers: Headers::NONE,
     conversations: None,
     hooks: Some(&hooks::HOOKS),
+    fixes: None,
     transcripts: None,
 };

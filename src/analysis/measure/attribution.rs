@@ -155,7 +155,6 @@ fn divide_prompt(
     tally: &mut Tally,
     blocks: &mut [BlockShare],
 ) {
-    let (context, sizes) = (&profile.contexts[index], profile.sizes.for_exchange(index));
     let (mut position, mut paid) = (0, 0.0);
     let mut advance = |to: u64| {
         let cost = rates.map(|rates| rates.up_to(tokens, to));
@@ -165,18 +164,14 @@ fn divide_prompt(
         )
     };
     let input = tokens.input();
-    let total: u64 = context.blocks.iter().map(|&id| u64::from(sizes[id as usize])).sum();
-    let unseen = if context.has_unseen_start { input.saturating_sub(total) } else { 0 };
+    let (unseen, ends) = block_ends(profile, index, input);
     if unseen > 0 {
         let (size, dollars) = advance(unseen);
         tally.add(UNMEASURED, Section::Unmeasured, size, dollars);
     }
-    let mut shrink = Shrink::new(profile, index, total, input);
-    let mut exact = unseen as f64;
-    for &id in context.blocks.iter() {
+    for (id, end) in ends {
         let (block, part) = (profile.run.block(id), profile.parts.index(id));
-        exact += shrink.size(block.kind, sizes[id as usize]);
-        let (size, dollars) = advance(((exact + 0.5) as u64).min(input));
+        let (size, dollars) = advance(end);
         tally.add(part, block.section, size, dollars);
         let share = &mut blocks[id as usize];
         share.part = part;
@@ -187,6 +182,23 @@ fn divide_prompt(
     if let (size @ 1.., dollars) = advance(input) {
         tally.add(OVERHEAD, Section::Other, size, dollars);
     }
+}
+
+/// The tokens before a request's first block that shim never saw, and each block with the position of its end.
+pub(super) fn block_ends<'a>(
+    profile: &'a Profile<'_>,
+    index: usize,
+    input: u64,
+) -> (u64, impl Iterator<Item = (BlockId, u64)> + 'a) {
+    let (context, sizes) = (&profile.contexts[index], profile.sizes.for_exchange(index));
+    let total: u64 = context.blocks.iter().map(|&id| u64::from(sizes[id as usize])).sum();
+    let unseen = if context.has_unseen_start { input.saturating_sub(total) } else { 0 };
+    let (mut shrink, mut exact) = (Shrink::new(profile, index, total, input), unseen as f64);
+    let with_end = move |&id: &BlockId| {
+        exact += shrink.size(profile.run.block(id).kind, sizes[id as usize]);
+        (id, ((exact + 0.5) as u64).min(input))
+    };
+    (unseen, context.blocks.iter().map(with_end))
 }
 
 /// Fits a request's blocks into an input that is smaller than they are. What providers drop goes

@@ -262,12 +262,9 @@ fn is_other_account(before: &Exchange, now: &Exchange) -> bool {
 }
 
 fn outruns_look_back(profile: &Profile<'_>, before: &Counted<'_>, now: &Counted<'_>) -> bool {
-    let breakpoints = |side: &Counted<'_>| -> Vec<_> {
-        let shift = profile.contexts[side.index].shift;
-        side.request.caching.breakpoints.iter().flatten().map(|&at| at as usize + shift).collect()
-    };
-    let entry = breakpoints(before).into_iter().max().unwrap_or(0);
-    let next = breakpoints(now).into_iter().filter(|&at| at >= entry).min().unwrap_or(entry);
+    let breakpoints = |side: &Counted<'_>| profile.breakpoints(side.index);
+    let entry = breakpoints(before).max().unwrap_or(0);
+    let next = breakpoints(now).filter(|&at| at >= entry).min().unwrap_or(entry);
     let added = profile.contexts[now.index].blocks.get(entry..next).unwrap_or_default();
     // A run of calls, or of results, counts as one.
     let kinds: Vec<_> = added.iter().map(|&id| profile.run.block(id).kind).collect();

@@ -19,16 +19,19 @@ pub use cache::Miss;
 pub use culprit::Culprit;
 pub use parts::Part;
 pub use repeats::Repeat;
+pub use resumed::shape;
 pub use turns::turns;
 pub use values::{Channel, Journey, Verdict};
 pub use whole::whole_conversation;
+
+use std::ops::Range;
 
 use context::Context;
 use parts::Parts;
 use sizes::Sizes;
 
 use crate::record::store::Store;
-use crate::record::{BlockId, PartKind, Rates, Run};
+use crate::record::{Block, BlockId, PartKind, Rates, Run};
 
 /// As [`Profile::journeys`], without the work of sizing blocks.
 pub fn journeys(run: &Run) -> Vec<Journey> {
@@ -80,6 +83,43 @@ impl<'a> Profile<'a> {
     /// `rates` gives the rates of a pass of an exchange, by their indices.
     pub fn attribution(&self, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
         attribution::of(self, rates)
+    }
+
+    pub fn run(&self) -> &'a Run {
+        self.run
+    }
+
+    /// The exchange that one continues.
+    pub fn previous(&self, exchange: usize) -> Option<usize> {
+        self.previous[exchange]
+    }
+
+    /// All that the model read for an exchange, in order.
+    pub fn context(&self, exchange: usize) -> &[BlockId] {
+        &self.contexts[exchange].blocks
+    }
+
+    /// Where each block of an exchange's context stands among the `input` tokens of its prompt.
+    pub fn places(&self, exchange: usize, input: u64) -> impl Iterator<Item = (BlockId, Range<u64>)> {
+        let (mut start, ends) = attribution::block_ends(self, exchange, input);
+        ends.map(move |(id, end)| (id, std::mem::replace(&mut start, end)..end))
+    }
+
+    /// The counts of blocks in its context after which an exchange asks for a cache entry.
+    pub fn breakpoints(&self, exchange: usize) -> impl Iterator<Item = usize> {
+        let (request, context) = (self.run.exchanges[exchange].request.as_ref(), &self.contexts[exchange]);
+        let asked = request.and_then(|request| request.caching.breakpoints.as_deref()).unwrap_or_default();
+        asked.iter().map(|&at| (at as usize + context.shift).min(context.blocks.len()))
+    }
+
+    /// The part of a block that some request carried.
+    pub fn part(&self, block: BlockId) -> Option<&Part> {
+        self.parts.all.get(self.parts.index(block))
+    }
+
+    /// The call that a result answers.
+    pub fn call(&self, result: BlockId) -> Option<&'a Block> {
+        self.parts.call(self.run, result)
     }
 
     /// The blocks of these kinds in an exchange's context.

@@ -39,7 +39,7 @@ struct Opening {
 type Shape<'a> = (PartKind, u32, [&'a Option<Label>; 3]);
 
 /// What the model wrote may have been weighed by its length in a run that shim 2.0.0 stored, so that weight is no part of its shape.
-fn shape(block: &Block) -> Shape<'_> {
+pub fn shape(block: &Block) -> Shape<'_> {
     let weight = if block.kind.is_written_by_model() { 0 } else { block.weight };
     (block.kind, weight, [&block.name, &block.server, &block.file])
 }

@@ -58,6 +58,18 @@ pub struct Purchase<'a> {
     pub at: DateTime,
 }
 
+impl<'a> Purchase<'a> {
+    fn of(exchange: &'a Exchange) -> Self {
+        Self {
+            host: &exchange.call.host,
+            model: exchange.model().map(|model| &**model),
+            requested_model: exchange.requested_model().map(|model| &**model),
+            requested_tier: exchange.request.as_ref().and_then(|request| request.tier.as_deref()),
+            at: TimeZone::UTC.to_datetime(exchange.call.at),
+        }
+    }
+}
+
 impl Cost {
     fn priced(&self) -> impl Iterator<Item = &(Tokens, Rates)> {
         self.passes.iter().flatten().chain(&self.unreported)
@@ -169,13 +181,7 @@ impl Prices {
 
     /// `None` if the call has neither usage nor an estimate of it.
     pub fn cost(&self, exchange: &Exchange) -> Option<Cost> {
-        let purchase = Purchase {
-            host: &exchange.call.host,
-            model: exchange.model().map(|model| &**model),
-            requested_model: exchange.requested_model().map(|model| &**model),
-            requested_tier: exchange.request.as_ref().and_then(|request| request.tier.as_deref()),
-            at: TimeZone::UTC.to_datetime(exchange.call.at),
-        };
+        let purchase = Purchase::of(exchange);
         let cost_of = |usage: &Usage| self.cost_of(usage, purchase);
         let reported = exchange.usage().map(cost_of);
         if reported.as_ref().is_some_and(|cost| cost.is_stated) {
@@ -189,6 +195,19 @@ impl Prices {
             unpriced: priced.unpriced,
             ..reported.unwrap_or_default()
         })
+    }
+
+    /// The rates that another model would have had for a call: at the same host, or else at its maker's.
+    pub fn rates_on(&self, model: &str, exchange: &Exchange) -> Option<Rates> {
+        let usage = Usage::of(exchange.usage()?.first());
+        let purchase = Purchase {
+            model: Some(model),
+            requested_model: None,
+            requested_tier: None,
+            ..Purchase::of(exchange)
+        };
+        let at_host = |host| Some(self.list_cost(&usage, Purchase { host, ..purchase }).passes[0]?.1);
+        at_host(purchase.host).or_else(|| at_host(""))
     }
 
     /// The web searches of a request that called no model, at its model's price for them.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{ExchangeRow, MissRow, Summary, dearest_first, rounded, sum_known};
+use crate::analysis::advice::{Change, Rule, RunAdvice, cause_and_step};
 use crate::analysis::measure::{Attribution, BlockShare, Culprit, PartShare, Repeat};
 use crate::record::{Cause, PartKind, Run};
 use crate::terminal::{counted, grouped};
@@ -17,19 +18,6 @@ const LEAST_READS: usize = 3;
 const HUGE_RESULT_TOKENS: u64 = 10_000;
 const LONG_INSTRUCTIONS_TOKENS: u64 = 5_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Rule {
-    UnusedMcpServer,
-    CacheMiss,
-    UncachedHistory,
-    RepeatedRead,
-    HugeResult,
-    LongInstructions,
-    DuplicateRequests,
-    RepliesCutOff,
-}
-
 #[derive(Serialize)]
 pub struct Finding {
     pub rule_id: Rule,
@@ -37,7 +25,49 @@ pub struct Finding {
     pub evidence: String,
     pub step: String,
     pub tokens: u64,
+    /// What it cost.
     pub spend_usd: Option<f64>,
+    /// What the step would have saved, net. Null if that cannot be figured.
+    pub saving_usd: Option<f64>,
+    /// The edits that the step is. Null if it is none.
+    pub change: Option<Vec<Change>>,
+}
+
+impl Finding {
+    /// One whose step saves all that it cost.
+    fn new(
+        rule_id: Rule,
+        title: String,
+        evidence: String,
+        step: &str,
+        tokens: u64,
+        spend_usd: Option<f64>,
+    ) -> Self {
+        Self {
+            rule_id,
+            title,
+            evidence,
+            step: step.to_owned(),
+            tokens,
+            spend_usd,
+            saving_usd: spend_usd,
+            change: None,
+        }
+    }
+
+    /// With the saving that a replay gave, and the setting that has it. With none, the saving is unknown.
+    fn advised(mut self, advice: Option<&RunAdvice>) -> Self {
+        let advice = advice.filter(|advice| advice.saving_usd > 0.0);
+        self.saving_usd = advice.map(|advice| rounded(advice.saving_usd));
+        if let Some((step, change)) = advice.and_then(|advice| advice.step.clone()) {
+            (self.step, self.change) = (step, Some(change));
+        }
+        self
+    }
+}
+
+fn find<'a>(advice: &'a [RunAdvice], rule: Rule, name: &str) -> Option<&'a RunAdvice> {
+    advice.iter().find(|advice| advice.rule == rule && advice.name == name)
 }
 
 /// `uncached` is what was resent with no breakpoint after it.
@@ -46,15 +76,17 @@ pub(super) fn of(
     run: &Run,
     attribution: &Attribution,
     uncached: &[MissRow],
+    advice: &[RunAdvice],
 ) -> Vec<Finding> {
     let share = |finding: &Finding| match (finding.spend_usd, summary.approximate.spend_usd) {
         (Some(dollars), Some(all)) if all > 0.0 => dollars / all,
         _ => finding.tokens as f64 / summary.exact.input_tokens.unwrap_or(0).max(1) as f64,
     };
-    let costly = unused_servers(run, attribution)
-        .chain(misses(summary))
-        .chain(results(attribution))
-        .chain(long_instructions(attribution))
+    let costly = unused_servers(run, attribution, advice)
+        .chain(unused_tools(advice))
+        .chain(misses(summary, advice))
+        .chain(results(attribution, advice))
+        .chain(long_instructions(attribution, advice))
         .chain(duplicates(summary))
         .chain(uncached_history(uncached));
     let mut findings: Vec<_> =
@@ -70,42 +102,59 @@ fn went_out(tokens: u64, requests: u64) -> String {
 
 fn about_part(rule_id: Rule, share: &PartShare, title: String, step: &str) -> Finding {
     let evidence = went_out(share.size, share.requests);
-    Finding {
-        rule_id,
-        title,
-        evidence,
-        step: step.to_owned(),
-        tokens: share.tokens,
-        spend_usd: share.dollars.map(rounded),
-    }
+    Finding::new(rule_id, title, evidence, step, share.tokens, share.dollars.map(rounded))
 }
 
-fn unused_servers<'a>(run: &'a Run, attribution: &'a Attribution) -> impl Iterator<Item = Finding> {
-    let called: BTreeSet<_> = run
-        .blocks
-        .iter()
-        .filter(|block| block.kind == PartKind::ToolCall)
-        .filter_map(|block| block.server.as_ref())
-        .collect();
+fn unused_servers<'a>(
+    run: &'a Run,
+    attribution: &'a Attribution,
+    advice: &'a [RunAdvice],
+) -> impl Iterator<Item = Finding> {
+    let calls = run.blocks.iter().filter(|block| block.kind == PartKind::ToolCall);
+    let called: BTreeSet<_> = calls.filter_map(|block| block.server.as_ref()).collect();
     let unused = attribution.parts.iter().filter(move |share| {
         share.part.kind == PartKind::McpServer && share.tokens > 0 && !called.contains(&share.part.name)
     });
-    unused.map(|share| {
+    unused.filter_map(|share| {
+        let advice = find(advice, Rule::UnusedMcpServer, &share.part.name);
         let title = format!("The {} MCP server was never called.", share.part.name);
-        about_part(Rule::UnusedMcpServer, share, title, "Turn it off for this project.")
+        // A replay needs prices. With them, it also knows of the calls that a script made.
+        (advice.is_some() || share.dollars.is_none()).then(|| {
+            about_part(Rule::UnusedMcpServer, share, title, "Turn it off for this project.").advised(advice)
+        })
     })
 }
 
-fn long_instructions(attribution: &Attribution) -> impl Iterator<Item = Finding> {
+/// The dearest built-in tool that was never called, and tool search. One run is too little to list them all.
+fn unused_tools(advice: &[RunAdvice]) -> impl Iterator<Item = Finding> {
+    [Rule::UnusedTool, Rule::ToolSearchOff].into_iter().filter_map(|rule| {
+        let advice = advice.iter().find(|advice| advice.rule == rule)?;
+        let title = match rule {
+            Rule::UnusedTool => format!("The {} tool was never called.", advice.name),
+            _ => "Tool search is off, so every tool is sent whole.".to_owned(),
+        };
+        let (evidence, spend) = (went_out(advice.size, advice.requests), Some(rounded(advice.saving_usd)));
+        Some(
+            Finding::new(rule, title, evidence, "", advice.size * advice.requests, spend)
+                .advised(Some(advice)),
+        )
+    })
+}
+
+fn long_instructions(attribution: &Attribution, advice: &[RunAdvice]) -> impl Iterator<Item = Finding> {
     let long = attribution
         .parts
         .iter()
         .filter(|share| share.part.kind == PartKind::Instructions && share.size >= LONG_INSTRUCTIONS_TOKENS);
     let step = "Move what is seldom needed to files that are read on demand.";
-    long.map(|share| about_part(Rule::LongInstructions, share, format!("{} is long.", share.part.name), step))
+    long.map(|share| {
+        let finding =
+            about_part(Rule::LongInstructions, share, format!("{} is long.", share.part.name), step);
+        finding.advised(find(advice, Rule::LongInstructions, &share.part.name))
+    })
 }
 
-fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
+fn misses(summary: &Summary, advice: &[RunAdvice]) -> impl Iterator<Item = Finding> {
     let mut by_cause: BTreeMap<u8, Vec<&MissRow>> = BTreeMap::new();
     // Compaction has to rewrite the cache, and pays for itself.
     for miss in summary.cache_misses.iter().filter(|miss| miss.cause != Cause::Compacted) {
@@ -119,27 +168,7 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
                 "of something that shim could not see",
                 "Look for a changed date, setting or account between runs, or a pause longer than the cache lives.",
             ),
-            Cause::ModelChanged => ("the model changed", "Choose the model before a conversation grows."),
-            Cause::ToolsChanged => {
-                ("the tools changed", "Keep MCP servers connected, and their tools in one order.")
-            }
-            Cause::SystemChanged => {
-                ("the system prompt changed", "Move what varies, such as a clock, to the last message.")
-            }
-            Cause::MessagesChanged | Cause::Compacted => {
-                ("the history changed", "Add to the history; edit instruction files between conversations.")
-            }
-            Cause::SettingsChanged => ("a setting changed", "Keep it the same through a conversation."),
-            Cause::Expired => {
-                ("it had expired", "Compact before a break, or ask for the longer cache lifetime.")
-            }
-            Cause::NeverCached => {
-                ("nothing was cached", "Turn on prompt caching, and check that your gateway passes it on.")
-            }
-            Cause::ProviderMiss => (
-                "the provider did not find it",
-                "If a gateway spreads calls over accounts or regions, pin them to one.",
-            ),
+            cause => cause_and_step(cause),
         };
         let step = match worst.culprit {
             Culprit::PastLookBack => "Add a breakpoint nearer to the end of the last request.",
@@ -153,44 +182,45 @@ fn misses(summary: &Summary) -> impl Iterator<Item = Finding> {
             other => other.to_string(),
         };
         let times = if misses.len() == 1 { "once".to_owned() } else { counted(misses.len() as u64, "time") };
-        Some(Finding {
-            rule_id: Rule::CacheMiss,
-            title: if never_hits {
-                format!("The cache never hits: {because}.")
-            } else {
-                format!("The cache missed {times} because {because}.")
-            },
-            evidence: format!(
-                "Request {} lost {} tokens: {}.",
-                worst.request,
-                grouped(worst.tokens),
-                culprit
-            ),
-            step: step.to_owned(),
-            tokens: misses.iter().map(|miss| miss.tokens).sum(),
-            spend_usd: sum_known(misses.iter().map(|miss| miss.spend_usd)),
+        let title = if never_hits {
+            format!("The cache never hits: {because}.")
+        } else {
+            format!("The cache missed {times} because {because}.")
+        };
+        let evidence = format!("Request {} lost {} tokens: {culprit}.", worst.request, grouped(worst.tokens));
+        let tokens = misses.iter().map(|miss| miss.tokens).sum();
+        let spend = sum_known(misses.iter().map(|miss| miss.spend_usd));
+        let finding = Finding::new(Rule::CacheMiss, title, evidence, step, tokens, spend);
+        Some(match (worst.cause, advice.iter().find(|advice| advice.prevents_a_miss)) {
+            (Cause::Expired, _) => finding.advised(find(advice, Rule::CacheLifetime, "")),
+            // The finding about that server counts this saving.
+            (Cause::ToolsChanged, Some(unused)) => {
+                let step = format!("Turning {} off, which was never called, prevents it.", unused.name);
+                Finding { step, ..finding.advised(None) }
+            }
+            _ => finding,
         })
     })
 }
 
 fn uncached_history(requests: &[MissRow]) -> Option<Finding> {
     let last = requests.last()?;
-    Some(Finding {
-        rule_id: Rule::UncachedHistory,
-        title: "The history is never cached.".to_owned(),
-        evidence: format!(
+    Some(Finding::new(
+        Rule::UncachedHistory,
+        "The history is never cached.".to_owned(),
+        format!(
             "Request {} paid in full for {} tokens that had been sent before.",
             last.request,
             grouped(last.tokens)
         ),
-        step: "Put cache_control on the last message too.".to_owned(),
-        tokens: requests.iter().map(|request| request.tokens).sum(),
-        spend_usd: sum_known(requests.iter().map(|request| request.spend_usd)),
-    })
+        "Put cache_control on the last message too.",
+        requests.iter().map(|request| request.tokens).sum(),
+        sum_known(requests.iter().map(|request| request.spend_usd)),
+    ))
 }
 
 /// A file that is read again and again, or else one huge result.
-fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
+fn results(attribution: &Attribution, advice: &[RunAdvice]) -> impl Iterator<Item = Finding> {
     let mut by_part: BTreeMap<usize, Vec<&BlockShare>> = BTreeMap::new();
     for block in attribution.blocks.iter().filter(|block| block.tokens > 0) {
         by_part.entry(block.part).or_default().push(block);
@@ -204,13 +234,9 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
             |block: &&BlockShare| block.range == largest.range && block.size >= largest.size / 2;
         let whole_reads: Vec<_> = blocks.into_iter().filter(is_same_read).collect();
         let are_in_one_context = *most_at_once > largest.size + largest.size / 2;
-        let finding = |rule_id, title, evidence, step: &str, waste: &[&BlockShare]| Finding {
-            rule_id,
-            title,
-            evidence,
-            step: step.to_owned(),
-            tokens: waste.iter().map(|block| block.tokens).sum(),
-            spend_usd: dollars.and(sum_known(waste.iter().map(|block| Some(block.dollars)))),
+        let finding = |rule_id, title, evidence, step: &str, waste: &[&BlockShare]| {
+            let spend = dollars.and(sum_known(waste.iter().map(|block| Some(block.dollars))));
+            Finding::new(rule_id, title, evidence, step, waste.iter().map(|block| block.tokens).sum(), spend)
         };
         let (noun, step) = match part.kind {
             PartKind::File if whole_reads.len() >= LEAST_READS && are_in_one_context => {
@@ -225,7 +251,10 @@ fn results(attribution: &Attribution) -> impl Iterator<Item = Finding> {
             _ => return None,
         };
         let evidence = went_out(largest.size, largest.tokens.div_ceil(largest.size));
-        Some(finding(Rule::HugeResult, format!("One {noun} of {name} was huge."), evidence, step, &[largest]))
+        let limits = advice.iter().filter(|advice| advice.rule == Rule::HugeResult);
+        let limit = limits.into_iter().find(|limit| (limit.name == "read") == (noun == "read"));
+        let title = format!("One {noun} of {name} was huge.");
+        Some(finding(Rule::HugeResult, title, evidence, step, &[largest]).advised(limit))
     })
 }
 
@@ -253,6 +282,7 @@ fn cut_off(summary: &Summary) -> Option<Finding> {
         title,
         "Raise the output limit, or ask for the work in smaller pieces.",
     )
+    .map(|finding| finding.advised(None))
 }
 
 fn about_requests(
@@ -263,12 +293,14 @@ fn about_requests(
     step: &str,
 ) -> Option<Finding> {
     let rows: Vec<_> = summary.exchanges.iter().filter(|row| is_one(row)).collect();
-    Some(Finding {
+    let evidence = format!("The first was request {}.", rows.first()?.request);
+    let tokens = rows.iter().flat_map(|row| row.tokens_by_section.values()).sum();
+    Some(Finding::new(
         rule_id,
         title,
-        evidence: format!("The first was request {}.", rows.first()?.request),
-        step: step.to_owned(),
-        tokens: rows.iter().flat_map(|row| row.tokens_by_section.values()).sum(),
-        spend_usd: sum_known(rows.iter().map(|row| row.spend_usd)),
-    })
+        evidence,
+        step,
+        tokens,
+        sum_known(rows.iter().map(|row| row.spend_usd)),
+    ))
 }

@@ -1,6 +1,7 @@
 //! One [`Summary`] of a run, and the forms that it takes: text, JSON and a page.
 //! The names of its fields are a contract with scripts: add to them, and rename none.
 
+mod advice;
 mod blocked;
 mod conversations;
 pub mod diff;
@@ -22,6 +23,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+pub use advice::AdviceReport;
 pub use blocked::Blocked;
 pub use conversations::ConversationRow;
 pub use exchanges::{ExchangeRow, UsageStatus};
@@ -223,7 +225,8 @@ impl Summary {
         summary.approximate.spend_complete &= !losses.iter().any(|placed| placed.gap.hides_requests());
         let uncached: Vec<_> =
             profile.uncached_history().into_iter().map(|turn| MissRow::of(turn, run, &costs)).collect();
-        summary.findings = findings::of(&summary, run, &attribution, &uncached);
+        let advice = crate::analysis::advice::of_run(&profile, &costs, prices);
+        summary.findings = findings::of(&summary, run, &attribution, &uncached, &advice);
         summary
     }
 }

@@ -14,6 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use rustls::pki_types::CertificateDer;
 use rustls::{ClientConnection, StreamOwned};
 
+use crate::agent::Client;
 use crate::catalog::Setup;
 use crate::failure::{Code, Failure, Result};
 use crate::meter::hosts::Hosts;
@@ -27,6 +28,7 @@ const HOST: &str = "api.anthropic.com";
 const PROJECT: &str = "/work/shop";
 /// 2026-12-31, 09:00 UTC.
 const MADE_UP_START: Timestamp = Timestamp::constant(1_798_707_600, 0);
+const MADE_UP_DAYS: i64 = 30;
 const MADE_UP_TURN: SignedDuration = SignedDuration::from_secs(19);
 
 pub fn run() -> Result<Run> {
@@ -43,7 +45,9 @@ pub fn run() -> Result<Run> {
     let meter = Meter::open(Hosts::default())?;
     let (address, token, ca) =
         (meter.listener().address(), meter.listener().token().to_owned(), meter.certificate());
-    let setup = Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), None);
+    let client = Client::ALL.iter().copied().find(|client| client.agent().fixes.is_some());
+    let setup =
+        Setup::new(Project::bare(Default::default(), PROJECT.as_ref(), "/home/demo".as_ref()), client);
     let journal = Arc::new(Journal::in_memory("demo".to_owned()));
     let recording = Recording {
         tag: None,
@@ -60,6 +64,17 @@ pub fn run() -> Result<Run> {
         return Err(failed(&"its client lost the connection"));
     }
     journal.read().map(with_made_up_times)
+}
+
+/// `run` on each of the month's days, in one of two projects.
+pub fn month(run: &Run) -> impl Iterator<Item = Run> {
+    (0..MADE_UP_DAYS).rev().map(|days_ago| {
+        let (mut run, shift) = (run.clone(), SignedDuration::from_hours(24 * days_ago));
+        run.start.at -= shift;
+        run.start.project = [PROJECT, "/work/billing"][days_ago as usize % 2].into();
+        run.exchanges.iter_mut().for_each(|exchange| exchange.call.at -= shift);
+        run
+    })
 }
 
 fn converse(proxy: SocketAddr, token: &str, ca: CertificateDer<'static>) -> io::Result<()> {

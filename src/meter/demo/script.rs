@@ -1,5 +1,5 @@
-//! The demo's story. An agent mends a refund bug; an MCP server that it never calls drops a tool
-//! part way; it reads a key and some account numbers, and writes two of them back.
+//! The demo's story. An agent mends a refund bug; it never calls one large tool, or an MCP server that
+//! drops a tool part way; it reads a key and some account numbers, and writes two of them back.
 
 use serde_json::{Value, json};
 
@@ -87,12 +87,13 @@ fn request(number: usize, messages: &[Value]) -> Value {
     let jira = JIRA
         .iter()
         .filter(|name| number < RECONNECT || **name != "search")
-        .map(|name| tool(format!("mcp__jira__{name}"), 70));
+        .map(|name| tool(format!("mcp__jira__{name}"), 22));
+    let unused = [tool("Artifact".to_owned(), 380), tool("ToolSearch".to_owned(), 10)];
     json!({
         "model": "claude-opus-5-6",
         "stream": true,
         "cache_control": {"type": "ephemeral"},
-        "tools": BUILT_IN.iter().map(|name| tool((*name).to_owned(), 45)).chain(jira).collect::<Vec<_>>(),
+        "tools": BUILT_IN.iter().map(|name| tool((*name).to_owned(), 45)).chain(unused).chain(jira).collect::<Vec<_>>(),
         "system": [{"type": "text", "text": filler("how to behave", 170)}],
         "messages": messages,
     })

@@ -8,7 +8,7 @@ use crate::terminal::{WIDTH, clipped, counted, some_of};
 
 const LABEL: &str = "shim";
 
-/// The spend, the first finding, and the credentials to rotate. Nothing if no model was called.
+/// The spend, the best saving, and the credentials to rotate. Nothing if no model was called.
 pub fn brief(summary: &Summary) -> String {
     if summary.requests + summary.blocked.requests == 0 {
         return String::new();
@@ -21,10 +21,12 @@ pub fn brief(summary: &Summary) -> String {
     let requests = counted(summary.requests, "request");
     let spend = format!("{requests}, spend {}{floor}{basis}. See shim report {run}", summary.spend());
     let mut lines = vec![(Style::new(), spend)];
-    if let Some(finding) = summary.findings.first() {
-        let title = finding.title.trim_end_matches('.');
-        let cost = finding.spend_usd.map(|dollars| format!(": {}", summary.about(Some(dollars))));
-        lines.push((Style::new(), format!("{title}{}.", cost.unwrap_or_default())));
+    let savings = summary.findings.iter().filter_map(|finding| Some((finding.saving_usd?, finding)));
+    if let Some((saving, finding)) = savings.max_by(|one, other| one.0.total_cmp(&other.0)) {
+        lines.push((
+            Style::new(),
+            format!("{} Save {}: shim advise", finding.title, summary.about(Some(saving))),
+        ));
     }
     let sent: Vec<_> = summary.values.rows.iter().filter(|row| row.should_be_rotated()).collect();
     if !sent.is_empty() {

@@ -1,6 +1,7 @@
 //! Reports for a terminal of 80 columns. They carry colour codes, which the writer drops for a
 //! pipe and under `NO_COLOR`. Every name from the wire goes through `terminal::printable`.
 
+mod advice;
 mod brief;
 mod compare;
 mod diff;
@@ -11,6 +12,7 @@ mod notes;
 mod page;
 mod run;
 
+pub use advice::advice;
 pub use brief::brief;
 pub use compare::compare;
 pub use diff::diff;

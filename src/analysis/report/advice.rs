@@ -1,0 +1,42 @@
+//! What `shim advise` says of a period.
+
+use serde::Serialize;
+
+use crate::analysis::advice::{Advice, Outcome, Period, Prediction, QuotaSaving, Settings, WhatIf};
+use crate::failure::Result;
+
+#[derive(Serialize)]
+pub struct AdviceReport {
+    pub runs: u64,
+    pub spend_usd: f64,
+    /// False if a model is unpriced or some usage is unknown: the spend is then a floor.
+    pub spend_complete: bool,
+    /// The sum of the advice's savings.
+    pub saving_usd: f64,
+    pub advice: Vec<Advice>,
+    pub applied: Vec<Outcome>,
+    pub quota: Vec<QuotaSaving>,
+    pub what_if: Option<WhatIf>,
+}
+
+impl AdviceReport {
+    pub fn of(
+        period: &Period,
+        settings: &dyn Settings,
+        is_one_project: bool,
+        applied: &[Prediction],
+    ) -> Result<Self> {
+        let taken: Vec<_> = applied.iter().map(|prediction| prediction.id).collect();
+        let advice = period.advise(settings, is_one_project, &taken)?;
+        Ok(Self {
+            runs: period.runs,
+            spend_usd: super::rounded(period.spend_usd),
+            spend_complete: period.is_complete,
+            saving_usd: super::rounded(advice.iter().map(|row| row.saving_usd).sum()),
+            quota: period.quota_savings(&advice),
+            applied: period.check(applied)?,
+            what_if: period.what_if()?,
+            advice,
+        })
+    }
+}

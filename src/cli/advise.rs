@@ -1,0 +1,125 @@
+//! `shim advise`.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::advise_change::{self, Ids};
+use super::output::{Exit, Format, Status};
+use super::runs::{NOTHING_RECORDED, Runs};
+use super::since;
+use crate::agent::Client;
+use crate::agent::fixes::{Destination, Setting};
+use crate::analysis::advice::{Period, Prediction, Question, Settings};
+use crate::analysis::report::{AdviceReport, text};
+use crate::environment::Environment;
+use crate::failure::{Code, Failure, Result};
+use crate::project::Project;
+use crate::record::Label;
+use crate::record::store::Skipped;
+use crate::setup::applied::{self, Applied};
+
+const USUAL_PERIOD: &str = "30d";
+
+/// Rank the changes that would cut your bill, apply them, and see what they saved
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  shim advise\n  shim advise --apply 1,2\n  shim advise --what-if ttl=1h\n  shim advise --undo all"
+)]
+pub struct Arguments {
+    /// From this date, or for this long
+    #[arg(long, value_name = "WHEN", default_value = USUAL_PERIOD)]
+    since: String,
+    /// Only the runs in this project
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Make these changes, or `all` that cannot alter the agent's answers
+    #[arg(long, value_name = "IDS", group = "change")]
+    apply: Option<Ids>,
+    /// Take back these applied changes, or `all`
+    #[arg(long, value_name = "IDS", group = "change")]
+    undo: Option<Ids>,
+    /// Price the period under ttl=1h, ttl=5m, model=ID, subagent-model=ID, compact-at=TOKENS or without=PART
+    #[arg(long, value_name = "CHANGE", conflicts_with = "change")]
+    what_if: Vec<Question>,
+    /// Show what would change, and change nothing
+    #[arg(long, requires = "change")]
+    pub(super) dry_run: bool,
+    /// Do not ask first
+    #[arg(long, short, requires = "change")]
+    pub(super) yes: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    since: Option<Timestamp>,
+    #[serde(flatten)]
+    report: &'a AdviceReport,
+    skipped: &'a [Skipped],
+}
+
+/// The settings files on this machine.
+pub struct OnDisk<'a>(pub &'a Environment);
+
+impl Settings for OnDisk<'_> {
+    fn destination(&self, client: Client, project: Option<&str>, settings: &[Setting]) -> Destination {
+        let folder = |name: &str| {
+            Path::new(name).strip_prefix("~").map_or(name.into(), |rest| self.0.home().join(rest))
+        };
+        applied::destination(client, project.map(folder).as_deref(), settings, self.0)
+    }
+}
+
+impl Arguments {
+    pub fn run(&self, environment: &Environment) -> Result<Exit> {
+        let applied = Applied::<Prediction>::load(environment)?;
+        if let Some(ids) = &self.undo {
+            return advise_change::undo(ids, applied, self, environment);
+        }
+        let (runs, since) = (Runs::open(environment)?, since::from_now(Some(&self.since))?);
+        let project = self.project.as_deref().map(|folder| project_name(folder, environment)).transpose()?;
+        let (mut period, mut added) = (Period::new(since, self.what_if.clone(), &runs.prices), Ok(()));
+        let skipped = runs.each_run(&runs.ids_since(since)?, self.format, |run, _| {
+            if added.is_ok() && project.as_ref().is_none_or(|project| *project == run.start.project) {
+                added = period.add(&run);
+            }
+        });
+        added?;
+        period.is_complete &= skipped.is_empty();
+        let predictions: Vec<_> = applied.notes().cloned().collect();
+        let report = AdviceReport::of(&period, &OnDisk(environment), project.is_some(), &predictions)?;
+        if let Some(ids) = &self.apply {
+            return advise_change::apply(ids, &report.advice, &period, applied, self, environment);
+        }
+        let document = Document { since, report: &report, skipped: &skipped };
+        if report.runs == 0 && predictions.is_empty() {
+            let none_then = "No request is on record for that time and project. Try a longer --since.";
+            let warning = if runs.store.ids()?.is_empty() { NOTHING_RECORDED } else { none_then };
+            return self.format.print_empty("advise", &document, warning);
+        }
+        self.format.print("advise", Status::Ok, &document, || text::advice(&report, &self.period()))?;
+        Ok(Exit::Fine)
+    }
+
+    fn period(&self) -> String {
+        match (self.since.strip_suffix('d').and_then(|days| days.parse::<u32>().ok()), self.since.trim()) {
+            (Some(days @ 2..), _) => format!("Last {days} days"),
+            (_, span) if span.starts_with(|first: char| first.is_ascii_digit()) && !span.contains('-') => {
+                format!("Last {span}")
+            }
+            (_, date) => format!("Since {date}"),
+        }
+    }
+}
+
+/// The name under which a run in `folder` is recorded.
+fn project_name(folder: &Path, environment: &Environment) -> Result<Label> {
+    let folder = environment.cwd().join(folder);
+    let folder =
+        folder.canonicalize().map_err(|cause| Failure::file(Code::NotAProject, "find", &folder, &cause))?;
+    let project = Project::open(crate::settings::Settings::load(environment)?, &folder, environment);
+    Ok(project.scrubber().path(&project.main_folder()))
+}

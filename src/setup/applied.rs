@@ -1,0 +1,149 @@
+//! The changes that `shim advise` makes to an agent's settings, and its record of them. It knows nothing of
+//! why a change is made: each carries a `Note` of the caller's.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::draft::Draft;
+use super::plan::{Plan, Step, read};
+use super::setting::{self, Made};
+use crate::agent::Client;
+use crate::agent::fixes::{Destination, Setting};
+use crate::environment::Environment;
+use crate::failure::{Code, Failure, Result};
+use crate::terminal::shown;
+
+const FORMAT: u32 = 1;
+
+/// Where `settings` would go: for the user, or for the project in that folder.
+pub fn destination(
+    client: Client,
+    project: Option<&Path>,
+    settings: &[Setting],
+    environment: &Environment,
+) -> Destination {
+    let Some(fixes) = client.agent().fixes else { return Destination::Done };
+    let users = (client.agent().home)(environment).join(fixes.user_file);
+    let path = project.zip(fixes.project_file).map_or(users.clone(), |(project, file)| project.join(file));
+    let (shown, draft) = (shown(&path, environment), &mut Draft::default());
+    // A file that does not parse is named when it is to be changed.
+    if settings.iter().all(|one| setting::holds(draft, &path, one).unwrap_or(false)) {
+        return Destination::Done;
+    }
+    let lacks_table = |one: &Setting| {
+        let table = setting::value_at(draft, &path, &one.key[..one.key.len() - 1]);
+        one.needs_its_table && table.is_ok_and(|table| table.is_null())
+    };
+    let reason = if project.is_some() && fixes.project_file.is_none() {
+        "it would hold for your other projects too"
+    } else if project.is_some_and(|project| !project.is_dir()) {
+        "shim cannot find the project's folder"
+    } else if settings.iter().any(lacks_table) {
+        "it is set up in another file"
+    } else if super::git::tracks(&path) {
+        "git tracks that file"
+    } else {
+        return Destination::File { path, shown };
+    };
+    Destination::ByHand { shown, reason }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<Note> {
+    v: u32,
+    /// In the order in which they were applied.
+    changes: Vec<Change<Note>>,
+    /// The folders that had to be made for a file.
+    folders: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Change<Note> {
+    note: Note,
+    made: Vec<Made>,
+}
+
+pub struct Applied<Note> {
+    path: PathBuf,
+    text: Option<String>,
+    stored: Stored<Note>,
+}
+
+impl<Note: Serialize + DeserializeOwned> Applied<Note> {
+    pub fn load(environment: &Environment) -> Result<Self> {
+        let path = environment.state_dir().join("advice.json");
+        let text = read(&path)?;
+        let stored = match text.as_deref().map(serde_json::from_str::<Stored<Note>>) {
+            None => Stored { v: FORMAT, changes: Vec::new(), folders: Vec::new() },
+            Some(Ok(stored)) if stored.v == FORMAT => stored,
+            Some(_) => {
+                let error = format!(
+                    "{}, the record of applied advice, is damaged or from a newer shim.",
+                    path.display()
+                );
+                let fix = "Update shim, or remove the file. The settings then stay as they are.";
+                return Err(Failure::new(Code::RecordsUnreadable, error, fix));
+            }
+        };
+        Ok(Self { path, text, stored })
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &Note> {
+        self.stored.changes.iter().map(|change| &change.note)
+    }
+
+    pub fn plan_to_apply<'a>(
+        mut self,
+        changes: impl IntoIterator<Item = (Note, &'a Path, &'a [Setting])>,
+    ) -> Result<Plan> {
+        let mut draft = Draft::default();
+        for (note, file, settings) in changes {
+            let made: Result<Vec<_>> =
+                settings.iter().map(|one| setting::make(&mut draft, file, one)).collect();
+            self.stored.changes.push(Change { note, made: made?.into_iter().flatten().collect() });
+            let missing = file.ancestors().skip(1).take_while(|folder| !folder.exists());
+            self.stored.folders.extend(missing.map(Path::to_owned));
+        }
+        self.plan(draft)
+    }
+
+    /// All that shim did to a file is undone, and what stays is done again. So the file comes back to the
+    /// same bytes in whatever order its changes are undone.
+    pub fn plan_to_undo(mut self, goes: impl Fn(&Note) -> bool) -> Result<Plan> {
+        let undone = self.stored.changes.iter().filter(|change| goes(&change.note));
+        let files: Vec<_> = undone.flat_map(|change| &change.made).map(|made| made.file.clone()).collect();
+        if let Some(file) = files.iter().find(|file| super::git::tracks(file)) {
+            let error = format!("git now tracks {}, so shim does not change it.", file.display());
+            return Err(Failure::new(Code::ClientSettingsConflict, error, "Take the setting out by hand."));
+        }
+        let mut draft = Draft::default();
+        for change in self.stored.changes.iter_mut().rev() {
+            for index in (0..change.made.len()).rev() {
+                if files.contains(&change.made[index].file) && !change.made[index].undo(&mut draft)? {
+                    change.made.remove(index);
+                }
+            }
+        }
+        self.stored.changes.retain(|change| !goes(&change.note));
+        let kept = self.stored.changes.iter_mut().flat_map(|change| &mut change.made);
+        for made in kept.filter(|made| files.contains(&made.file)) {
+            if let Some(again) = setting::make(&mut draft, &made.file, &made.setting)? {
+                *made = again;
+            }
+        }
+        let remove_if_empty = self.stored.folders.clone();
+        Ok(Plan { remove_if_empty, ..self.plan(draft)? })
+    }
+
+    fn plan(self, draft: Draft) -> Result<Plan> {
+        let unwritable = |cause| {
+            Failure::file(Code::RecordsUnwritable, "write", &self.path, &std::io::Error::other(cause))
+        };
+        let after =
+            (!self.stored.changes.is_empty()).then(|| serde_json::to_string(&self.stored)).transpose();
+        let receipts = Vec::from_iter(Step::write(&self.path, self.text.clone(), after.map_err(unwritable)?));
+        Ok(Plan { receipts, ..Plan::of(draft.steps()) })
+    }
+}
