@@ -33,7 +33,7 @@ pub static FIXES: Fixes = Fixes {
                 title: "web search",
                 name: "web__run",
                 inside: "exec",
-                weight: 1_650,
+                weight: 1_500,
                 outer_weight: 4_300,
             },
             edits: &[Edit::set(&["web_search"], r#""disabled""#)],

@@ -110,10 +110,15 @@ impl Period<'_> {
             trace.requests.iter().filter(|request| has_sign(trace.layout(request).toolset)).peekable();
         requests.peek().filter(|_| is_in_scope)?;
         let mut ids = prediction.targets.iter().filter_map(|target| self.names.targets.find(target));
-        if ids.any(|id| trace.sent.contains(&id)) {
-            return Some(None);
-        }
         let target = prediction.targets.first()?;
+        if let Some(id) = ids.find(|id| trace.sent.contains(id)) {
+            // A client goes by bytes, so a result that it has cut can still have twice the tokens of its limit.
+            let Some(&Waste::LongResults { over, .. }) = target.waste() else { return Some(None) };
+            let mut stretches = trace.layouts.iter().flat_map(|layout| &layout.stretches);
+            return stretches
+                .any(|stretch| stretch.target == id && stretch.size > 2 * i64::from(over))
+                .then_some(None);
+        }
         let saved = match target.waste() {
             Some(&Waste::Lifetime { is_for_subagents, is_long }) => {
                 let setting = usize::from(is_for_subagents);

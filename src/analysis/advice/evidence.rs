@@ -20,9 +20,8 @@ pub struct Evidence {
     pub tokens: [i64; 2],
     /// The sets of built-in tools of the requests that carried it.
     pub toolsets: BTreeSet<u32>,
-    /// For a lifetime: the requests that it turns from a miss to a hit or back, and what it adds to writes.
+    /// For a lifetime: the requests that it turns from a miss to a hit or back.
     pub turned: u64,
-    pub on_writes: f64,
     /// The most results that one request carried past a limit, added up over the runs.
     pub results: u64,
     /// What those runs cost.
@@ -51,7 +50,7 @@ impl Evidence {
             let is_about = match waste {
                 Some(&Waste::Lifetime { is_for_subagents, is_long }) => {
                     request.lifetime_setting() == usize::from(is_for_subagents)
-                        && self.add_lifetime(request, is_long, trace)
+                        && self.add_lifetime(request, is_long)
                 }
                 Some(&Waste::LateCompaction { at }) => request.tokens.input() > u64::from(at),
                 _ => {
@@ -68,15 +67,11 @@ impl Evidence {
         }
     }
 
-    fn add_lifetime(&mut self, request: &Request, is_long: bool, trace: &Trace) -> bool {
+    fn add_lifetime(&mut self, request: &Request, is_long: bool) -> bool {
         let Some(reads) = request.reads.filter(|_| request.is_long_lived() != Some(is_long)) else {
             return false;
         };
-        let (tokens, rates, read) = (request.tokens, trace.rates(request), reads[usize::from(is_long)]);
-        self.turned += u64::from(read.abs_diff(tokens.read) >= LEAST_TOKENS);
-        let still_written = (tokens.read + tokens.written).saturating_sub(read.max(tokens.read));
-        self.on_writes +=
-            still_written as f64 * (rates.write_long - rates.write) * if is_long { 1.0 } else { -1.0 };
+        self.turned += u64::from(reads[usize::from(is_long)].abs_diff(request.tokens.read) >= LEAST_TOKENS);
         true
     }
 
@@ -88,7 +83,6 @@ impl Evidence {
         self.tokens = [self.tokens[0] + other.tokens[0], self.tokens[1] + other.tokens[1]];
         self.toolsets.extend(&other.toolsets);
         self.turned += other.turned;
-        self.on_writes += other.on_writes;
         self.results += other.results;
         self.spend += other.spend;
         self

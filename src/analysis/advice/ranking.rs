@@ -207,6 +207,8 @@ impl Period<'_> {
         toolsets.for_each(|toolset| sign.retain(|tool| toolset.contains(tool)));
         let rows = crate::agent::all().filter_map(|agent| agent.fixes).flat_map(|fixes| fixes.rows);
         rows.for_each(|fix| sign.retain(|tool| !fix.waste.removes_tool(tool)));
+        // The tools that search or list MCP servers go with the last server.
+        sign.retain(|tool| !["mcp", "search"].iter().any(|word| tool.to_ascii_lowercase().contains(word)));
         sign
     }
 
@@ -240,7 +242,7 @@ impl Period<'_> {
 
     fn row(&self, id: u32, proposal: Proposal, saving_usd: f64) -> Advice {
         let targets: Vec<_> = proposal.targets.iter().map(|&target| self.names.targets.get(target)).collect();
-        let Words { title, evidence, step } = wording::of(&targets, &proposal.evidence, saving_usd);
+        let Words { title, evidence, step } = wording::of(&targets, &proposal.evidence);
         let is_toml = proposal.step.as_ref().is_some_and(|place| place.contains(".toml"));
         Advice {
             id,

@@ -8,7 +8,7 @@ use super::target::Target;
 use super::tracer::LONG_INSTRUCTIONS;
 use crate::agent::fixes::{Setting, Waste};
 use crate::record::Cause;
-use crate::terminal::{counted, dollars, grouped, some_of};
+use crate::terminal::{counted, grouped, some_of};
 
 /// A step names no more settings than this. `--json` and the preview have them all.
 const NAMED_SETTINGS: usize = 1;
@@ -64,7 +64,7 @@ pub fn written(settings: &[Setting], is_toml: bool) -> String {
     some_of(settings.iter().map(one), NAMED_SETTINGS)
 }
 
-pub fn of(targets: &[&Target], evidence: &Evidence, saving: f64) -> Words {
+pub fn of(targets: &[&Target], evidence: &Evidence) -> Words {
     let (target, runs) = (targets[0], counted(evidence.runs.into(), "run"));
     let (name, requests) = (target.name(), counted(evidence.requests, "request"));
     let size = grouped(evidence.size().iter().sum());
@@ -100,12 +100,9 @@ pub fn of(targets: &[&Target], evidence: &Evidence, saving: f64) -> Words {
                 some_of(targets.iter().map(|skill| skill.name()), NAMED_SKILLS)
             ),
         ),
-        (_, Some(&Waste::Lifetime { is_for_subagents, is_long })) => lifetime(
-            if is_for_subagents { "The subagents' cache" } else { "The cache" },
-            is_long,
-            evidence,
-            saving,
-        ),
+        (_, Some(&Waste::Lifetime { is_for_subagents, is_long })) => {
+            lifetime(if is_for_subagents { "The subagents' cache" } else { "The cache" }, is_long, evidence)
+        }
         (_, Some(Waste::NoToolSearch { .. })) => (
             format!("Tool search was off in {runs}."),
             format!("~{size} tokens of tools that were not called went out with {requests}."),
@@ -143,20 +140,14 @@ fn were(number: u64, noun: &str) -> String {
     format!("{} {}", counted(number, noun), if number == 1 { "was" } else { "were" })
 }
 
-fn lifetime(cache: &str, is_long: bool, evidence: &Evidence, saving: f64) -> (String, String) {
+fn lifetime(cache: &str, is_long: bool, evidence: &Evidence) -> (String, String) {
     let (times, runs) = (counted(evidence.turned, "time"), counted(evidence.runs.into(), "run"));
     if is_long {
         let title = format!("{cache} expired {times} in pauses under an hour.");
-        (title, format!("In {runs}. The saving is net of ~{} more for writes.", dollars(evidence.on_writes)))
+        (title, format!("That was in {runs}. The saving is net of the dearer writes."))
     } else {
-        let title = format!("{cache} is written for an hour, which spared a miss only {times}.");
-        let in_misses = (-evidence.on_writes - saving).max(0.0).min(-evidence.on_writes);
-        let net = if evidence.turned == 0 {
-            String::new()
-        } else {
-            format!(" The saving is net of up to ~{} in misses.", dollars(in_misses))
-        };
-        (title, format!("In {runs}.{net}"))
+        let title = format!("{cache} is kept for an hour, and that does not pay.");
+        (title, format!("In {runs} it spared a miss {times}. The saving is net of those."))
     }
 }
 

@@ -68,11 +68,11 @@ pub fn run() -> Result<Run> {
 
 /// `run` on each of the month's days, in one of two projects.
 pub fn month(run: &Run) -> impl Iterator<Item = Run> {
-    (0..MADE_UP_DAYS).rev().map(|days_ago| {
-        let (mut run, shift) = (run.clone(), SignedDuration::from_hours(24 * days_ago));
-        run.start.at -= shift;
-        run.start.project = [PROJECT, "/work/billing"][days_ago as usize % 2].into();
-        run.exchanges.iter_mut().for_each(|exchange| exchange.call.at -= shift);
+    (0..MADE_UP_DAYS).map(|day| {
+        let (mut run, shift) = (run.clone(), SignedDuration::from_hours(24 * day));
+        run.start.at += shift;
+        run.start.project = [PROJECT, "/work/billing"][day as usize % 2].into();
+        run.exchanges.iter_mut().for_each(|exchange| exchange.call.at += shift);
         run
     })
 }

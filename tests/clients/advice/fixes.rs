@@ -147,6 +147,10 @@ fn claude_codes_interactive_tool_and_side_calls() {
         "~/.claude/settings.json",
         json!({ "env": { "ANTHROPIC_DEFAULT_HAIKU_MODEL": "claude-opus-5-6" } }).to_string(),
     );
+    // An account gets suggestions by this flag, which the mock does not serve.
+    let mut state: Value = serde_json::from_str(&desk.sandbox.read("~/.claude.json")).unwrap();
+    state["cachedGrowthBookFeatures"] = json!({ "tengu_chomp_inflection": true });
+    desk.sandbox.write("~/.claude.json", state.to_string());
     try_rows(desk, CLAUDE[2], 600, |desk| desk.interactive("refunds", &[]), has_worked);
 }
 
@@ -176,7 +180,7 @@ fn claude_codes_shorter_cache_lifetime() {
 /// Reads `long.txt` once in each way that the prompt names.
 fn read_long_file(prompt: &Prompt, project: &Path) -> Turn {
     let ways = [
-        ("shell", Turn::shell(prompt, "head -c 28000 long.txt")),
+        ("shell", Turn::shell(prompt, "head -c 29500 long.txt")),
         ("server", Turn::call("mcp__jira__read", json!({ "path": project.join("long.txt") }))),
         ("reader", Turn::read(prompt, &project.join("long.txt"))),
     ];
@@ -188,13 +192,9 @@ fn read_long_file(prompt: &Prompt, project: &Path) -> Turn {
     })
 }
 
-/// Lines of numbers, which take many tokens for their bytes.
-fn with_long_file(agent: Agent, lines: u64) -> Desk {
+fn with_long_file(agent: Agent) -> Desk {
     let desk = Desk::with_model(agent, read_long_file);
-    desk.sandbox.write(
-        "long.txt",
-        String::from_iter((0..lines).map(|line| format!("{line},{},{}\n", line * 7919, line * 104_729))),
-    );
+    desk.sandbox.write("long.txt", String::from_iter((0..800).map(|line| prose(line, 100) + "\n")));
     desk
 }
 
@@ -202,13 +202,13 @@ fn with_long_file(agent: Agent, lines: u64) -> Desk {
 fn claude_codes_limits_on_shell_and_mcp_results() {
     let day =
         |desk: &mut Desk| desk.headless(&["--allowedTools", "mcp__jira"], "Read it by shell and by server");
-    try_rows(claude_with_server(with_long_file(Agent::Claude, 1_900), 0), CLAUDE[5], 600, day, is_smaller);
+    try_rows(claude_with_server(with_long_file(Agent::Claude), 0), CLAUDE[5], 600, day, is_smaller);
 }
 
 #[test]
 fn claude_codes_limit_on_reads() {
     try_rows(
-        with_long_file(Agent::Claude, 1_900),
+        with_long_file(Agent::Claude),
         CLAUDE[6],
         600,
         |desk| desk.headless(&[], "Read it by reader"),
@@ -218,26 +218,36 @@ fn claude_codes_limit_on_reads() {
 
 /// Grows the context to about 250,000 tokens and keeps it there, unless it is compacted first.
 fn read_on_and_on(prompt: &Prompt, project: &Path) -> Turn {
-    let step = prompt.step();
+    let (step, has_grown) = (prompt.step(), project.join("grown"));
+    let asks_for_summary =
+        prompt.blocks.last().is_some_and(|last| !last.is_result() && last.text.contains("summary"));
     match prompt.input_tokens() {
-        _ if prompt.is_side_request() || prompt.contains("Compacted") || step >= 60 => Turn::text(DONE),
-        _ if prompt.request.head.raw.contains("compaction") => Turn::text("<summary>Compacted</summary>"),
-        ..250_000 => Turn::text(prose(step as u64, 150_000))
-            .and(Turn::shell(prompt, &format!("ls {}", project.display()))),
+        100_000.. if asks_for_summary => Turn::text("<summary>Compacted</summary>"),
+        ..100_000 if prompt.is_side_request() || has_grown.exists() => Turn::text(DONE),
+        tokens @ ..250_000 => {
+            let command =
+                if tokens < 100_000 { "true".to_owned() } else { format!("touch {}", has_grown.display()) };
+            Turn::text(prose(step as u64, 150_000)).and(Turn::shell(prompt, &command))
+        }
         _ if step >= 22 => Turn::text(DONE),
         _ => Turn::shell(prompt, "true"),
     }
 }
 
+fn long_day(desk: &mut Desk) {
+    greet(desk);
+    std::fs::remove_file(desk.sandbox.path("grown")).unwrap();
+}
+
 fn is_compacted(_: &str, before: &[&Call], after: &[&Call]) -> bool {
-    let compacts =
-        |calls: &[&Call]| calls.iter().any(|call| call.prompt.request.head.raw.contains("compaction"));
-    !compacts(before) && compacts(after) && after.iter().all(|call| call.usage.input() < 210_000)
+    let has_shrunk =
+        |calls: &[&Call]| calls.windows(2).any(|pair| pair[1].usage.input() + 50_000 < pair[0].usage.input());
+    !has_shrunk(before) && has_shrunk(after) && after.iter().all(|call| call.usage.input() < 210_000)
 }
 
 #[test]
 fn claude_codes_compaction() {
-    try_rows(Desk::with_model(Agent::Claude, read_on_and_on), CLAUDE[7], 600, greet, is_compacted);
+    try_rows(Desk::with_model(Agent::Claude, read_on_and_on), CLAUDE[7], 600, long_day, is_compacted);
 }
 
 #[test]
@@ -259,7 +269,7 @@ fn codexs_unused_server() {
 #[test]
 fn codexs_limit_on_results() {
     try_rows(
-        with_long_file(Agent::Codex, 1_900),
+        with_long_file(Agent::Codex),
         CODEX[2],
         600,
         |desk| desk.headless(&[], "Read it by shell"),
@@ -271,7 +281,7 @@ fn codexs_limit_on_results() {
 fn codexs_compaction() {
     let desk = Desk::with_model(Agent::Codex, read_on_and_on);
     desk.sandbox.write("~/.codex/config.toml", "model_context_window = 800000\n");
-    try_rows(desk, CODEX[3], 600, greet, is_compacted);
+    try_rows(desk, CODEX[3], 600, long_day, is_compacted);
 }
 
 #[test]
