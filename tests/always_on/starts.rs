@@ -176,3 +176,14 @@ fn a_wrapper_that_finds_a_link_to_the_launcher_does_not_loop() {
     symlink(machine.sandbox.path(LAUNCHER), machine.sandbox.path("link/claude")).unwrap();
     machine.assert_measured(|| machine.typed("bash", "PATH=$PWD/searches:$PWD/link:$PATH; claude"));
 }
+
+#[test]
+fn at_a_prompt_the_clients_name_leads_to_a_program() {
+    let machine = Machine::new();
+    machine.enable();
+    for shell in ["bash", "zsh"] {
+        let typed = b"test -x \"$(command -v claude)\" && echo it-is-$((1 + 1))\nexit\n";
+        let ran = run(&mut machine.shell(shell), typed);
+        assert!(ran.stdout.contains("it-is-2"), "{shell}: {ran:?}");
+    }
+}

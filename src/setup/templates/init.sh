@@ -39,14 +39,24 @@ __shim_refresh() {
     local code=$?
     __shim_path
     __shim_aliases
+    [ -z "${__shim_functions-}" ] || __shim_drop_functions
     return $code
 }
 __shim_aliases
 
-# PATH can also change between the prompt and the command. A function of your own is left alone.
+# Functions keep the launchers first until the first prompt, which `bash -ic` never shows. They then go,
+# since they would hide the program from `which`. A function of your own is left alone.
+__shim_drop_functions() {
+    local name
+    for name in @PROGRAMS@; do
+        case $(typeset -f "$name" 2>/dev/null) in *__shim_functions*) unset -f "$name" ;; esac
+    done
+    __shim_functions=
+}
+__shim_functions=1
 for __shim_name in @PROGRAMS@; do
     typeset -f "$__shim_name" >/dev/null 2>&1 ||
-        eval "function $__shim_name { PATH="@QUOTED_LAUNCHERS@":\$PATH command $__shim_name \"\$@\"; }"
+        eval "function $__shim_name { : __shim_functions; PATH="@QUOTED_LAUNCHERS@":\$PATH command $__shim_name \"\$@\"; }"
 done
 
 if [ -n "${ZSH_VERSION-}" ]; then
