@@ -57,7 +57,7 @@ fn show(format: Format, environment: &Environment) -> Result<Exit> {
     let mut runs = Vec::new();
     let skipped = stored.each_run(&stored.store.ids()?, format, |run, live| {
         let bytes = stored.store.metadata(&run.id).map_or(0, |file| file.len());
-        runs.push(RunRow::of(&run, live, bytes, &stored.prices));
+        runs.push(RunRow::of(run, live, bytes, &stored.prices));
     });
     let hooks = stored.store.hook_summaries()?.collect::<Result<Vec<_>>>()?;
     let folder = stored.store.folder().to_string_lossy();

@@ -34,12 +34,13 @@ pub enum Status {
 }
 
 /// The form of a command's output. Flattened into its arguments, it adds `--json`. A command that
-/// has CSV or SARIF too adds that flag with [`Format::flag`].
+/// has CSV, Markdown or SARIF too adds that flag with [`Format::flag`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Text,
     Json,
     Csv,
+    Markdown,
     Sarif,
 }
 
@@ -71,7 +72,7 @@ impl Format {
 
 impl clap::FromArgMatches for Format {
     fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
-        let flags = [("json", Self::Json), ("csv", Self::Csv), ("sarif", Self::Sarif)];
+        let flags = [("json", Self::Json), ("csv", Self::Csv), ("markdown", Self::Markdown), ("sarif", Self::Sarif)];
         let given = flags.into_iter().find(|(name, _)| matches!(matches.try_get_one(name), Ok(Some(&true))));
         Ok(given.map_or(Self::Text, |(_, format)| format))
     }

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{self, Exit, Format, Level, Status};
-use super::runs::{NOTHING_RECORDED, Runs, with_run_id};
+use super::output::{Exit, Format, Status};
+use super::runs::{NOTHING_RECORDED, Runs, with_run_id, wrote};
 use super::{report_follow, report_history};
 use crate::agent::Client;
 use crate::analysis::report::history::By;
+use crate::analysis::report::markdown;
 use crate::analysis::report::text::hook_lines;
 use crate::environment::Environment;
 use crate::failure::Result;
@@ -16,33 +17,34 @@ use crate::record::hook::HookSummary;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  shim report\n  shim report --html run.html\n  shim report --since 7d --by project --csv"
+    after_help = "Examples:\n  shim report\n  shim report --html run.html\n  shim report last --by turn\n  shim report --since 7d --by project --csv"
 )]
-#[command(arg = Format::flag("csv", "Print the totals as CSV").conflicts_with_all(["session", "html", "follow", "json"]))]
+#[command(arg = Format::flag("csv", "Print the totals as CSV").conflicts_with_all(["html", "follow", "json"]))]
+#[command(arg = Format::flag("markdown", "Print Markdown, for a job summary or a pull request").conflicts_with_all(["html", "follow", "json", "csv"]))]
 pub struct Arguments {
     /// A run's id or either end of it, `last`, `last~N`, or the start of a conversation's id [default: last]
     #[arg(value_name = "ID")]
-    session: Option<String>,
+    pub session: Option<String>,
     #[command(flatten)]
     pub format: Format,
     /// Write the report as one web page
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub html: Option<PathBuf>,
     /// Keep showing a run while it goes on
     #[arg(long, conflicts_with = "html")]
     follow: bool,
     /// Total the runs since a date, `today`, or a time ago such as 12h, 7d or 2w
-    #[arg(long, value_name = "WHEN", conflicts_with_all = ["session", "html", "follow"])]
+    #[arg(long, value_name = "WHEN", conflicts_with_all = ["session", "follow"])]
     pub since: Option<String>,
-    /// Total the runs by this [default: day]
-    #[arg(long, conflicts_with_all = ["session", "html", "follow"])]
+    /// Total the runs, or the one that ID names, by this [default: day]
+    #[arg(long, conflicts_with = "follow")]
     pub by: Option<By>,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let runs = Runs::open(environment)?;
     if arguments.since.is_some() || arguments.by.is_some() || arguments.format == Format::Csv {
-        return report_history::run(arguments, &runs);
+        return report_history::run(arguments, &runs, environment);
     }
     if arguments.follow {
         return report_follow::run(arguments.session.as_deref(), arguments.format, &runs);
@@ -51,6 +53,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     // The newest thing on record may be a conversation that had hooks and was not watched.
     if arguments.session.is_none()
         && arguments.html.is_none()
+&& arguments.format != Format::Markdown
         && let Some(hooks) = runs.store.newest_hooks(run.as_ref())?
     {
         return hooks_alone(&hooks, arguments.format);
@@ -63,7 +66,8 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         report.write_html(path)?;
     }
     arguments.format.print("report", Status::Ok, &report, || match &arguments.html {
-        Some(path) => output::status_line(Level::Pass, &format!("Wrote {}.", path.display())),
+        Some(path) => wrote(path),
+None if arguments.format == Format::Markdown => markdown::run(&report.summary),
         None => with_run_id(&report.text(), &report.summary),
     })?;
     Ok(Exit::Fine)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::output::{self, Format};
+use super::output::{self, Format, Level};
 use crate::analysis::measure::whole_conversation;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{Summary, html, text};
@@ -16,6 +16,10 @@ use crate::record::store::{Named, Skipped, Store};
 
 pub const NOTHING_RECORDED: &str =
     "No run is on record. Make one with shim watch -- claude, or try shim demo.";
+pub const NOTHING_IN_PERIOD: &str = "No request is on record for that time. Try a longer --since.";
+/// Each thread holds a few runs, so these two bound the memory.
+const MAX_THREADS: usize = 8;
+const RUNS_AHEAD: usize = 4;
 
 pub struct Runs {
     pub store: Store,
@@ -36,11 +40,8 @@ impl Report {
     }
 
     pub fn write_html(&self, path: &Path) -> Result<()> {
-        let page = html::page(&self.summary, &self.hook_lines());
-        let written =
-            open_output(path).and_then(|mut file| std::io::Write::write_all(&mut file, page.as_bytes()));
-        written.map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause))
-    }
+        write_page(path, &html::page(&self.summary, &self.hook_lines()))
+}
 
     fn hook_lines(&self) -> Vec<String> {
         self.hooks.as_ref().map(text::hook_lines).unwrap_or_default()
@@ -50,6 +51,15 @@ impl Report {
 /// `text`, and under it the id of the run or conversation that it is about.
 pub fn with_run_id(text: &str, summary: &Summary) -> String {
     format!("{text}\n{}\n", crate::terminal::wrapped(&summary.subject(), 0))
+}
+
+pub fn write_page(path: &Path, page: &str) -> Result<()> {
+let written = open_output(path).and_then(|mut file| std::io::Write::write_all(&mut file, page.as_bytes()));
+written.map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause))
+}
+
+pub fn wrote(path: &Path) -> String {
+output::status_line(Level::Pass, &format!("Wrote {}.", path.display()))
 }
 
 /// A file that the user named for a report. It may be a pipe or a device, so it is written in place.
@@ -93,27 +103,45 @@ impl Runs {
         Ok(ids)
     }
 
-    /// Loads each run in turn, and says whether it is live. One that cannot be loaded, such as one in
-    /// a newer format, is skipped and named, so that it does not hide the others.
-    pub fn each_run(&self, ids: &[String], format: Format, mut visit: impl FnMut(Run, bool)) -> Vec<Skipped> {
-        let advance = output::progress("Reading runs {wide_bar} {pos} of {len}", ids.len() as u64);
-        let mut skipped = Vec::new();
-        for id in ids {
-            // Asked first, so that a run that ends meanwhile is not taken for one that was killed.
-            let is_live = self.store.is_live(id);
-            match self.store.load(id) {
-                Ok(run) => visit(run, is_live),
-                Err(failure) => {
-                    if format != Format::Json {
-                        output::warn(&format!("A run was skipped. {failure}"));
-                    }
-                    skipped.push(Skipped { session: id.clone(), failure });
-                }
-            }
-            advance(1);
-        }
-        skipped
-    }
+    /// Gives `visit` each run in turn, and says whether it is live.
+pub fn each_run(&self, ids: &[String], format: Format, mut visit: impl FnMut(Run, bool)) -> Vec<Skipped> {
+self.map_runs(ids, format, |run, is_live| (run, is_live), |(run, is_live)| visit(run, is_live))
+}
+
+/// Loads the runs and does `work` on them on all cores, and gives `take` each result in the order of `ids`.
+/// A run that cannot be loaded, such as one in a newer format, is skipped and named, so that it does not
+/// hide the others.
+pub fn map_runs<T: Send>(&self, ids: &[String], format: Format, work: impl Fn(Run, bool) -> T + Sync, mut take: impl FnMut(T)) -> Vec<Skipped> {
+let advance = output::progress("Reading runs {wide_bar} {pos} of {len}", ids.len() as u64);
+let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+let load = &|id: &String| {
+// Asked first, so that a run that ends meanwhile is not taken for one that was killed.
+let is_live = self.store.is_live(id);
+self.store.load(id).map(|run| work(run, is_live))
+};
+let mut skipped = Vec::new();
+std::thread::scope(|scope| {
+let start = |first: usize| {
+let (sender, results) = std::sync::mpsc::sync_channel(RUNS_AHEAD);
+scope.spawn(move || ids.iter().skip(first).step_by(threads).all(|id| sender.send(load(id)).is_ok()));
+results
+};
+let workers = Vec::from_iter((0..threads).map(start));
+for (id, result) in ids.iter().zip(workers.iter().cycle().map_while(|results| results.recv().ok())) {
+match result {
+Ok(value) => take(value),
+Err(failure) => {
+if format != Format::Json {
+output::warn(&format!("A run was skipped. {failure}"));
+}
+skipped.push(Skipped { session: id.clone(), failure });
+}
+}
+advance(1);
+}
+});
+skipped
+}
 
     pub fn report(&self, run: &Run) -> Report {
         Report { summary: Summary::of(run, &self.prices, Some(&self.store)), hooks: self.store.hooks_of(run) }

@@ -308,6 +308,9 @@ pub struct End {
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
     pub traffic: Vec<Traffic>,
+/// The share of `traffic` that went to measured hosts, by path.
+#[serde(skip_serializing_if = "Vec::is_empty")]
+pub paths: Vec<PathTraffic>,
     /// Hosts for which a client would not take our certificate.
     pub certificate_refusals: Vec<Label>,
 }
@@ -322,4 +325,16 @@ pub struct Traffic {
     pub requests: u64,
     pub bytes_sent: u64,
     pub bytes_received: u64,
+}
+
+/// The requests to one path of a measured host that were no model call.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PathTraffic {
+    pub host: Label,
+    /// With no query, and `*` for each id.
+    pub path: Label,
+    pub requests: u64,
+    pub bytes_sent: u64,
+    /// Whether the detector read every body and query.
+    pub scanned: bool,
 }

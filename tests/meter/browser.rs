@@ -1,105 +1,12 @@
-//! The HTML report in headless Chromium, driven over its DevTools pipe.
+//! The HTML report in headless Chromium. A browser is slow to start, so one serves many checks.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
-
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 
+use crate::meter::chromium::Browser;
 use crate::meter::page::{HOSTILE, write_hostile_page};
+use crate::support::busy::{BusyRun, HUGE_FILE};
 use crate::support::sandbox::Sandbox;
-
-const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --remote-debugging-pipe";
-
-struct Browser {
-    process: Child,
-    commands: ChildStdin,
-    answers: BufReader<ChildStdout>,
-    session: Value,
-    events: Vec<Value>,
-}
-
-impl Browser {
-    fn open(sandbox: &Sandbox, url: &str) -> Self {
-        let chromium = which::which("chromium").expect("these tests need chromium on PATH");
-        let as_root = if rustix::process::geteuid().is_root() { "--no-sandbox" } else { "" };
-        let script = format!(
-            r#"exec "$0" {FLAGS} {as_root} --user-data-dir="$HOME/chromium" 3<&0 4>&1 >/dev/null 2>&1"#
-        );
-        let mut process = sandbox
-            .command("sh")
-            .args(["-c", &script])
-            .arg(chromium)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let (commands, answers) =
-            (process.stdin.take().unwrap(), BufReader::new(process.stdout.take().unwrap()));
-        let mut browser = Self { process, commands, answers, session: Value::Null, events: Vec::new() };
-        let target = browser.ask("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
-        browser.session = browser.ask("Target.attachToTarget", json!({"targetId": target, "flatten": true}))
-            ["sessionId"]
-            .clone();
-        browser.ask("Network.enable", json!({}));
-        browser.ask("Page.navigate", json!({"url": url}));
-        browser.until("document.readyState == 'complete' && document.querySelector('footer')");
-        browser
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        let mut command = json!({"id": 1, "method": method, "params": params});
-        if !self.session.is_null() {
-            command["sessionId"] = self.session.clone();
-        }
-        write!(self.commands, "{command}\0").unwrap();
-        loop {
-            let mut bytes = Vec::new();
-            self.answers.read_until(0, &mut bytes).unwrap();
-            let message: Value =
-                serde_json::from_slice(bytes.strip_suffix(&[0]).expect("Chromium ended")).unwrap();
-            if message["id"] == 1 {
-                return message["result"].clone();
-            }
-            self.events.push(message);
-        }
-    }
-
-    fn value(&mut self, expression: &str) -> Value {
-        self.ask("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"].clone()
-    }
-
-    fn until(&mut self, condition: &str) {
-        let holds = |_| {
-            std::thread::sleep(std::time::Duration::from_millis(20));
-            self.value(&format!("Boolean({condition})")) == true
-        };
-        assert!((0..3_000).any(holds), "never true: {condition}");
-    }
-
-    fn press(&mut self, key: &str, code: u32) {
-        for kind in ["keyDown", "keyUp"] {
-            self.ask(
-                "Input.dispatchKeyEvent",
-                json!({"type": kind, "key": key, "windowsVirtualKeyCode": code}),
-            );
-        }
-    }
-
-    fn tab_to(&mut self, text: &str) {
-        let reaches = |_| {
-            self.press("Tab", 9);
-            self.value("document.activeElement.innerText").as_str().unwrap().starts_with(text)
-        };
-        assert!((0..20).any(reaches), "the keyboard cannot reach {text}");
-    }
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
 
 #[test]
 fn the_page_shows_hostile_names_as_text_zooms_by_keyboard_and_loads_nothing() {
@@ -134,4 +41,136 @@ fn the_page_shows_hostile_names_as_text_zooms_by_keyboard_and_loads_nothing() {
     assert_eq!(backgrounds, ["rgb(246, 247, 249)", "rgb(17, 20, 24)"]);
     let requests = browser.events.iter().filter(|event| event["method"] == "Network.requestWillBeSent");
     assert_eq!(requests.map(|event| &event["params"]["request"]["url"]).collect::<Vec<_>>(), [&url]);
+}
+
+/// Writes a page, and gives its address.
+fn page(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> String {
+    assert_eq!(sandbox.shim(&[arguments, &["--html", name]].concat()).code, 0);
+    /*TMP*/ std::fs::copy(sandbox.path(name), format!("/tmp/lk/{name}")).unwrap(); std::process::Command::new("cp").arg("-r").arg(sandbox.home().join(".local")).arg(format!("/tmp/lk/{name}.home")).status().ok(); /*END*/
+    format!("file://{}", sandbox.path(name).display())
+}
+
+#[test]
+fn the_page_answers_what_happened_here() {
+    let sandbox = Sandbox::new();
+    let long = BusyRun { seed: 2, requests: 301, ..BusyRun::default() }.write(&sandbox.home());
+    let id = BusyRun { requests: 300, credentials: 15, ..BusyRun::default() }.write(&sandbox.home());
+    let report = sandbox.shim(&["report", &id, "--json"]).json();
+    let mut browser = Browser::open(&sandbox, &page(&sandbox, "run.html", &["report", &id]));
+    a_request_shows_what_it_added_by_keyboard_mouse_and_touch(&mut browser, &report);
+    the_main_agent_does_not_fall_where_a_subagent_works(&mut browser, &report);
+    all_credentials_come_first_each_with_its_file(&mut browser);
+    files_have_their_own_names_and_the_rest_open(&mut browser);
+    assert_eq!(browser.texts(".quota"), ["50% of the 5-hour limit used; 30 points taken here"]);
+    is_legible_on_a_phone(&mut browser);
+
+    assert!(!browser.texts("section .note").concat().contains("Each bar stands for"));
+    browser.go(&page(&sandbox, "long.html", &["report", &long]));
+    assert!(browser.texts("section .note").concat().contains("Each bar stands for 2 requests"));
+
+    browser.go(&page(&sandbox, "demo.html", &["demo"]));
+    let advice = browser.texts(".findings").concat();
+    assert!(advice.contains("jira") && !advice.contains("Keep MCP servers connected"), "{advice}");
+}
+
+fn panel_shows(browser: &mut Browser, request: usize) -> String {
+    let shown = "[...document.querySelectorAll('.panel')].filter(panel => panel.checkVisibility())";
+    browser.until(&format!("{shown}.map(panel => panel.querySelector('strong').innerText).join() == 'Request {request}'"));
+    browser.texts(".panel").concat()
+}
+
+fn a_request_shows_what_it_added_by_keyboard_mouse_and_touch(browser: &mut Browser, report: &Value) {
+    let exchanges = report["exchanges"].as_array().unwrap();
+    let is_jump = |row: &Value| row["added"][0]["name"] == HUGE_FILE;
+    let jump = exchanges.iter().position(is_jump).unwrap() + 1;
+    let bar = |request: usize| format!(".column:nth-child({request}) .bar");
+    browser.press("Tab", 9);
+    assert_eq!(browser.value("document.activeElement.id"), format!("bar-{}", jump - 1));
+    let panel = panel_shows(browser, jump);
+    assert!(panel.contains("schema_snapshot.sql") && panel.contains("~38,0"), "{panel}");
+    browser.press("ArrowRight", 39);
+    assert!(!panel_shows(browser, jump + 1).contains("schema_snapshot.sql"));
+    browser.hover(&bar(jump));
+    panel_shows(browser, jump);
+    browser.click(&bar(2));
+    browser.hover("h1");
+    assert!(panel_shows(browser, 2).contains("grep results"));
+    browser.tap(".jumps label");
+    panel_shows(browser, jump);
+    browser.tap(".panel nav label");
+    panel_shows(browser, jump - 1);
+}
+
+fn the_main_agent_does_not_fall_where_a_subagent_works(browser: &mut Browser, report: &Value) {
+    let heights = "[...document.querySelectorAll('.bar .lane:first-child')]
+        .map(lane => [...lane.children].reduce((sum, piece) => sum + piece.getBoundingClientRect().height, 0))";
+    let heights: Vec<f64> = serde_json::from_value(browser.value(heights)).unwrap();
+    assert!(heights.len() == 300 && heights[0] > 0.0 && heights.windows(2).all(|pair| pair[1] > pair[0] - 0.2));
+    let first = report["exchanges"].as_array().unwrap().iter().position(|row| row["purpose"] == "subagent").unwrap() + 1;
+    browser.hover(&format!(".column:nth-child({first}) .bar"));
+    assert!(panel_shows(browser, first).contains("subagent 1 ("));
+    let colours = "new Set([...document.querySelectorAll('.bar .lane + .lane i')].map(piece => getComputedStyle(piece).backgroundColor)).size";
+    assert!(browser.value(colours).as_u64() > Some(3) && browser.texts(".agents").concat().contains("subagent 2 ("));
+}
+
+fn all_credentials_come_first_each_with_its_file(browser: &mut Browser) {
+    assert_eq!(browser.value("document.querySelector('section h2 + *').className"), "rotate");
+    let lines = browser.texts(".credentials li span:not(.id)");
+    assert_eq!(std::collections::BTreeSet::from_iter(&lines).len(), 15);
+    assert!(lines.iter().all(|line| line.contains("from Bash and Read deploy/env")), "{lines:?}");
+}
+
+fn files_have_their_own_names_and_the_rest_open(browser: &mut Browser) {
+    browser.click("a.tile[title^=Files]");
+    browser.until("location.hash.startsWith('#parts-')");
+    assert_eq!(browser.texts(".tile strong")[0], "schema_snapshot.sql");
+    assert_eq!(browser.value(&clipped(".tile strong")), json!([]));
+    assert_eq!(browser.texts(".view tbody tr").len(), 10);
+    browser.click(".chips a.tile");
+    browser.until("location.hash.startsWith('#rest-')");
+    browser.until("[...document.querySelectorAll('.view tbody tr')].filter(row => row.checkVisibility()).length > 50");
+    browser.click(".trail a");
+    browser.until("location.hash == '#parts'");
+}
+
+/// An expression for the texts that leave the screen, or the tile or card that holds them.
+fn clipped(selector: &str) -> String {
+    format!(
+        "[...document.querySelectorAll({selector:?})].filter(one => one.checkVisibility()).filter(one => {{
+            const range = document.createRange();
+            range.selectNodeContents(one);
+            const text = range.getBoundingClientRect();
+            const box = one.closest('.tile, section, .figures div').getBoundingClientRect();
+            return text.left < box.left || text.right > Math.min(box.right, innerWidth) || text.bottom > box.bottom;
+        }}).map(one => one.innerText)"
+    )
+}
+
+fn is_legible_on_a_phone(browser: &mut Browser) {
+    browser.resize(390);
+    browser.until("innerWidth == 390");
+    assert_eq!(browser.value("document.documentElement.scrollWidth <= innerWidth"), true);
+    assert_eq!(browser.value(&clipped(".tile > *, td.spend, .figure, .axes span, .tick")), json!([]));
+    let broken = "[...document.querySelectorAll('.figure, td.n')].filter(one => one.checkVisibility() && one.innerText)
+        .filter(one => one.offsetHeight > 2 * parseFloat(getComputedStyle(one).fontSize)).map(one => one.innerText)";
+    assert_eq!(browser.value(broken), json!([]));
+    assert!(browser.texts("td.spend").len() > 10 && browser.texts(".tile strong").len() > 3);
+}
+
+#[test]
+fn a_period_has_its_trend_parts_advice_and_credentials() {
+    let sandbox = Sandbox::new();
+    for day in (0..30).filter(|day| day % 7 < 5) {
+        let start = "2026-11-30T09:00:00Z".parse::<jiff::Timestamp>().unwrap() + SignedDuration::from_hours(24 * day);
+        let (requests, credentials) = (20 + 7 * (day % 5) as u32, u32::from(day == 9));
+        BusyRun { seed: day as u64, start, requests, credentials, is_odd: false }.write(&sandbox.home());
+    }
+    let mut browser = Browser::open(&sandbox, &page(&sandbox, "month.html", &["report", "--since", "2026-11-30"]));
+    assert_eq!(browser.texts("h2")[..4], ["What to do", "Trend", "Spend by part", "By day"]);
+    assert_eq!((browser.texts(".bar").len(), browser.texts(".credentials li").len()), (30, 1));
+    assert!(browser.texts(".findings li").concat().contains("jira"));
+    browser.hover(".column:nth-child(6) .bar");
+    browser.until("document.querySelector('#panel-5').checkVisibility()");
+    assert!(browser.texts(".panel").concat().contains("Saturday, 5 December\n\nNo spend"));
+    is_legible_on_a_phone(&mut browser);
 }

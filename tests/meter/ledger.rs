@@ -39,3 +39,33 @@ fn purge_before_keeps_what_is_newer_what_spans_the_moment_and_what_is_live() {
     assert_eq!(purge("30d")["removed"], 2);
     assert_eq!(store.ids().unwrap(), [live.id()]);
 }
+
+fn rewrite(sandbox: &Sandbox, id: &str, change: impl Fn(String) -> String) {
+    let file = format!("~/.local/state/shim/runs/{id}.jsonl");
+    sandbox.write(&file, change(sandbox.read(&file)));
+}
+
+#[test]
+fn a_floor_is_marked_and_a_watch_inside_a_watch_counts_once() {
+    let sandbox = Sandbox::new();
+    let [outer, inner, damaged] = ["2026-12-30T01:00:00Z", "2026-12-30T01:00:01Z", "2026-12-30T02:00:00Z"]
+        .map(|start| StoredRun { start, ..StoredRun::default() }.write(&sandbox.home()));
+    rewrite(&sandbox, &outer, |text| text.replace(r#""call":{"#, r#""call":{"saved_by_inner_run":true,"#));
+    rewrite(&sandbox, &damaged, |text| text + "torn\n");
+    let shown = sandbox.shim(&["ledger", "show"]).stdout;
+    let row = |id: &str| shown.lines().find(|line| line.contains(id)).unwrap();
+    let marks = [&outer, &inner, &damaged].map(|id| (row(id).contains('$'), row(id).ends_with('+')));
+    assert_eq!(marks, [(false, false), (true, false), (true, true)], "{shown}");
+    let runs = &sandbox.shim(&["ledger", "show", "--json"]).json()["sessions"];
+    assert!(runs[0]["inner_requests"] == 2 && runs[2]["spend_complete"] == false, "{runs}");
+}
+
+#[test]
+fn a_move_to_the_background_is_no_gap_of_the_conversation_before() {
+    let sandbox = Sandbox::new();
+    let id = StoredRun { conversation: Some("bbbbbbbb-2"), ..StoredRun::default() }.write(&sandbox.home());
+    let gap = r#"{"v":2,"entry":{"gap":{"gap":"background_unmeasured","place":"Claude Code"}}}"#;
+    rewrite(&sandbox, &id, |text| text.replacen("bbbbbbbb-2", "aaaaaaaa-1", 1) + gap + "\n");
+    let is_complete = |name| sandbox.shim(&["report", name, "--json"]).json()["approximate"]["spend_complete"].clone();
+    assert_eq!(["aaaaaaaa", "bbbbbbbb", "last"].map(is_complete), [true, false, false]);
+}

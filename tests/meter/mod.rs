@@ -4,7 +4,11 @@ mod advice;
 mod architecture;
 #[cfg(feature = "real-clients")]
 mod browser;
+#[cfg(feature = "real-clients")]
+mod chromium;
+mod ci;
 pub mod commands;
+mod cuts;
 mod docs;
 mod findings;
 mod gates;
@@ -15,3 +19,4 @@ mod page;
 mod routes;
 mod status;
 mod stored;
+mod turns;

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "the tests, each benchmark and each tool use their own share")]
 
 pub mod agents;
+pub mod busy;
 pub mod captures;
 pub mod fakes;
 pub mod mock;

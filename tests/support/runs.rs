@@ -132,7 +132,7 @@ pub fn age_runs(home: &Path, time: std::time::Duration) {
 }
 
 /// A label as it would be read from a record.
-fn label(name: &str) -> Label {
+pub fn label(name: &str) -> Label {
     serde_json::from_value(name.into()).unwrap()
 }
 

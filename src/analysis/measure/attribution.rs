@@ -71,6 +71,15 @@ fn add_dollars(sum: &mut Option<f64>, more: Option<f64>) {
 }
 
 pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
+    divide(profile, rates, &|_| true, weights(profile))
+}
+
+/// The parts of the exchanges whose index `counts`. They have no weights, which take as long again.
+pub(super) fn parts_of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>, counts: &dyn Fn(usize) -> bool) -> Vec<PartShare> {
+    divide(profile, rates, counts, vec![None; profile.parts.all.len()]).parts
+}
+
+fn divide(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>, counts: &dyn Fn(usize) -> bool, weights: Vec<Option<Weight>>) -> Attribution {
     let share = |(part, weight): (&Part, _)| PartShare {
         part: part.clone(),
         size: 0,
@@ -79,7 +88,7 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
         dollars: None,
         weight,
     };
-    let parts: Vec<_> = profile.parts.all.iter().zip(weights(profile)).map(share).collect();
+    let parts: Vec<_> = profile.parts.all.iter().zip(weights).map(share).collect();
     let mut tally =
         Tally { amounts: vec![None; parts.len()], touched: Vec::new(), sections: Default::default() };
     let unpaid = |id| BlockShare {
@@ -91,7 +100,7 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
         sections: Vec::new(),
         blocks: (0..profile.run.blocks.len() as BlockId).map(unpaid).collect(),
     };
-    for (index, exchange) in profile.run.exchanges.iter().enumerate() {
+    for (index, exchange) in profile.run.exchanges.iter().enumerate().filter(|(index, _)| counts(*index)) {
         for (number, pass) in exchange.usage().iter().flat_map(|usage| usage.passes.iter().enumerate()) {
             let rates = rates(index, number);
             if number == 0 {

@@ -1,6 +1,7 @@
 //! What a run's records imply: what each request's context was, how large each block is, why the
 //! cache missed and where each value went. docs/method.md explains the methods and their errors.
 
+mod added;
 mod attribution;
 mod cache;
 mod context;
@@ -10,6 +11,8 @@ mod parts;
 mod repeats;
 mod resumed;
 mod sizes;
+mod skills;
+mod time;
 mod turns;
 mod values;
 mod whole;
@@ -20,6 +23,8 @@ pub use culprit::Culprit;
 pub use parts::Part;
 pub use repeats::Repeat;
 pub use resumed::shape;
+pub use skills::skills;
+pub use time::{Time, times};
 pub use turns::turns;
 pub use values::{Channel, Journey, Verdict};
 pub use whole::whole_conversation;
@@ -84,6 +89,11 @@ impl<'a> Profile<'a> {
     pub fn attribution(&self, rates: &dyn Fn(usize, usize) -> Option<Rates>) -> Attribution {
         attribution::of(self, rates)
     }
+
+/// As [`Attribution::parts`], for only the exchanges whose index `counts`.
+pub fn parts_of(&self, rates: &dyn Fn(usize, usize) -> Option<Rates>, counts: &dyn Fn(usize) -> bool) -> Vec<PartShare> {
+attribution::parts_of(self, rates, counts)
+}
 
     pub fn run(&self) -> &'a Run {
         self.run

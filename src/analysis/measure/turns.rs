@@ -4,6 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use crate::record::{BlockId, Exchange, Fingerprint, Outcome, PartKind, Purpose, Run};
 
+/// A client may put a few words of its own after a result, as Claude Code 2.1 does once it has loaded a tool.
+const MOST_TOKENS_IN_NOTE: u32 = 3;
+
 #[derive(Default)]
 struct Conversation {
     /// 0 before its first request.
@@ -50,15 +53,20 @@ fn new_prompt(run: &Run, exchange: &Exchange, tasks: &HashSet<Fingerprint>) -> O
     let latest =
         blocks.take_while(|block| !block.kind.is_written_by_model() && block.kind != PartKind::Summary);
     let (mut last, mut prompts, mut skills) = (None, 0, 0);
+let mut has_result = false;
     for block in latest {
         match block.kind {
             PartKind::Prompt if block.task.is_none_or(|task| !tasks.contains(&task)) => {
                 last = last.or(Some(block.id));
                 prompts += 1;
             }
-            PartKind::ToolResult if block.next_skill.is_some() => skills += 1,
+            PartKind::ToolResult => {
+has_result = true;
+skills += i32::from(block.next_skill.is_some());
+}
             _ => {}
         }
     }
-    last.filter(|_| prompts > skills)
+    let is_note = |id: BlockId| has_result && prompts == 1 && run.block(id).weight <= MOST_TOKENS_IN_NOTE;
+last.filter(|&id| prompts > skills && !is_note(id))
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Exact, PartRow, Summary, rounded};
 use crate::record::{Label, PartKind};
+use crate::terminal::dollars;
 
 /// Sizes are inferred, so a part that differs by less than one in this many is taken as unchanged.
 const SAME_WITHIN: u64 = 33;
@@ -120,6 +121,31 @@ impl Diff {
             spend_change_usd: difference(whole_spend(a), whole_spend(b)),
             parts,
         }
+    }
+}
+
+/// The value of `--fail-over`, as a share.
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let number = number.filter(|number| number.is_finite() && *number >= 0.0);
+    number.map(|number| number / 100.0).ok_or("write a percentage with its sign, such as 10%")
+}
+
+impl Diff {
+    /// Why B cannot be said to cost at most this share more than A. A's spend may be a floor, since that
+    /// can only make B look dearer.
+    pub fn over(&self, share: f64) -> Option<String> {
+        let unjudged = |letter| format!("the spend of {letter} is not wholly known. Run shim report on it to see why.");
+        let Some(a) = self.a.spend_usd else { return Some(unjudged("A")) };
+        let Some(b) = self.b.spend_usd.filter(|_| self.b.spend_complete) else { return Some(unjudged("B")) };
+        if b <= rounded(a * (1.0 + share)) {
+            return None;
+        }
+        if !self.a.spend_complete {
+            return Some(unjudged("A"));
+        }
+        let rise = if a > 0.0 { format!(", or {:.1}% more", 100.0 * (b - a) / a) } else { String::new() };
+        Some(format!("B cost ~{} and A ~{}{rise}. See which parts grew.", dollars(b), dollars(a)))
     }
 }
 

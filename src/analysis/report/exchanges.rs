@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{rounded, sum_known, troubles};
-use crate::analysis::measure::Repeat;
+use super::{rounded, spenders, sum_known, troubles};
+use crate::analysis::measure::{Part, Profile, Repeat};
 use crate::analysis::pricing::Cost;
-use crate::record::{Basis, Exchange, Gap, Label, Outcome, Purpose, Run, Section, Tokens};
+use crate::record::{Basis, Exchange, Gap, Label, Outcome, PartKind, Purpose, Section, Tokens};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,12 +21,16 @@ pub enum UsageStatus {
 #[derive(Serialize)]
 pub struct ExchangeRow {
     pub request: u32,
-    pub started_at: Timestamp,
+    pub turn: u32,
+pub started_at: Timestamp,
     pub host: Label,
     pub model: Option<Label>,
     pub purpose: Purpose,
     pub agent: Option<Label>,
-    pub auth_route: Basis,
+    /// Its name in `by_agent`.
+#[serde(skip)]
+pub spender: String,
+pub auth_route: Basis,
     pub status: Option<u16>,
     pub error: Option<String>,
     pub usage_status: UsageStatus,
@@ -41,7 +45,11 @@ pub struct ExchangeRow {
     pub tier: Option<Label>,
     pub web_searches: u64,
     pub tokens_by_section: BTreeMap<Section, u64>,
-    /// How much of the `other` section the provider read in passes after the first.
+    /// The request that it continues, if that is in the same run.
+pub after_request: Option<u32>,
+/// What it holds that that one did not, the most first.
+pub added: Vec<AddedPart>,
+/// How much of the `other` section the provider read in passes after the first.
     #[serde(skip)]
     pub later_pass_tokens: u64,
     pub request_bytes: Option<u64>,
@@ -49,6 +57,13 @@ pub struct ExchangeRow {
     pub duration_ms: Option<u32>,
     pub repeat: Option<Repeat>,
     pub gaps: Vec<Gap>,
+}
+
+#[derive(Serialize)]
+pub struct AddedPart {
+pub kind: PartKind,
+pub name: Label,
+pub tokens: u64,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -81,23 +96,27 @@ pub struct OtherModel {
 }
 
 pub(super) fn rows(
-    run: &Run,
+    profile: &Profile<'_>,
     costs: &[Option<Cost>],
     sections: &[[u64; Section::ALL.len()]],
-    repeats: &[Option<Repeat>],
+    turns: &[u32],
 ) -> Vec<ExchangeRow> {
-    let names = super::spenders::subagent_names(run);
+    let (run, repeats) = (profile.run(), profile.repeats());
+let (names, spenders) = (spenders::subagent_names(run), spenders::agent_names(run));
+let added = |(part, tokens): (&Part, u64)| AddedPart { kind: part.kind, name: part.name.clone(), tokens };
     let row = |(index, exchange): (usize, &Exchange)| {
         let (call, reply, usage) = (&exchange.call, exchange.reply.as_ref(), exchange.usage());
         let name = call.agent_id.as_ref().and_then(|id| names.get(id).copied());
         ExchangeRow {
             request: call.number,
-            started_at: call.at,
+            turn: turns[index],
+started_at: call.at,
             host: call.host.clone(),
             model: exchange.model().cloned(),
             purpose: exchange.purpose(),
             agent: name.or(call.agent_type.as_ref()).or(call.agent_id.as_ref()).cloned(),
-            auth_route: call.basis,
+            spender: spenders[index].clone(),
+auth_route: call.basis,
             status: reply.and_then(|reply| reply.status),
             error: troubles::name(exchange).map(|(name, _)| name),
             usage_status: usage.map_or(UsageStatus::Unavailable, |usage| {
@@ -121,7 +140,9 @@ pub(super) fn rows(
             tier: usage.and_then(|usage| usage.tier.clone()),
             web_searches: usage.map_or(0, |usage| usage.web_searches),
             tokens_by_section: Section::ALL.into_iter().zip(sections[index]).collect(),
-            later_pass_tokens: usage.map_or(0, |usage| usage.total().input() - usage.first().input()),
+            after_request: profile.previous(index).map(|earlier| run.exchanges[earlier].call.number),
+added: profile.added(index).into_iter().map(added).collect(),
+later_pass_tokens: usage.map_or(0, |usage| usage.total().input() - usage.first().input()),
             request_bytes: exchange.request.as_ref().map(|request| request.bytes),
             first_token_ms: reply.and_then(|reply| reply.first_token_ms),
             duration_ms: reply.map(|reply| reply.milliseconds),

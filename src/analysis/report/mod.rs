@@ -1,4 +1,4 @@
-//! One [`Summary`] of a run, and the forms that it takes: text, JSON and a page.
+//! One [`Summary`] of a run, and the forms that it takes: text, JSON, Markdown and a page.
 //! The names of its fields are a contract with scripts: add to them, and rename none.
 
 mod advice;
@@ -10,10 +10,14 @@ mod findings;
 pub mod history;
 pub mod html;
 pub mod ledger;
+pub mod markdown;
+mod quota;
+pub mod rotation;
 mod spenders;
 pub mod text;
 mod totals;
 mod troubles;
+mod turns;
 mod values;
 
 use std::collections::BTreeMap;
@@ -26,17 +30,19 @@ use serde::Serialize;
 pub use advice::AdviceReport;
 pub use blocked::Blocked;
 pub use conversations::ConversationRow;
-pub use exchanges::{ExchangeRow, UsageStatus};
+pub use exchanges::{AddedPart, ExchangeRow, UsageStatus};
 pub use findings::Finding;
+pub use quota::QuotaPoints;
 pub use spenders::Spender;
 pub use totals::{Exact, Totals};
 pub use troubles::{ErrorRow, GapRow};
+pub use turns::{TurnRow, TurnWork};
 pub use values::{ValueRow, Values};
 
-use crate::analysis::measure::{Culprit, Miss, PartShare, Profile, Repeat, Weight};
+use crate::analysis::measure::{self, Culprit, Miss, PartShare, Profile, Repeat, Time, Weight};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::store::Store;
-use crate::record::{Basis, Cause, Label, Outcome, PartKind, PlacedGap, Quota, Run, Section, Traffic};
+use crate::record::{Basis, Cause, Label, Outcome, PartKind, PathTraffic, PlacedGap, Quota, Run, Section, Traffic};
 
 /// Providers change prices a few times a year.
 const STALE_AFTER_DAYS: i32 = 90;
@@ -78,6 +84,8 @@ pub struct Summary {
     pub by_model: Vec<Spender>,
     pub by_agent: Vec<Spender>,
     pub conversations: Vec<ConversationRow>,
+pub turns: Vec<TurnRow>,
+pub time: Time,
     #[serde(flatten)]
     pub values: Values,
     pub blocked: Blocked,
@@ -88,7 +96,9 @@ pub struct Summary {
     pub notes: Vec<PlacedGap>,
     pub unreadable_lines: u64,
     pub quota: Vec<Quota>,
-    pub other_traffic: Vec<Traffic>,
+    pub quota_points: Vec<QuotaPoints>,
+pub other_traffic: Vec<Traffic>,
+pub other_paths: Vec<PathTraffic>,
     pub certificate_refusals: Vec<Label>,
     pub exchanges: Vec<ExchangeRow>,
     #[serde(skip)]
@@ -148,7 +158,10 @@ impl Summary {
         let profile = Profile::of(run, store);
         let costs: Vec<_> = run.exchanges.iter().map(|exchange| prices.cost(exchange)).collect();
         let attribution = profile.attribution(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1));
-        let exchanges = exchanges::rows(run, &costs, &attribution.sections, &profile.repeats());
+        let turns = measure::turns(run);
+let (times, mut time) = (measure::times(run, &turns), Time::default());
+times.iter().for_each(|&more| time += more);
+let exchanges = exchanges::rows(&profile, &costs, &attribution.sections, &turns);
         let mut totals = Totals::default();
         run.exchanges.iter().zip(&costs).for_each(|(exchange, cost)| totals.add(exchange, cost.as_ref()));
         run.side_requests.iter().for_each(|side| totals.add_searches(side, prices));
@@ -208,15 +221,19 @@ impl Summary {
                 .collect(),
             by_model: spenders::by_model(run, &costs),
             by_agent: spenders::by_agent(run, &costs),
-            values: Values::of(run, &profile),
+            turns: turns::rows(run, &turns, &times, &costs, prices),
+time,
+values: Values::of(run, &profile),
             blocked: Blocked::of(run),
             stop_reasons: tally(exchanges.iter().filter_map(|row| row.stop_reason.clone())),
             error_kinds: troubles::errors(run),
             gaps: troubles::gaps(run),
             notes,
             unreadable_lines: run.unreadable_lines,
-            quota: latest_quota(run),
+            quota: quota::latest(run),
+quota_points: quota::points(run.exchanges.iter()),
             other_traffic: end.traffic,
+other_paths: end.paths,
             certificate_refusals: end.certificate_refusals,
             exchanges,
             prices_file: prices.user_file().display().to_string(),
@@ -282,7 +299,7 @@ impl MissRow {
 }
 
 /// The dearest first.
-fn part_rows(shares: &[PartShare]) -> Vec<PartRow> {
+fn part_rows<'a>(shares: impl IntoIterator<Item = &'a PartShare>) -> Vec<PartRow> {
     let row = |share: &PartShare| PartRow {
         kind: share.part.kind,
         name: share.part.name.clone(),
@@ -292,9 +309,9 @@ fn part_rows(shares: &[PartShare]) -> Vec<PartRow> {
         spend_usd: share.dollars.map(rounded),
         weight: share.weight,
     };
-    let mut rows: Vec<_> = shares.iter().filter(|share| share.tokens > 0).map(row).collect();
+    let mut rows: Vec<_> = shares.into_iter().filter(|share| share.tokens > 0).map(row).collect();
     rows.sort_by(|a, b| {
-        dearest_first(a.spend_usd, b.spend_usd).then(b.tokens.cmp(&a.tokens)).then(a.name.cmp(&b.name))
+        dearest_first(a.spend_usd, b.spend_usd).then(b.tokens.cmp(&a.tokens)).then((&a.name, a.kind).cmp(&(&b.name, b.kind)))
     });
     rows
 }
@@ -307,13 +324,6 @@ fn basis(run: &Run) -> Basis {
     let known =
         run.exchanges.iter().map(|exchange| exchange.call.basis).filter(|&basis| basis != Basis::Unknown);
     known.reduce(|one, other| if one == other { one } else { Basis::Mixed }).unwrap_or_default()
-}
-
-fn latest_quota(run: &Run) -> Vec<Quota> {
-    let replies = run.exchanges.iter().filter_map(|exchange| exchange.reply.as_ref());
-    let by_window: BTreeMap<_, _> =
-        replies.flat_map(|reply| &reply.quota).map(|quota| (quota.window_minutes, quota.clone())).collect();
-    by_window.into_values().collect()
 }
 
 fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, u64> {

@@ -79,27 +79,48 @@ pub(super) fn subagent_names(run: &Run) -> HashMap<&Label, &Label> {
     names.into_iter().filter_map(|(id, name)| Some((id, name?))).collect()
 }
 
+/// For each exchange, who sent it. `number` tells one subagent from another, given its id.
+fn agents<'a>(run: &'a Run, mut number: impl FnMut(Option<&'a Label>) -> String) -> Vec<String> {
+    let names = subagent_names(run);
+    let name = |exchange: &'a Exchange| {
+        let id = exchange.call.agent_id.as_ref();
+        let kind = id.and_then(|id| names.get(id).copied()).or(exchange.call.agent_type.as_ref());
+        let name = match exchange.purpose() {
+            Purpose::Main => "main agent",
+            Purpose::Subagent => {
+                &format!("subagent{}{}", number(id), kind.map(|kind| format!(" ({kind})")).unwrap_or_default())
+            }
+            Purpose::Title => "titles",
+            Purpose::Compaction => "compaction",
+            Purpose::Classifier => "classifiers",
+            Purpose::Prewarm => "cache warm-ups",
+            Purpose::Auxiliary => "other side requests",
+        };
+        name.to_owned()
+    };
+    run.exchanges.iter().map(name).collect()
+}
+
+/// Names that hold from run to run, such as `subagent (reviewer)`.
+pub(super) fn agent_kinds(run: &Run) -> Vec<String> {
+    agents(run, |_| String::new())
+}
+
+/// Names that tell one run's subagents apart, such as `subagent 2 (reviewer)`.
+pub(super) fn agent_names(run: &Run) -> Vec<String> {
+    let mut numbers = HashMap::default();
+    agents(run, |id| {
+        let next = numbers.len() + 1;
+        format!(" {}", numbers.entry(id).or_insert(next))
+    })
+}
+
 pub(super) fn by_agent(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
     let mut spenders: Vec<Spender> = Vec::new();
     let mut indices = HashMap::default();
-    let (names, mut subagents) = (subagent_names(run), 0);
-    for (exchange, cost) in run.exchanges.iter().zip(costs) {
-        let (call, purpose) = (&exchange.call, exchange.purpose());
-        let agent = if purpose == Purpose::Subagent { call.agent_id.as_ref() } else { None };
-        let index = *indices.entry((purpose, agent)).or_insert_with(|| {
-            subagents += u32::from(purpose == Purpose::Subagent);
-            let kind = agent.and_then(|id| names.get(id).copied()).or(call.agent_type.as_ref());
-            let kind = kind.map(|kind| format!(" ({kind})")).unwrap_or_default();
-            let name = match purpose {
-                Purpose::Main => "main agent",
-                Purpose::Subagent => &format!("subagent {subagents}{kind}"),
-                Purpose::Title => "titles",
-                Purpose::Compaction => "compaction",
-                Purpose::Classifier => "classifiers",
-                Purpose::Prewarm => "cache warm-ups",
-                Purpose::Auxiliary => "other side requests",
-            };
-            spenders.push(Spender { name: name.to_owned(), purpose: Some(purpose), ..Spender::default() });
+    for ((exchange, cost), name) in run.exchanges.iter().zip(costs).zip(agent_names(run)) {
+        let index = *indices.entry(name).or_insert_with_key(|name| {
+            spenders.push(Spender { name: name.clone(), purpose: Some(exchange.purpose()), ..Spender::default() });
             spenders.len() - 1
         });
         spenders[index].count(exchange);

@@ -28,7 +28,7 @@ pub struct Totals {
 }
 
 /// The provider's own counts. All are null if it gave none for calls that it may have billed.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub struct Exact {
     pub input_tokens: Option<u64>,
     pub uncached_input_tokens: Option<u64>,
@@ -68,6 +68,20 @@ impl Totals {
             self.web_searches += side.web_searches;
             self.add_spend(prices.searches(side));
         }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.errors += other.errors;
+        self.tokens = self.tokens + other.tokens;
+        self.add_spend(other.spend);
+        self.estimated_spend += other.estimated_spend;
+        self.stated_spend = self.stated_spend.into_iter().chain(other.stated_spend).reduce(|a, b| a + b);
+        self.web_searches += other.web_searches;
+        self.unpriced.extend(other.unpriced);
+        self.with_usage += other.with_usage;
+        self.short += other.short;
+        self.lacks_cache_count |= other.lacks_cache_count;
     }
 
     fn add_cost(&mut self, cost: &Cost) {

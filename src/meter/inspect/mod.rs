@@ -9,6 +9,7 @@ mod budget;
 mod decoder;
 mod gaps;
 mod intake;
+mod paths;
 mod replies;
 mod requests;
 mod side;
@@ -34,7 +35,7 @@ use traffic::Tally;
 
 use crate::catalog::Catalog;
 use crate::meter::tap::Tap;
-use crate::record::{Gap, Label, Traffic};
+use crate::record::{Gap, Label, PathTraffic, Traffic};
 
 const THREAD_NAME: &str = "shim-inspect";
 
@@ -89,6 +90,10 @@ impl Inspector {
     pub fn other_traffic(&self) -> (Vec<Traffic>, Vec<Label>) {
         self.tally.totals(|host| self.catalog.label(host))
     }
+
+pub fn other_paths(&self) -> Vec<PathTraffic> {
+self.tally.paths.totals(|name| self.catalog.label(name))
+}
 }
 
 /// Runs `work`, and turns a panic in it into a gap.

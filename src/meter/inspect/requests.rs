@@ -97,9 +97,10 @@ pub(super) fn work(catalog: Arc<Catalog>, gaps: &Gaps, budget: Arc<Budget>, jobs
                 worker.catalog.record(Entry::Request(request));
             }
             Subject::Side(side) => {
-                if let Some(gap) = job.read(|body| side.inspect(body, &mut worker)) {
-                    gaps.record(gap, &side.place);
-                }
+                match job.read(|body| side.inspect(body, &mut worker)) {
+Some(gap) => gaps.record(gap, &side.place),
+None => side.counter.note_scanned(),
+}
             }
         }
     }

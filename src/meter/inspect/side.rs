@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::paths::PathCounter;
 use super::requests::{Worker, parse};
 use crate::catalog::Wanted;
 use crate::catalog::splitter::Content;
@@ -14,6 +15,7 @@ pub(super) struct SideBody {
     pub at: Timestamp,
     /// The host and the path, as the wire gave them.
     pub place: String,
+pub counter: PathCounter,
     pub saved_by_inner_run: bool,
 }
 

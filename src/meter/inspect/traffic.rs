@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use hyper::http::response;
 
+use super::paths::Paths;
 use crate::meter::tap::{Answer, Duplex, Ending, Exchange, Fault, Flow, Refusal};
 use crate::record::{Label, Traffic};
 
@@ -16,6 +17,7 @@ const THE_REST: &str = "(more hosts)";
 
 #[derive(Default)]
 pub(super) struct Tally {
+pub paths: Paths,
     hosts: Mutex<BTreeMap<String, Arc<Mutex<Traffic>>>>,
     trust: Mutex<BTreeMap<String, Trust>>,
 }

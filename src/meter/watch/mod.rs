@@ -262,7 +262,8 @@ impl Stopped {
             exit_code,
             signal,
             traffic,
-            certificate_refusals,
+paths: self.inspector.other_paths(),
+certificate_refusals,
         }));
         self.exit
     }

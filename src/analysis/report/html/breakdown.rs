@@ -5,23 +5,24 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::table;
-use crate::analysis::report::text::percent;
-use crate::analysis::report::{PartRow, Summary};
-use crate::record::PartKind;
+use super::{OPEN_ROWS, folded_table};
+use crate::analysis::report::PartRow;
+use crate::analysis::report::text::{Amounts, file_name, part_name, percent};
+use crate::record::{Label, PartKind};
 use crate::terminal::{grouped, printable};
 
 /// The map's width over its height, as in style.css.
 const ASPECT: f64 = 3.0;
-/// Smaller tiles could not be seen. The table under the map has them all.
-const MAX_TILES: usize = 40;
+/// A tile with less of the map has no room for its name, and stands under it.
+const LEAST_SHARE: f64 = 0.04;
 
 struct Tile {
     name: String,
+    folder: String,
     class: &'static str,
     worth: f64,
-    /// The view that it zooms to.
-    view: Option<usize>,
+    /// The id that it leads to.
+    link: Option<String>,
 }
 
 /// A group's name, and the section whose colour it takes.
@@ -45,67 +46,92 @@ fn group(kind: PartKind) -> (&'static str, &'static str) {
     }
 }
 
-pub(super) fn draw(summary: &Summary) -> Markup {
-    let is_priced = summary.approximate.spend_usd.is_some_and(|dollars| dollars > 0.0);
-    let worth = |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
-    let mut groups: BTreeMap<_, Vec<&PartRow>> = BTreeMap::new();
-    summary.parts.iter().for_each(|part| groups.entry(group(part.kind)).or_default().push(part));
-    let output = if is_priced { summary.approximate.output_spend_usd.unwrap_or(0.0) } else { 0.0 };
-    let mut top = vec![Tile { name: "Output".to_owned(), class: "output", worth: output, view: None }];
-    let map = Map { summary, is_priced, whole: summary.parts.iter().map(worth).sum::<f64>() + output };
-    let mut views = Vec::new();
-    for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
-        top.push(Tile {
-            name: name.to_owned(),
-            class,
-            worth: parts.iter().copied().map(worth).sum(),
-            view: Some(view),
-        });
-        let tiles = parts
-            .iter()
-            .map(|part| Tile { name: part.label(), class, worth: worth(part), view: None })
-            .collect();
-        views.push(html! { div.view id={ "parts-" (view) } tabindex="-1" {
-            p.trail { a href="#parts" { "All parts" } " › " (name) }
-            (map.draw(tiles))
-            (rows(summary, &parts))
-        } });
+pub(super) fn colour(kind: PartKind) -> &'static str {
+    group(kind).1
+}
+
+/// A part's own name, and for a file its folder.
+pub(super) fn short_name(kind: PartKind, name: &Label) -> (String, &str) {
+    match kind {
+        PartKind::File | PartKind::Image | PartKind::Instructions => {
+            let own = file_name(name);
+            (own.to_owned(), name.strip_suffix(own).unwrap_or_default())
+        }
+        _ => (part_name(kind, name), ""),
     }
-    html! {
-        @for view in &views { (view) }
-        @if !views.is_empty() {
-            div.view.top id="parts" tabindex="-1" {
-                p.trail { "All parts " span { "· choose a group to zoom in" } }
-                (map.draw(top))
-                (rows(summary, &Vec::from_iter(&summary.parts)))
+}
+
+pub(super) struct Breakdown<'a> {
+    /// The dearest first.
+    pub parts: &'a [PartRow],
+    pub spend: Option<f64>,
+}
+
+impl Breakdown<'_> {
+    pub fn draw(&self, output_spend: Option<f64>) -> Markup {
+        let is_priced = self.spend.is_some_and(|dollars| dollars > 0.0);
+        let worth = |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
+        let mut groups: BTreeMap<_, Vec<&PartRow>> = BTreeMap::new();
+        self.parts.iter().for_each(|part| groups.entry(group(part.kind)).or_default().push(part));
+        let output = if is_priced { output_spend.unwrap_or(0.0) } else { 0.0 };
+        let whole = self.parts.iter().map(worth).sum::<f64>() + output;
+        let map = Map { amounts: Amounts::beside(self.spend), is_priced, whole };
+        let plain = |name: String, class, worth, link| Tile { name, folder: String::new(), class, worth, link };
+        let mut top = vec![plain("Output".to_owned(), "output", output, None)];
+        let mut views = Vec::new();
+        for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
+            let (id, rest_id) = (format!("parts-{view}"), format!("rest-{view}"));
+            let sum = |parts: &[&PartRow]| parts.iter().copied().map(worth).sum();
+            top.push(plain(name.to_owned(), class, sum(&parts), Some(id.clone())));
+            let (shown, rest) = parts.split_at(parts.len().min(OPEN_ROWS));
+            let tile = |part: &&PartRow| {
+                let (name, folder) = short_name(part.kind, &part.name);
+                Tile { name, folder: folder.to_owned(), class, worth: worth(part), link: None }
+            };
+            let more = (!rest.is_empty())
+                .then(|| plain(format!("{} more", grouped(rest.len() as u64)), "other", sum(rest), Some(rest_id.clone())));
+            views.push(html! { div.view id=(id) tabindex="-1" {
+                p.trail { a href="#parts" { "All parts" } " › " (name) }
+                (map.draw(shown.iter().map(tile).collect(), more))
+                (map.rows(&parts, Some(&rest_id)))
+            } });
+        }
+        html! {
+            @for view in &views { (view) }
+            @if !views.is_empty() {
+                div.view.top id="parts" tabindex="-1" {
+                    p.trail { "All parts " span { "· choose a group to zoom in" } }
+                    (map.draw(top, None))
+                    (map.rows(&Vec::from_iter(self.parts), None))
+                }
             }
         }
     }
 }
 
-fn rows(summary: &Summary, parts: &[&PartRow]) -> Markup {
-    table(&["Part", "#Size", "#Requests", "#Tokens", "#Spend"], parts.iter().map(|part| part.cells(summary)))
-}
-
-struct Map<'a> {
-    summary: &'a Summary,
+struct Map {
+    amounts: Amounts,
     /// Tiles are sized by dollars, or else by tokens.
     is_priced: bool,
     whole: f64,
 }
 
-impl Map<'_> {
-    fn draw(&self, mut tiles: Vec<Tile>) -> Markup {
+impl Map {
+    fn rows(&self, parts: &[&PartRow], anchor: Option<&str>) -> Markup {
+        let rows = parts.iter().map(|part| part.cells(self.amounts));
+        folded_table(&["Part", "#Size", "#Requests", "#Tokens", "#Spend"], rows, OPEN_ROWS, anchor)
+    }
+
+    /// `more` stands for the parts that have no tile.
+    fn draw(&self, mut tiles: Vec<Tile>, more: Option<Tile>) -> Markup {
         tiles.retain(|tile| tile.worth > 0.0);
         tiles.sort_by(|a, b| b.worth.total_cmp(&a.worth));
-        let rest = tiles.split_off(tiles.len().min(MAX_TILES));
-        tiles.extend(rest.first().map(|first| Tile {
-            name: format!("{} more", rest.len()),
-            class: first.class,
-            worth: rest.iter().map(|tile| tile.worth).sum(),
-            view: None,
-        }));
-        html! { div.map { (self.place(&tiles, [0.0, 0.0, 100.0, 100.0])) } }
+        let all: f64 = tiles.iter().map(|tile| tile.worth).sum();
+        let small = tiles.split_off(tiles.partition_point(|tile| tile.worth >= LEAST_SHARE * all));
+        html! {
+            div.map { (self.place(&tiles, [0.0, 0.0, 100.0, 100.0])) }
+            div.chips { @for tile in small.iter().chain(&more) { (self.tile(tile, "")) } }
+        }
     }
 
     /// Halves the tiles by worth, and the area along its longer side, until each has its own.
@@ -125,20 +151,18 @@ impl Map<'_> {
         html! { (self.place(&tiles[..at], first)) (self.place(&tiles[at..], second)) }
     }
 
-    fn tile(&self, tile: &Tile, style: &str) -> Markup {
+    fn tile(&self, tile: &Tile, place: &str) -> Markup {
         let amount = if self.is_priced {
-            self.summary.about(Some(tile.worth))
+            self.amounts.about(Some(tile.worth))
         } else {
             format!("~{} tokens", grouped(tile.worth as u64))
         };
-        let (name, share) = (printable(&tile.name), percent(tile.worth / self.whole));
-        let (class, title) = (format!("tile {}", tile.class), format!("{name}: {amount}, {share}"));
-        let face = html! { strong { (name) } span { (amount) " · " (share) } };
-        match tile.view {
-            Some(view) => {
-                html! { a href={ "#parts-" (view) } class=(class) style=(style) title=(title) { (face) } }
-            }
-            None => html! { div class=(class) style=(style) title=(title) { (face) } },
+        let (name, folder, share) = (printable(&tile.name), printable(&tile.folder), percent(tile.worth / self.whole));
+        let (class, title) = (format!("tile {}", tile.class), format!("{folder}{name}: {amount}, {share}"));
+        let face = html! { strong { (name) } span { (amount) " · " (share) } @if !folder.is_empty() { small { (folder) } } };
+        match &tile.link {
+            Some(id) => html! { a href={ "#" (id) } class=(class) style=(place) title=(title) { (face) } },
+            None => html! { div class=(class) style=(place) title=(title) { (face) } },
         }
     }
 }

@@ -1,73 +1,73 @@
-//! The report as one page. It has no script and loads nothing, and its policy forbids both, so a
+//! A report as one page. It has no script and loads nothing, and its policy forbids both, so a
 //! name from the wire could do no harm even if it were not escaped.
 
 mod breakdown;
-mod chart;
+mod context;
+mod period;
+mod plot;
+mod run;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::text::{cause_name, count, percent, traffic_cells, wait, warnings};
-use super::{Spender, Summary};
-use crate::analysis::measure::Verdict;
-use crate::terminal::{counted, grouped, printable};
+pub use period::period;
+pub use run::page;
+
+use super::Exact;
+use super::text::{count, percent};
+use crate::analysis::measure::Time;
+use crate::terminal::{counted, duration, grouped, printable};
 
 const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 /// Keeps the page light. `--json` has every row.
 const MAX_ROWS: usize = 2_000;
-/// A longer table starts folded.
-const OPEN_ROWS: usize = 12;
+/// The rest of a table starts folded.
+const OPEN_ROWS: usize = 10;
+/// Every credential is listed, and past this many the rest start folded.
+const OPEN_CREDENTIALS: usize = 30;
 
-/// `hooks` is what the hooks did, as lines.
-pub fn page(summary: &Summary, hooks: &[String]) -> String {
-    let title = printable(&summary.title);
-    let when =
-        summary.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%-d %B %Y, %H:%M");
-    let sections = [
-        ("What to do", findings(summary)),
-        ("Context by request", html! { (chart::draw(summary)) (misses(summary)) }),
-        ("Spend by part", breakdown::draw(summary)),
-        ("Sensitive values", values(summary)),
-        (
-            "Who spent it",
-            html! {
-                (spenders(summary, "Model", &summary.by_model))
-                (spenders(summary, "Agent", &summary.by_agent))
-            },
-        ),
-        ("Hooks", html! { @for line in hooks { pre { (printable(line)) } } }),
-        ("Other traffic", traffic(summary)),
-        ("Requests", requests(summary)),
-    ];
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) ", " (when) " · shim" }
-                style { (PreEscaped(STYLE)) }
+struct Document<'a> {
+    title: &'a str,
+    when: &'a str,
+    /// What the page is of, under its title.
+    subject: String,
+    figures: Markup,
+    warnings: Vec<String>,
+    /// Each with its heading. One with no body is left out.
+    sections: Vec<(&'a str, Markup)>,
+    footer: String,
+}
+
+impl Document<'_> {
+    fn render(self) -> String {
+        let title = printable(self.title);
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (title) ", " (self.when) " · shim" }
+                    style { (PreEscaped(STYLE)) }
+                }
+                body { main {
+                    header {
+                        p.mark { "shim" }
+                        h1 { (title) }
+                        p { (printable(&self.subject)) " · " (self.when) }
+                    }
+                    dl.figures { (self.figures) }
+                    (list("warnings", self.warnings.iter().map(|warning| html! { (printable(warning)) })))
+                    @for (heading, body) in &self.sections {
+                        @if !body.0.is_empty() { section { h2 { (heading) } (body) } }
+                    }
+                    footer { (printable(&self.footer)) }
+                } }
             }
-            body { main {
-                header {
-                    p.mark { "shim" }
-                    h1 { (title) }
-                    p { (summary.activity()) " · " (printable(&summary.project)) " · " (when) }
-                }
-                (figures(summary))
-                (list("warnings", warnings(summary).iter().map(|warning| html! { (printable(warning)) })))
-                @for (heading, body) in sections {
-                    @if !body.0.is_empty() { section { h2 { (heading) } (body) } }
-                }
-                footer {
-                    (printable(&summary.subject())) ". Counts are the provider's own; figures marked ~ are "
-                    "inferred. Prices were read on " (summary.approximate.priced_on) "."
-                }
-            } }
-        }
-    };
-    page.into_string()
+        };
+        page.into_string()
+    }
 }
 
 /// Nothing, if there are no items.
@@ -78,133 +78,97 @@ fn list(class: &str, items: impl Iterator<Item = Markup>) -> Markup {
 
 /// A column whose name starts with `#` holds numbers.
 fn table(columns: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> Markup {
-    let class = |column: &str| column.starts_with('#').then_some("n");
-    let length = rows.len();
-    let table = html! {
-        div.scroll { table {
+    folded_table(columns, rows, OPEN_ROWS, None)
+}
+
+/// The first `open` rows, and the rest folded. A link to `anchor` unfolds them.
+fn folded_table(
+    columns: &[&str],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    open: usize,
+    anchor: Option<&str>,
+) -> Markup {
+    let (length, rows) = (rows.len(), Vec::from_iter(rows.take(MAX_ROWS)));
+    // Two rows are not worth a fold.
+    let (top, rest) = rows.split_at(if length > open + 2 { open } else { length });
+    let class = |column: &str| match column {
+        "#Spend" | "#Extra spend" => Some("n spend"),
+        _ => column.starts_with('#').then_some("n"),
+    };
+    let draw = |rows: &[Vec<String>], id: Option<&str>| {
+        html! { table id=[id] {
             thead { tr { @for column in columns {
                 th scope="col" class=[class(column)] { (column.trim_start_matches('#')) }
             } } }
-            tbody { @for cells in rows.take(MAX_ROWS) {
+            tbody { @for cells in rows {
                 tr { @for (cell, column) in cells.iter().zip(columns) {
-                    td class=[class(column)] { (printable(cell)) }
+                    // On a narrow screen a row is a card, and each figure needs its own name.
+                    td class=[class(column)] data-name=[column.strip_prefix('#')] { (printable(cell)) }
                 } }
             } }
         } }
     };
-    match length {
-        0 => html! {},
-        1..=OPEN_ROWS => table,
-        _ => html! { details {
-            summary {
-                "Show " @if length > MAX_ROWS { "the first " (grouped(MAX_ROWS as u64)) " of " }
-                (grouped(length as u64)) " rows by " (columns[0].to_lowercase())
-            }
-            (table)
-        } },
-    }
-}
-
-fn figures(summary: &Summary) -> Markup {
-    let values = &summary.values;
-    let hits = summary.cache_hit_rate.map(|rate| percent(rate) + " from the cache").unwrap_or_default();
-    let output = match summary.cut_off {
-        0 => "reasoning included".to_owned(),
-        replies => counted(replies, "reply") + " cut off",
-    };
-    let rotate = match values.rotate.len() {
-        0 => counted(values.round_trips, "round trip"),
-        credentials => counted(credentials as u64, "credential") + " to rotate",
-    };
-    let figure = |name: &str, figure: String, note: String, is_alarm: bool| {
-        html! { div { dt { (name) } dd.figure { (figure) } dd.note.alarm[is_alarm] { (note) } } }
-    };
-    html! { dl.figures {
-        (figure("Spend", summary.spend(), summary.spend_note(), false))
-        (figure("Input tokens", count(summary.exact.input_tokens), hits, false))
-        (figure("Output tokens", count(summary.exact.output_tokens), output, false))
-        (figure("Sensitive values sent", grouped(values.entities.values().sum()), rotate, !values.rotate.is_empty()))
-    } }
-}
-
-fn findings(summary: &Summary) -> Markup {
-    let items = summary.findings.iter().map(|finding| {
-        html! {
-            span.amount { (summary.about(finding.spend_usd)) }
-            div {
-                strong { (printable(&finding.title)) }
-                p { (printable(&finding.evidence)) }
-                p.step { (finding.step) }
-            }
-        }
-    });
-    list("findings", items)
-}
-
-fn misses(summary: &Summary) -> Markup {
-    let rows = summary.cache_misses.iter().map(|miss| {
-        vec![
-            format!("Request {}", miss.request),
-            cause_name(miss.cause),
-            miss.culprit.to_string(),
-            grouped(miss.tokens),
-            summary.about(miss.spend_usd),
-        ]
-    });
-    table(&["Cache miss", "Cause", "Culprit", "#Tokens", "#Extra spend"], rows)
-}
-
-fn values(summary: &Summary) -> Markup {
-    let mut rows: Vec<_> = summary.values.rows.iter().collect();
-    rows.sort_by_key(|row| row.rank());
-    let rotate = rows.iter().filter(|row| row.should_be_rotated()).take(OPEN_ROWS);
-    let rotate = rotate.map(|row| {
-        html! { "Rotate " strong { (printable(&row.what_and_where())) } " from " (printable(&row.source)) ". It reached the provider." }
-    });
-    let cells = rows.iter().map(|row| {
-        let verdict = match row.verdict {
-            Verdict::Sent => "sent".to_owned(),
-            Verdict::RoundTrip => format!("round trip: {}", row.came_back()),
-            Verdict::ModelOnly => "written first by the model".to_owned(),
-        };
-        let mut cells = row.cells();
-        cells.insert(3, verdict);
-        cells
-    });
     html! {
-        (list("warnings alarm", rotate))
-        (list("warnings", summary.blocked.sentences().iter().map(|sentence| html! { "Blocked, and not sent: " (printable(sentence)) })))
-        (table(&["Value", "What", "Came in by", "Verdict", "#First request", "#Times sent"], cells))
+        @if !top.is_empty() { (draw(top, anchor.filter(|_| rest.is_empty()))) }
+        @if !rest.is_empty() { details {
+            summary {
+                "Show " (grouped(rest.len() as u64)) " more"
+                @if length > MAX_ROWS { ", of " (grouped((length - top.len()) as u64)) " that --json lists" }
+            }
+            (draw(rest, anchor))
+        } }
     }
 }
 
-fn spenders(summary: &Summary, heading: &str, spenders: &[Spender]) -> Markup {
-    let rows = spenders.iter().map(|one| one.cells(summary.about(one.spend_usd)));
-    table(&[heading, "#Requests", "#Input", "#Output", "#First token", "#Spend"], rows)
+fn figure(name: &str, figure: &str, note: &str, is_alarm: bool) -> Markup {
+    html! { div { dt { (name) } dd.figure { (figure) } dd.note.alarm[is_alarm] { (note) } } }
 }
 
-fn traffic(summary: &Summary) -> Markup {
-    let rows = summary.other_traffic.iter().map(traffic_cells);
-    table(&["Host", "#Tunnels", "#Requests", "#Sent", "#Received"], rows)
+fn token_figures(exact: Exact, cache_hit_rate: Option<f64>, output_note: &str) -> Markup {
+    let hits = cache_hit_rate.map(|rate| percent(rate) + " from the cache").unwrap_or_default();
+    html! {
+        (figure("Input tokens", &count(exact.input_tokens), &hits, false))
+        (figure("Output tokens", &count(exact.output_tokens), output_note, false))
+    }
 }
 
-fn requests(summary: &Summary) -> Markup {
-    let rows = summary.exchanges.iter().map(|row| {
-        let ending = row.error.as_deref().or(row.stop_reason.as_deref()).unwrap_or_default();
-        vec![
-            format!("Request {}", row.request),
-            row.model.as_deref().unwrap_or_default().to_owned(),
-            ending.to_owned(),
-            count(row.usage.map(|usage| usage.cache_read_input_tokens)),
-            count(row.usage.map(|usage| usage.cache_creation_input_tokens)),
-            count(row.usage.map(|usage| usage.input_tokens)),
-            count(row.usage.map(|usage| usage.output_tokens)),
-            wait(row.first_token_ms),
-            row.usage.map(|_| summary.about(row.spend_usd)).unwrap_or_default(),
-        ]
+/// Each credential's id, what it is, and what completes "from …".
+fn credentials(rows: Vec<(&str, String, String)>) -> Markup {
+    let (top, rest) = rows.split_at(rows.len().min(OPEN_CREDENTIALS));
+    let items = |rows: &[(&str, String, String)]| {
+        let item = |(id, what, origin): &(&str, String, String)| {
+            html! { span.id { (id) } span { strong { (printable(what)) } ", from " (printable(origin)) } }
+        };
+        list("credentials", rows.iter().map(item))
+    };
+    html! { @if !rows.is_empty() { div.rotate {
+        h3 { "Rotate " (counted(rows.len() as u64, "credential")) " that reached the provider" }
+        (items(top))
+        @if !rest.is_empty() { details { summary { "Show " (grouped(rest.len() as u64)) " more" } (items(rest)) } }
+    } } }
+}
+
+/// An item under "What to do". `meaning` says whether `amount` is a cost or a saving.
+fn suggestion(amount: &str, meaning: &str, [title, evidence, step]: [&str; 3]) -> Markup {
+    html! {
+        span.amount { (amount) small { (meaning) } }
+        div { strong { (printable(title)) } p { (printable(evidence)) } p.step { (printable(step)) } }
+    }
+}
+
+fn time_spent(time: Time) -> Markup {
+    let all: f64 = time.uses().map(|(_, ms)| ms as f64).sum();
+    let class = |name| match name {
+        "model" => "output",
+        "tools" => "tools",
+        _ => "unmeasured",
+    };
+    let keys = time.uses().map(|(name, ms)| {
+        let amount = format!("{} · {}", duration(ms as f64 / 1e3), percent(ms as f64 / all));
+        html! { i class=(class(name)) {} (name) " " span { (amount) } }
     });
-    table(
-        &["Request", "Model", "Ended", "#Read", "#Written", "#Fresh", "#Output", "#First token", "#Spend"],
-        rows,
-    )
+    html! { @if all > 0.0 {
+        div.meter { @for (name, ms) in time.uses() { i class=(class(name)) style={ "flex:" (ms) } {} } }
+        (list("legend", keys))
+    } }
 }

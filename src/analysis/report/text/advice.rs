@@ -61,7 +61,7 @@ pub fn advice(report: &AdviceReport, period: &str) -> String {
     page.finish()
 }
 
-fn title(row: &Advice, names_client: bool) -> String {
+pub(in crate::analysis::report) fn title(row: &Advice, names_client: bool) -> String {
     let client = row.client.filter(|_| names_client).map(|client| client.title());
     let project = row.project.as_deref().filter(|_| row.change.is_none());
     let place: Vec<_> = client.into_iter().chain(project).collect();

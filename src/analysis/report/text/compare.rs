@@ -5,11 +5,18 @@ use anstyle::Style;
 use super::Align::{Left, Right};
 use super::page::Page;
 use crate::analysis::measure::{Channel, Verdict};
+use crate::analysis::report::rotation::{OverRuns, Rotation};
 use crate::analysis::report::{Summary, ValueRow};
 use crate::terminal::{counted, grouped};
 
 /// A customer file holds thousands. Past this, values that were only sent are left to `--json`.
 const MAX_ROWS: usize = 200;
+
+impl<Extent> ValueRow<Extent> {
+    pub(in crate::analysis::report) fn first_sources(&self) -> String {
+        self.sources[..self.sources.len().min(3)].join(" and ")
+    }
+}
 
 impl ValueRow {
     pub(in crate::analysis::report) fn cells(&self) -> Vec<String> {
@@ -22,9 +29,6 @@ impl ValueRow {
         self.extent.returned_in.iter().map(Channel::to_string).collect::<Vec<_>>().join(", ")
     }
 
-    pub(super) fn first_sources(&self) -> String {
-        self.sources[..self.sources.len().min(3)].join(" and ")
-    }
 
     /// Credentials, then round trips, then the rest.
     pub(in crate::analysis::report) fn rank(&self) -> impl Ord + use<> {
@@ -67,5 +71,30 @@ pub fn compare(summary: &Summary) -> String {
     }
     page.blocked(&summary.blocked);
     page.rotate(&summary.values.rows, ValueRow::first_sources);
+    page.finish()
+}
+
+impl Rotation {
+    pub(in crate::analysis::report) fn warnings(&self) -> Vec<String> {
+        let unlisted = (self.not_listed > 0)
+            .then(|| format!("{} more are not listed. Ask for a shorter --since.", grouped(self.not_listed)));
+        let gaps = (self.inspection_incomplete > 0).then(|| {
+            let gaps = counted(self.inspection_incomplete, "gap");
+            format!("Inspection had {gaps}, so credentials may be missing. Each run's report names its own.")
+        });
+        unlisted.into_iter().chain(gaps).collect()
+    }
+}
+
+pub fn rotation(rotation: &Rotation) -> String {
+    let mut page = Page::default();
+    let requests = counted(rotation.requests, "request");
+    let found = match rotation.values.len() as u64 {
+        0 => format!("No credential was found in {requests}."),
+        credentials => format!("{} in {requests}.", counted(credentials, "credential")),
+    };
+    page.paragraph(Style::new(), "", &found);
+    page.rotate(&rotation.values, ValueRow::<OverRuns>::origin);
+    rotation.warnings().iter().for_each(|warning| page.warn(warning));
     page.finish()
 }

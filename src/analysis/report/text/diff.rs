@@ -1,7 +1,7 @@
 //! `shim diff`.
 
 use super::page::Page;
-use super::{about, count, part_name, roughly};
+use super::{about, at_least, count, part_name, roughly};
 use crate::analysis::report::diff::{Change, Diff, PartChange, Side};
 use crate::analysis::report::sum_known;
 use crate::terminal::{dollars, grouped};
@@ -11,18 +11,7 @@ const PARTS: usize = 12;
 pub fn diff(diff: &Diff) -> String {
     let mut page = Page::default();
     let sides = [("A", &diff.a), ("B", &diff.b)];
-    let side = |(letter, side): (&str, &Side)| {
-        let floor = if side.spend_complete || side.spend_usd.is_none() { "" } else { "+" };
-        vec![
-            format!("{letter} {}", side.session),
-            grouped(side.requests),
-            count(side.exact.input_tokens),
-            count(side.exact.output_tokens),
-            grouped(side.cache_misses),
-            about(side.spend_usd) + floor,
-        ]
-    };
-    page.figures("Runs", &["requests", "input", "output", "misses", "spend"], sides.map(side));
+    page.figures("Runs", &["requests", "input", "output", "misses", "spend"], sides.map(side_cells));
     if diff.spend_change_usd.is_some() {
         page.note(&format!("B less A: {}", signed_dollars(diff.spend_change_usd)));
     }
@@ -34,7 +23,7 @@ pub fn diff(diff: &Diff) -> String {
         let spend = signed_dollars(sum_known(rest.iter().map(|part| part.spend_change_usd)));
         let name = format!("{} more", rest.len());
         let rest = (!rest.is_empty()).then(|| vec![name, String::new(), String::new(), tokens, spend]);
-        let rows = shown.iter().map(row).chain(rest);
+        let rows = shown.iter().map(change_cells).chain(rest);
         page.figures("Input by part", &["size in A", "size in B", "tokens", "spend"], rows);
     }
     for (letter, _) in sides.iter().filter(|(_, side)| !side.spend_complete || side.inspection_incomplete > 0)
@@ -44,7 +33,18 @@ pub fn diff(diff: &Diff) -> String {
     page.finish()
 }
 
-fn row(part: &PartChange) -> Vec<String> {
+pub(in crate::analysis::report) fn side_cells((letter, side): (&str, &Side)) -> Vec<String> {
+vec![
+format!("{letter} {}", side.session),
+grouped(side.requests),
+count(side.exact.input_tokens),
+count(side.exact.output_tokens),
+grouped(side.cache_misses),
+at_least(about(side.spend_usd), side.spend_complete || side.spend_usd.is_none()),
+]
+}
+
+pub(in crate::analysis::report) fn change_cells(part: &PartChange) -> Vec<String> {
     let size = |tokens, absent| {
         if part.change == absent { "none".to_owned() } else { roughly(tokens) }
     };
@@ -61,7 +61,7 @@ fn signed(tokens: i64) -> String {
     format!("~{}{}", ["-", "", "+"][(tokens.signum() + 1) as usize], grouped(tokens.unsigned_abs()))
 }
 
-fn signed_dollars(amount: Option<f64>) -> String {
+pub(in crate::analysis::report) fn signed_dollars(amount: Option<f64>) -> String {
     match amount {
         Some(change) if change != 0.0 && change.abs() < 0.000_05 => "<$0.0001".to_owned(),
         Some(change) if change > 0.0 => format!("~+{}", dollars(change)),

@@ -1,60 +1,51 @@
 //! `shim report --since` and `--by`.
 
-use super::Align::{Bar, Left, Right};
+use anstyle::Style;
+
+use super::Align::{Bar, Id, Left, Right};
 use super::page::{Page, bar};
-use super::{about, count, percent};
-use crate::analysis::report::UsageStatus;
-use crate::analysis::report::history::{By, History, Row};
-use crate::terminal::{counted, grouped};
+use super::run::parts;
+use crate::analysis::report::history::{By, History};
 
 const BAR_COLUMNS: usize = 8;
+/// Of a list that has no end, such as parts. Days and runs are all shown.
+const MAX_ROWS: usize = 30;
 
 pub fn history(history: &History) -> String {
     let mut page = Page::default();
-    let dearest = history.rows.iter().filter_map(|row| row.spend_usd).fold(f64::MIN_POSITIVE, f64::max);
-    let cells = |row: &Row, share: f64| {
-        let spend = match (row.spend_usd, row.spend_complete) {
-            (None, _) if row.unpriced_models.is_empty() => count(None),
-            (Some(_), false) => about(row.spend_usd) + "+",
-            _ => about(row.spend_usd),
-        };
-        let hits = row.cache_hit_rate.map(percent).unwrap_or_default();
-        vec![
-            row.key.clone(),
-            grouped(row.requests),
-            count(row.exact.input_tokens),
-            hits,
-            count(row.exact.output_tokens),
-            spend,
-            bar(share, BAR_COLUMNS),
-        ]
-    };
-    let rows = history.rows.iter().map(|row| cells(row, row.spend_usd.unwrap_or(0.0) / dearest));
-    let heading = format!("By {}", if history.by == By::Session { "run" } else { history.by.as_ref() });
-    let columns = [
-        (&*heading, Left),
-        ("requests", Right),
-        ("input", Right),
-        ("cached", Right),
-        ("output", Right),
-        ("spend", Right),
-        ("", Bar),
-    ];
-    page.table(&columns, rows.chain([cells(&history.total, 0.0)]));
-    page.note(&format!(
-        "{}. Spend is what an API key would cost at list prices, unless the provider stated it.",
-        counted(history.total.sessions, "run")
-    ));
-    if !history.total.unpriced_models.is_empty() {
-        page.warn(&format!(
-            "Spend is incomplete. Unpriced: {}. Add them to prices.toml beside your settings.",
-            history.total.unpriced_models.join(", ")
-        ));
+    rows(&mut page, history);
+    if let Some(time) = history.total.time.map(|time| time.phrase()).filter(|time| !time.is_empty()) {
+        page.paragraph(Style::new(), "  Time: ", &time);
     }
-    if history.total.usage_status == UsageStatus::Partial {
-        page.warn(
-            "Some usage is missing, so the totals are a floor. Run shim report --by session to find where.",
-        );
+    page.note(&history.note());
+    if history.by != By::Part && !history.is_one_run {
+        parts(&mut page, &history.parts, history.amounts());
+        if !history.cache_misses.is_empty() {
+            let rows = history.cache_misses.iter().map(|row| row.cells(history.amounts()));
+            page.figures("Cache misses", &["misses", "tokens", "extra spend"], rows);
+        }
     }
+    history.warnings().iter().for_each(|warning| page.warn(warning));
     page.finish()
+}
+
+fn rows(page: &mut Page, history: &History) {
+    let (names, mut rows) = history.table();
+    let heading = format!("By {}", history.noun());
+    let names = Vec::from_iter(names.iter().map(|name| name.to_lowercase()));
+    let is_id = matches!(history.by, By::Turn | By::Session);
+    let mut columns = vec![(&*heading, if is_id { Id } else { Left })];
+    columns.extend(names.iter().map(|name| name.strip_prefix('#').map_or((&**name, Left), |name| (name, Right))));
+    // What a turn did needs the room more.
+    if history.by != By::Turn {
+        columns.push(("", Bar));
+        let dearest = history.rows.iter().filter_map(|row| row.spend_usd).fold(f64::MIN_POSITIVE, f64::max);
+        let shares = history.rows.iter().map(|row| row.spend_usd.unwrap_or(0.0) / dearest).chain([0.0]);
+        rows.iter_mut().zip(shares).for_each(|(cells, share)| cells.push(bar(share, BAR_COLUMNS)));
+    }
+    let is_endless = history.by == By::Part || matches!(history.by, By::Turn | By::Conversation) && !history.is_one_run;
+    let shown = if is_endless { history.rows.len().min(MAX_ROWS) } else { history.rows.len() };
+    rows.drain(shown..history.rows.len());
+    page.table(&columns, rows);
+    page.rest(history.rows.len(), shown);
 }

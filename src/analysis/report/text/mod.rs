@@ -3,6 +3,7 @@
 
 mod advice;
 mod brief;
+mod cells;
 mod compare;
 mod diff;
 mod history;
@@ -13,9 +14,12 @@ mod page;
 mod run;
 
 pub use advice::advice;
+pub(super) use advice::title as advice_title;
 pub use brief::brief;
-pub use compare::compare;
+pub(super) use cells::file_name;
+pub use compare::{compare, rotation};
 pub use diff::diff;
+pub(super) use diff::{change_cells, side_cells, signed_dollars};
 pub use history::history;
 pub use hooks::hook_lines;
 pub use ledger::ledger;
@@ -34,6 +38,38 @@ const NAMED_RUNS: usize = 3;
 /// An inferred amount, or a word for why there is none.
 pub fn about(amount: Option<f64>) -> String {
     amount.map_or_else(|| "unpriced".to_owned(), |amount| format!("~{}", dollars(amount)))
+}
+
+/// Marks an amount that is only a floor.
+fn at_least(amount: String, is_complete: bool) -> String {
+    if is_complete { amount } else { amount + "+" }
+}
+
+/// Writes the amounts of a column with the same number of places.
+#[derive(Clone, Copy)]
+pub(super) struct Amounts {
+    places: usize,
+}
+
+impl Amounts {
+    /// With the places that suit their total.
+    pub fn beside(total: Option<f64>) -> Self {
+        let places = match total.unwrap_or(0.0) {
+            ..0.1 => 4,
+            total if total < 1.0 => 3,
+            _ => 2,
+        };
+        Self { places }
+    }
+
+    pub fn about(self, amount: Option<f64>) -> String {
+        let (places, least) = (self.places, 0.1_f64.powi(self.places as i32));
+        match amount {
+            Some(amount) if amount > 0.0 && amount < least / 2.0 => format!("<${least:.places$}"),
+            Some(amount) if amount < 1_000.0 => format!("~${amount:.places$}"),
+            _ => about(amount),
+        }
+    }
 }
 
 /// An inferred count.
@@ -83,8 +119,8 @@ impl PartRow {
         part_name(self.kind, &self.name)
     }
 
-    pub(super) fn cells(&self, summary: &Summary) -> Vec<String> {
-        let spend = summary.about(self.spend_usd);
+    pub(super) fn cells(&self, amounts: Amounts) -> Vec<String> {
+        let spend = amounts.about(self.spend_usd);
         vec![self.label(), roughly(self.size_tokens), grouped(self.requests), roughly(self.tokens), spend]
     }
 }
@@ -101,22 +137,15 @@ pub(super) fn wait(milliseconds: Option<u32>) -> String {
 }
 
 impl Summary {
-    /// An amount for a column of them: all have the places that suit the run's total.
-    pub(super) fn about(&self, amount: Option<f64>) -> String {
-        let places = match self.approximate.spend_usd.unwrap_or(0.0) {
-            ..0.1 => 4,
-            total if total < 1.0 => 3,
-            _ => 2,
-        };
-        let least = 0.1_f64.powi(places as i32);
-        match amount {
-            Some(amount) if amount > 0.0 && amount < least / 2.0 => format!("<${least:.places$}"),
-            Some(amount) if amount < 1_000.0 => format!("~${amount:.places$}"),
-            _ => about(amount),
-        }
-    }
+    pub(super) fn amounts(&self) -> Amounts {
+Amounts::beside(self.approximate.spend_usd)
+}
 
-    /// Names the run, or the conversation and its runs.
+pub(super) fn about(&self, amount: Option<f64>) -> String {
+self.amounts().about(amount)
+}
+
+/// Names the run, or the conversation and its runs.
     pub fn subject(&self) -> String {
         match &self.conversation {
             Some(id) => {

@@ -6,10 +6,10 @@ use unicode_width::UnicodeWidthStr;
 use super::Align::{Bar, Left, Right};
 use super::ledger::day_and_time;
 use super::page::{BOLD, DIM, Page, RED, bar};
-use super::{cause_name, count, notes, percent, roughly, traffic_cells};
+use super::{Amounts, cause_name, count, notes, percent, roughly, traffic_cells};
 use crate::analysis::report::conversations::ShortIds;
-use crate::analysis::report::{ConversationRow, Spender, Summary, ValueRow, sum_known};
-use crate::record::{Purpose, Quota};
+use crate::analysis::report::{ConversationRow, PartRow, Spender, Summary, ValueRow, sum_known};
+use crate::record::{PathTraffic, Purpose};
 use crate::terminal::{clipped, counted, grouped, wrapped};
 
 /// The rest of each list is in `--json` and `--html`.
@@ -17,7 +17,9 @@ const PARTS: usize = 6;
 const MISSES: usize = 3;
 const SPENDERS: usize = 5;
 const HOSTS: usize = 3;
+const PATHS: usize = 3;
 const CREDENTIALS: usize = 3;
+const LEAST_PAUSE_MS: u64 = 1_000;
 const BAR_COLUMNS: usize = 24;
 
 /// `hooks` is what the hooks did, as lines that are ready to print.
@@ -29,7 +31,7 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
         totals(&mut page, summary);
         findings(&mut page, summary);
         sections(&mut page, summary);
-        parts(&mut page, summary);
+        parts(&mut page, &summary.parts, summary.amounts());
         misses(&mut page, summary);
         spenders(&mut page, summary, "By model", &summary.by_model);
         if summary.by_agent.iter().any(|agent| agent.purpose != Some(Purpose::Main)) {
@@ -46,6 +48,7 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
         hooks.iter().for_each(|line| page.line(line));
     }
     traffic(&mut page, summary);
+paths(&mut page, &summary.other_paths);
     page.gap();
     summary.notes.iter().for_each(|note| page.note(&note.sentence()));
     notes::warnings(summary).iter().for_each(|warning| page.warn(warning));
@@ -83,22 +86,13 @@ fn totals(page: &mut Page, summary: &Summary) {
             wrapped(&note, 10 + width)
         ));
     }
-    if !summary.quota.is_empty() {
-        page.paragraph(
-            Style::new(),
-            "  Quota  ",
-            &summary.quota.iter().map(quota).collect::<Vec<_>>().join(", "),
-        );
-    }
+    for (index, quota) in summary.quota_phrases().iter().enumerate() {
+page.paragraph(Style::new(), if index == 0 { "  Quota  " } else { "         " }, quota);
 }
-
-fn quota(quota: &Quota) -> String {
-    let window = match quota.window_minutes {
-        minutes if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
-        minutes if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
-        minutes => format!("{minutes}-minute"),
-    };
-    format!("{:.0}% of the {window} limit used", quota.used_percent)
+// Under a second, the rest is the client's own work between requests.
+if summary.time.tools + summary.time.person >= LEAST_PAUSE_MS {
+page.paragraph(Style::new(), "  Time   ", &summary.time.phrase());
+}
 }
 
 fn findings(page: &mut Page, summary: &Summary) {
@@ -112,7 +106,8 @@ fn findings(page: &mut Page, summary: &Summary) {
         let indent = " ".repeat(lead.len());
         page.paragraph(BOLD, &lead, &finding.title);
         page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&finding.evidence, indent.len())));
-        page.paragraph(Style::new(), &indent, &finding.step);
+        let saving = finding.saving(summary.amounts()).unwrap_or_default();
+page.paragraph(Style::new(), &indent, format!("{} {saving}", finding.step).trim_end());
     }
 }
 
@@ -132,16 +127,16 @@ fn split<T>(rows: &[T], most: usize) -> (&[T], &[T]) {
     rows.split_at(if rows.len() > most + 1 { most } else { rows.len() })
 }
 
-fn parts(page: &mut Page, summary: &Summary) {
-    let (shown, rest) = split(&summary.parts, PARTS);
+pub(super) fn parts(page: &mut Page, parts: &[PartRow], amounts: Amounts) {
+    let (shown, rest) = split(parts, PARTS);
     if shown.is_empty() {
         return;
     }
     let tokens = roughly(rest.iter().map(|part| part.tokens).sum());
-    let spend = summary.about(sum_known(rest.iter().map(|part| part.spend_usd)));
+    let spend = amounts.about(sum_known(rest.iter().map(|part| part.spend_usd)));
     let rest = (!rest.is_empty())
         .then(|| vec![format!("{} more", rest.len()), String::new(), String::new(), tokens, spend]);
-    let rows = shown.iter().map(|part| part.cells(summary)).chain(rest);
+    let rows = shown.iter().map(|part| part.cells(amounts)).chain(rest);
     page.figures("Input by part", &["size", "requests", "tokens", "spend"], rows);
 }
 
@@ -251,7 +246,7 @@ fn values(page: &mut Page, summary: &Summary) {
             page.paragraph(
                 Style::new(),
                 &" ".repeat(15),
-                &format!("{}, from {}", row.what_and_where(), row.source),
+                &format!("{}, from {}", row.what_and_where(), row.first_sources()),
             );
         }
     }
@@ -268,5 +263,15 @@ fn traffic(page: &mut Page, summary: &Summary) {
         0 => {}
         1..=8 => page.note(&format!("and {}", rest.join(", "))),
         more => page.note(&format!("and {more} more hosts, which --json lists")),
+    }
+}
+
+/// A request with no body is left to `--json` and `--html`.
+fn paths(page: &mut Page, paths: &[PathTraffic]) {
+    let sent = Vec::from_iter(paths.iter().filter(|row| row.bytes_sent > 0 || !row.scanned));
+    let (shown, _) = split(&sent, PATHS);
+    if !shown.is_empty() {
+        page.figures("By path", &["requests", "sent", "scanned"], shown.iter().map(|row| row.cells()));
+        page.rest(paths.len(), shown.len());
     }
 }
