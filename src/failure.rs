@@ -35,6 +35,8 @@ pub enum Code {
     EntityUnknown,
     EventUnreadable,
     ExecutableNotFound,
+    ExportFailed,
+    ExportInvalid,
     FileEdited,
     FileUnreadable,
     FileUnsupported,

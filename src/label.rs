@@ -3,7 +3,7 @@
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +19,13 @@ const MAX_BYTES_SCANNED: usize = 8 << 10;
 /// A name that holds no sensitive value: scrubbed, read back from a record, or constant text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Label(Arc<str>);
+
+impl Label {
+    /// A piece of a name holds no value that the whole does not.
+    pub fn piece(&self, bytes: Range<usize>) -> Self {
+        Self(self.0[bytes].into())
+    }
+}
 
 impl From<&'static str> for Label {
     fn from(constant: &'static str) -> Self {

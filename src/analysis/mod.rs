@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod audit;
 pub mod coverage;
+pub mod export;
 pub mod gates;
 pub mod glance;
 pub mod measure;

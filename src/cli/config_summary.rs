@@ -54,6 +54,7 @@ impl Overview {
             ("action guard", word(&settings.action_guard.profile)),
             ("scans fail on", word(&settings.fail_on)),
         ]);
+        rows.extend(settings.export.otlp.clone().map(|receiver| ("exports to", receiver)));
         rows.extend(self.allowlist.iter().zip(1..).map(|(entry, number)| {
             ("allowlist", format!("{number}. {entry}{}", if entry.has_expired() { " (expired)" } else { "" }))
         }));

@@ -61,7 +61,7 @@ pub fn run(arguments: Arguments, environment: &Environment) -> Exit {
 }
 
 /// Keeps what the hooks did beside the run, and tells a person how it went.
-fn close(Finished { runs, journal, .. }: &Finished) {
+fn close(Finished { runs, journal, export_warning, .. }: &Finished) {
     let Ok(run) = journal.read() else { return };
     if let Some(hooks) = runs.store.hooks_of(&run).filter(|_| journal.is_saved()) {
         // The events themselves stay for days, so a report still finds them.
@@ -70,6 +70,7 @@ fn close(Finished { runs, journal, .. }: &Finished) {
     if is_for_a_person() {
         output::eprint(&text::brief(&runs.report(&run).summary));
         journal.failure().inspect(|failure| say(&failure.to_string()));
+        export_warning.as_deref().inspect(|warning| say(warning));
     }
 }
 

@@ -16,6 +16,9 @@ mod disable;
 mod doctor;
 mod enable;
 mod enable_change;
+mod export;
+mod export_automatic;
+mod export_spans;
 mod hook;
 mod hook_change;
 mod init;
@@ -81,6 +84,8 @@ enum Command {
     Diff(diff::Arguments),
     /// List the sensitive values that past conversations of Claude Code and Codex sent
     Audit(audit::Arguments),
+    /// Send runs to an OpenTelemetry receiver, or write them as files for a team
+    Export(export::Arguments),
     /// List or delete what is stored
     Ledger(ledger::Arguments),
     Statusline(statusline::Arguments),
@@ -158,6 +163,7 @@ impl Command {
             Self::Compare(given) => finish("compare", given.format, compare::run(&given, environment)),
             Self::Diff(given) => finish("diff", given.format, diff::run(&given, environment)),
             Self::Audit(given) => finish("audit", given.format, audit::run(&given, environment)),
+            Self::Export(given) => finish("export", given.format, export::run(&given, environment)),
             Self::Ledger(given) => ledger::run(given, environment),
             Self::Statusline(given) => statusline::run(&given, environment),
             Self::Demo(given) => finish("demo", given.format, demo::run(&given, environment)),

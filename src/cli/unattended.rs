@@ -4,6 +4,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use super::export_automatic::AutomaticExport;
 use super::runs::Runs;
 use super::watch;
 use crate::agent::{CommandLine, Route};
@@ -49,6 +50,7 @@ pub struct Finished {
     pub journal: Arc<Journal>,
     /// Why each gate tripped.
     pub trips: Vec<String>,
+    pub export_warning: Option<String>,
 }
 
 impl Unattended<'_> {
@@ -63,6 +65,7 @@ impl Unattended<'_> {
             folder = launched.follow_to_its_folder();
         }
         let id = meter.run_id();
+        let export = if self.is_saved { AutomaticExport::begin(&settings, &id, environment) } else { None };
         let journal = Arc::new(if self.is_saved {
             Journal::from_first_call(&runs.store, id)
         } else {
@@ -75,6 +78,7 @@ impl Unattended<'_> {
         let recording =
             Recording { limit: limit.clone(), ..meter.recording(project, self.command, journal.clone()) };
         let exit = meter.watch(launched, recording)?;
+        let export_warning = export.and_then(|export| export.end(&journal, environment));
         let mut trips =
             Vec::from_iter(limit.and_then(|limit| Some(format!("--max-spend: {}", limit.reason()?))));
         // A service would take a worker's exit code for a crash.
@@ -84,7 +88,7 @@ impl Unattended<'_> {
             run.gaps.retain(|placed| placed.gap != Gap::BackgroundRun);
             trips.extend(gates::blocked(&run).map(|trip| trip.reason));
         }
-        Ok(Finished { exit, runs, journal, trips })
+        Ok(Finished { exit, runs, journal, trips, export_warning })
     }
 
     fn start(&self, environment: &Environment) -> Result<(Settings, Runs, Meter, Launched)> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::export_automatic::AutomaticExport;
 use super::output::{self, Exit, Level, Status};
 use super::runs::{Report, Runs, open_output};
 use crate::agent::{CommandLine, Route};
@@ -112,7 +113,8 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
             open_output(path).map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause))?,
         );
     }
-    let project = Project::open(Settings::load(environment)?, environment.cwd(), environment);
+    let settings = Settings::load(environment)?;
+    let project = Project::open(settings.clone(), environment.cwd(), environment);
     let runs = Runs::open(environment)?;
     open_log(&project, environment)?;
     let launch = Launch {
@@ -131,6 +133,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
     let mut warnings = std::mem::take(&mut launched.warnings);
     warnings.extend(project.policy_failure.as_ref().map(Failure::to_string));
     let id = meter.run_id();
+    let export = if arguments.no_save { None } else { AutomaticExport::begin(&settings, &id, environment) };
     let journal =
         Arc::new(if arguments.no_save { Journal::in_memory(id) } else { Journal::create(&runs.store, id) });
     let limit = arguments.max_spend.map(|dollars| Arc::new(SpendLimit::new(dollars, runs.prices.clone())));
@@ -140,6 +143,7 @@ fn watch(arguments: &Arguments, environment: &Environment, out: &mut Option<File
         ..meter.recording(project, &command, journal.clone())
     };
     let exit = meter.watch(launched, recording)?;
+    warnings.extend(export.and_then(|export| export.end(&journal, environment)));
 
     let run = journal.read()?;
     let mut report = runs.report(&run);

@@ -4,6 +4,7 @@ pub mod demo;
 pub mod hosts;
 pub mod inspect;
 pub mod launch;
+pub mod otlp;
 pub mod proxy;
 #[cfg(unix)]
 pub mod relay;

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::allowlist::Entry;
-use super::keys::{ActionGuardTable, CustomList, Diet, Markers, ScanTable};
+use super::keys::{ActionGuardTable, CustomList, Diet, Export, Markers, ScanTable};
 use super::modes::Modes;
 use crate::detect::{Entities, Reveal};
 use crate::failure::{Code, Failure, Result};
@@ -32,6 +32,7 @@ pub struct SettingsFile {
     pub allowlist: Vec<Entry>,
     pub action_guard: ActionGuardTable,
     pub scan: ScanTable,
+    pub export: Export,
 }
 
 impl SettingsFile {

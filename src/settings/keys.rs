@@ -82,6 +82,16 @@ pub struct ScanTable {
     pub hash_seed: Option<String>,
 }
 
+/// `[export]`: where each run goes as it ends. Only the user's own file is asked.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Export {
+    pub otlp: Option<String>,
+    #[serde(rename = "as")]
+    pub name: Option<String>,
+    pub paths: bool,
+}
+
 /// The lowest severity that fails a path scan.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

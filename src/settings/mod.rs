@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use allowlist::Allowlist;
 use allowlist::HashKey;
 use file::SettingsFile;
-pub use keys::{ActionGuard, FailOn, Markers, Mode, Profile, Transform};
+pub use keys::{ActionGuard, Export, FailOn, Markers, Mode, Profile, Transform};
 use modes::ModeKey;
 pub use modes::{Direction, Modes};
 
@@ -39,6 +39,7 @@ pub struct Settings {
     pub allowlist: Allowlist,
     pub action_guard: ActionGuard,
     pub fail_on: FailOn,
+    pub export: Export,
     #[serde(skip)]
     policy_mode: Vec<Modes>,
 }
@@ -87,6 +88,7 @@ impl Settings {
             allowlist,
             action_guard: file.action_guard.resolved(),
             fail_on: file.scan.fail_on.unwrap_or_default(),
+            export: file.export,
             policy_mode: Vec::new(),
         }
     }

@@ -14,7 +14,7 @@ pub mod survivors;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 pub use folder::RunFolder;
@@ -157,4 +157,16 @@ fn raise_limit_on_files() {
     const OPEN_MAX: u64 = 10_240;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: current.max(maximum.or(Some(OPEN_MAX))), maximum });
+}
+
+/// Starts a process that we do not wait for. It gets nothing from the terminal, and holds none of our caller's pipes.
+pub fn detach(command: &mut Command) -> io::Result<()> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const DETACHED_PROCESS: u32 = 0x8;
+        std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS);
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
 }

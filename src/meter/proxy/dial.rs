@@ -134,6 +134,8 @@ pub(super) struct Network {
     chain: Chain,
     tcp: HttpConnector,
     tls: Arc<ClientConfig>,
+    /// For a server that asks who we are. The proxy has none, since it cannot stand in for its client.
+    pub identity: Option<Arc<CertifiedKey>>,
 }
 
 impl Network {
@@ -142,7 +144,7 @@ impl Network {
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(Duration::from_mins(1)));
-        Self { chain: upstream.chain, tcp, tls: trust::client_config(upstream.roots) }
+        Self { chain: upstream.chain, tcp, tls: trust::client_config(upstream.roots), identity: None }
     }
 }
 
@@ -235,7 +237,7 @@ impl Dialer<'_> {
     ) -> Result<Secured, DialError> {
         let name = ServerName::try_from(target.host.clone())
             .map_err(|cause| DialError::unreachable(target, &cause))?;
-        let request = Arc::new(CertificateRequest::default());
+        let request = Arc::new(CertificateRequest { was_made: false.into(), identity: self.network.identity.clone() });
         let mut config = ClientConfig::clone(&self.network.tls);
         config.alpn_protocols = protocols.iter().map(|name| name.to_vec()).collect();
         config.client_auth_cert_resolver = request.clone();
@@ -251,24 +253,27 @@ impl Dialer<'_> {
     }
 }
 
-/// Notes that a server asked for a client's certificate, and gives it none.
-#[derive(Debug, Default)]
-struct CertificateRequest(AtomicBool);
+/// Notes that a server asked for a client's certificate, and gives it ours if we have one.
+#[derive(Debug)]
+struct CertificateRequest {
+    was_made: AtomicBool,
+    identity: Option<Arc<CertifiedKey>>,
+}
 
 impl CertificateRequest {
     fn was_made(&self) -> bool {
-        self.0.load(Relaxed)
+        self.was_made.load(Relaxed)
     }
 }
 
 impl ResolvesClientCert for CertificateRequest {
     fn resolve(&self, _issuers: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        self.0.store(true, Relaxed);
-        None
+        self.was_made.store(true, Relaxed);
+        self.identity.clone()
     }
 
     fn has_certs(&self) -> bool {
-        false
+        self.identity.is_some()
     }
 }
 

@@ -4,6 +4,7 @@
 mod authority;
 mod batched;
 mod chain;
+mod client;
 mod dial;
 mod downstream;
 mod forward;
@@ -31,6 +32,7 @@ use tokio::sync::Semaphore;
 
 pub use authority::Authority;
 pub use chain::Chain;
+pub use client::{Client, NoAnswer, read_identity};
 use dial::{Dialer, Network, Target};
 use forward::{Body, Forwarded, Forwarder, refusal};
 use intercept::{Interception, TrustHistory};

@@ -20,7 +20,7 @@ use tokio::runtime::Runtime;
 
 use block::SecretBlock;
 pub use limit::SpendLimit;
-pub use start::{Launch, Launched, hosts_of};
+pub use start::{Launch, Launched, hosts_of, own_upstream};
 
 use keeper::Keeper;
 use places::Places;

@@ -207,6 +207,12 @@ impl Launched {
     }
 }
 
+/// The user's proxies and roots, for a request that shim makes itself.
+pub fn own_upstream(environment: &crate::environment::Environment) -> Result<Upstream> {
+    let route = Route::of(&CommandLine::new(vec!["shim".into()]), environment);
+    Ok(Upstream { chain: chain(&route.proxies())?, roots: Roots::read(environment).for_upstream(false) })
+}
+
 fn chain(proxies: &Proxies) -> Result<Chain> {
     Chain::new(&proxies.https, &proxies.http, &proxies.no_proxy).ok_or_else(|| {
         let fix = "Write it as http://user:password@host:port, with special characters percent-encoded, or unset it.";

@@ -4,7 +4,7 @@
 mod glance;
 pub mod hooks;
 mod journal;
-mod line;
+pub mod line;
 mod names;
 
 use std::fs::{self, File};
@@ -77,10 +77,15 @@ impl Store {
     }
 
     pub fn load(&self, id: &str) -> Result<Run> {
+        self.entries(id).map(|(entries, unreadable)| Run::new(id.to_owned(), entries, unreadable))
+    }
+
+    /// A run's entries, and the count of its lines that could not be read.
+    pub fn entries(&self, id: &str) -> Result<(Vec<Entry>, u64)> {
         let path = self.path(id);
         let bytes =
             fs::read(&path).map_err(|cause| Failure::file(Code::RecordsUnreadable, "read", &path, &cause))?;
-        line::read_run(id, &bytes)
+        line::read_entries(id, &bytes)
     }
 
     /// The entries in the whole lines from `offset` on, and the offset after them.
