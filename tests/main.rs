@@ -5,6 +5,8 @@ mod always_on;
 mod audit;
 #[cfg(feature = "real-clients")]
 mod clients;
+#[cfg(unix)]
+mod export;
 mod fuzz;
 mod guard;
 #[cfg(target_os = "linux")]

@@ -24,9 +24,9 @@ jobs:
         include:
           - os: ubuntu-latest
           - os: macos-latest
-          # The other test crates drive sh, signals and symbolic links.
+          # The other areas drive sh, signals and symbolic links.
           - os: windows-latest
-            tests: --lib --test audit
+            area: "audit::"
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
@@ -36,7 +36,8 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup default 1.95
-      - run: cargo test --locked --no-fail-fast ${{ matrix.tests }}
+      - run: cargo test --locked --lib
+      - run: cargo test --locked --test shim ${{ matrix.area }}
       - run: cargo run --locked -- demo
 
   everything:

@@ -6,19 +6,19 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::advise_change::{self, Ids};
+use super::advise_settings::{OfOthers, OnDisk};
 use super::output::{Exit, Format, Status};
-use super::runs::{NOTHING_RECORDED, Runs};
+use super::runs::Runs;
 use super::since;
-use crate::agent::Client;
-use crate::agent::fixes::{Destination, Setting};
-use crate::analysis::advice::{Period, Prediction, Question, Settings};
+use crate::analysis::advice::{Period, Prediction, Question, Reach};
+use crate::analysis::export;
 use crate::analysis::report::{AdviceReport, text};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::project::Project;
 use crate::record::Label;
 use crate::record::store::Skipped;
-use crate::setup::applied::{self, Applied};
+use crate::setup::applied::Applied;
 
 const USUAL_PERIOD: &str = "30d";
 
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Only the runs in this project
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
+    /// Read the runs that people exported to this folder, not your own
+    #[arg(long, value_name = "DIR", conflicts_with = "change")]
+    from: Option<PathBuf>,
     /// Make these changes, or `all` that cannot alter the agent's answers
     #[arg(long, value_name = "IDS", group = "change")]
     apply: Option<Ids>,
@@ -61,26 +64,17 @@ struct Document<'a> {
     skipped: &'a [Skipped],
 }
 
-/// The settings files on this machine.
-pub struct OnDisk<'a>(pub &'a Environment);
-
-impl Settings for OnDisk<'_> {
-    fn destination(&self, client: Client, project: Option<&str>, settings: &[Setting]) -> Destination {
-        let folder = |name: &str| {
-            Path::new(name).strip_prefix("~").map_or(name.into(), |rest| self.0.home().join(rest))
-        };
-        applied::destination(client, project.map(folder).as_deref(), settings, self.0)
-    }
-}
-
 impl Arguments {
     pub fn run(&self, environment: &Environment) -> Result<Exit> {
         let applied = Applied::<Prediction>::load(environment)?;
         if let Some(ids) = &self.undo {
             return advise_change::undo(ids, applied, self, environment);
         }
-        let (runs, since) = (Runs::open(environment)?, since::from_now(Some(&self.since))?);
+        let (runs, since) =
+            (Runs::open_from(self.from.as_deref(), environment)?, since::from_now(Some(&self.since))?);
         let project = self.project.as_deref().map(|folder| project_name(folder, environment)).transpose()?;
+        let project =
+            project.map(|name| if self.from.is_some() { export::project_name(&name) } else { name });
         let (mut period, mut added) = (Period::new(since, self.what_if.clone(), &runs.prices), Ok(()));
         let skipped = runs.each_run(&runs.ids_since(since)?, self.format, |run, _| {
             if added.is_ok() && project.as_ref().is_none_or(|project| *project == run.start.project) {
@@ -89,15 +83,20 @@ impl Arguments {
         });
         added?;
         period.is_complete &= skipped.is_empty();
-        let predictions: Vec<_> = applied.notes().cloned().collect();
-        let report = AdviceReport::of(&period, &OnDisk(environment), project.is_some(), &predictions)?;
+        let is_one_project = project.is_some();
+        let report = if self.from.is_some() {
+            AdviceReport::of(&period, &OfOthers { is_one_project }, Reach::Team, &[])?
+        } else {
+            let reach = if is_one_project { Reach::OneProject } else { Reach::AllProjects };
+            AdviceReport::of(&period, &OnDisk(environment), reach, &Vec::from_iter(applied.notes().cloned()))?
+        };
         if let Some(ids) = &self.apply {
             return advise_change::apply(ids, &report.advice, &period, applied, self, environment);
         }
         let document = Document { since, report: &report, skipped: &skipped };
-        if report.runs == 0 && predictions.is_empty() {
-            let none_then = "No request is on record for that time and project. Try a longer --since.";
-            let warning = if runs.store.ids()?.is_empty() { NOTHING_RECORDED } else { none_then };
+        if report.runs == 0 && report.applied.is_empty() {
+            let none_there = "No request is on record for that time and project. Try a longer --since.";
+            let warning = if is_one_project { none_there } else { runs.why_empty() };
             return self.format.print_empty("advise", &document, warning);
         }
         self.format.print("advise", Status::Ok, &document, || text::advice(&report, &self.period()))?;

@@ -1,9 +1,11 @@
 //! `shim compare`.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::output::{Exit, Format, Status};
-use super::runs::{NOTHING_IN_PERIOD, NOTHING_RECORDED, Runs, with_run_id};
+use super::runs::{NOTHING_RECORDED, Runs, with_run_id};
 use super::since;
 use crate::analysis::report::rotation::Sent;
 use crate::analysis::report::{Summary, text};
@@ -21,15 +23,18 @@ pub struct Arguments {
     /// List what to rotate from all runs since a date, `today`, or a time ago such as 30d
     #[arg(long, value_name = "WHEN", conflicts_with = "session")]
     since: Option<String>,
+    /// Read the runs that people exported to this folder, not your own
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
     #[command(flatten)]
     pub format: Format,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-    let runs = Runs::open(environment)?;
-if arguments.since.is_some() {
-return over_runs(arguments, &runs);
-}
+    let runs = Runs::open_from(arguments.from.as_deref(), environment)?;
+    if arguments.since.is_some() || arguments.from.is_some() && arguments.session.is_none() {
+        return over_runs(arguments, &runs);
+    }
     let Some(run) = runs.load(arguments.session.as_deref())? else {
         let body = json!({"session": null, "values": [], "rotate": []});
         return arguments.format.print_empty("compare", &body, NOTHING_RECORDED);
@@ -53,7 +58,7 @@ fn over_runs(arguments: &Arguments, runs: &Runs) -> Result<Exit> {
     let mut body = json!(rotation);
     body["skipped"] = json!(skipped);
     if rotation.requests + rotation.inspection_incomplete == 0 && rotation.values.is_empty() {
-        return format.print_empty("compare", &body, NOTHING_IN_PERIOD);
+        return format.print_empty("compare", &body, runs.why_empty());
     }
     format.print("compare", Status::Ok, &body, || text::rotation(&rotation))?;
     Ok(Exit::Fine)

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::demo_hooks;
-use super::output::{self, Exit, Format, Level, Status};
-use super::runs::Report;
+use super::output::{Exit, Format, Status};
+use super::runs::{Report, wrote};
 use crate::agent::fixes::{Destination, Fixes, Setting};
 use crate::agent::{Client, HookedAgent};
-use crate::analysis::advice::{Period, Settings};
+use crate::analysis::advice::{Period, Reach, Settings};
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{AdviceReport, Summary, ValueRow, text};
 use crate::environment::Environment;
@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let report = Report { summary: Summary::of(&run, &prices, None), hooks: None };
     let mut period = Period::new(None, Vec::new(), &prices);
     demo::month(&run).try_for_each(|run| period.add(&run))?;
-    let month = AdviceReport::of(&period, &UsualFiles, false, &[])?;
+    let month = AdviceReport::of(&period, &UsualFiles, Reach::AllProjects, &[])?;
     let mut text = format!(
         "{NOTICE}\n\n$ shim advise\n{}\n$ shim report\n{}\n$ shim compare\n{}",
         text::advice(&month, "Last 30 days"),
@@ -67,7 +67,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     );
     if let Some(path) = &arguments.html {
         report.write_html(path)?;
-        text += &format!("\n{}", output::status_line(Level::Pass, &format!("Wrote {}.", path.display())));
+        text += &format!("\n{}", wrote(path));
     }
     let document =
         Document { notice: NOTICE, report: &report, values: &report.summary.values.rows, advise: &month };

@@ -11,7 +11,9 @@ use crate::environment::Environment;
 use crate::failure::Result;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples, for the last two runs:\n  shim diff\n  shim diff --fail-over 10% --markdown")]
+#[command(
+    after_help = "Examples, for the last two runs:\n  shim diff\n  shim diff --fail-over 10% --markdown"
+)]
 #[command(arg = Format::flag("markdown", "Print Markdown, for a job summary or a pull request").conflicts_with("json"))]
 pub struct Arguments {
     /// The run or conversation before, named as for shim report
@@ -41,7 +43,8 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         Ok(summary)
     };
     let diff = Diff::between(&summary(&arguments.a)?, &summary(&arguments.b)?);
-    let trip = arguments.fail_over.and_then(|share| diff.over(share)).map(|why| format!("--fail-over: {why}"));
+    let trip =
+        arguments.fail_over.and_then(|share| diff.over(share)).map(|why| format!("--fail-over: {why}"));
     let mut body = json!(diff);
     body["gates"] = trip.iter().map(|reason| json!({"gate": "fail-over", "reason": reason})).collect();
     let status = if trip.is_some() { Status::GateTripped } else { Status::Ok };

@@ -118,7 +118,8 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     }
     let outcome = outcome?;
     let is_partial = !outcome.skipped.is_empty() || outcome.rejected_spans > 0;
-    if !is_partial && outcome.runs + outcome.already_exported + outcome.still_running == 0 && !is_by_settings {
+    if !is_partial && outcome.runs + outcome.already_exported + outcome.still_running == 0 && !is_by_settings
+    {
         let warning = "No run is on record for that time. Make one with shim watch, or try a longer --since.";
         return arguments.format.print_empty("export", &outcome, warning);
     }
@@ -126,19 +127,31 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         // Stdout then has one JSON value a line, and nothing else.
         Format::Text if arguments.dry_run => output::eprint(&outcome.text()),
         format => {
-            format.print("export", if is_partial { Status::Partial } else { Status::Ok }, &outcome, || outcome.text())?
+            format.print("export", if is_partial { Status::Partial } else { Status::Ok }, &outcome, || {
+                outcome.text()
+            })?
         }
     }
     Ok(if is_partial { Exit::Notable } else { Exit::Fine })
 }
 
-fn export(arguments: &Arguments, is_by_settings: bool, outbox: &Outbox, environment: &Environment) -> Result<Outcome> {
+fn export(
+    arguments: &Arguments,
+    is_by_settings: bool,
+    outbox: &Outbox,
+    environment: &Environment,
+) -> Result<Outcome> {
     let (settings, runs) = (Settings::load(environment)?.export, Runs::open(environment)?);
     let exporter = Exporter {
         store: &runs.store,
         prices: &runs.prices,
         since: since::from_now(arguments.since.as_deref())?,
-        user: arguments.name.as_ref().or(settings.name.as_ref()).map(|name| export::user(name)).transpose()?,
+        user: arguments
+            .name
+            .as_ref()
+            .or(settings.name.as_ref())
+            .map(|name| export::user(name))
+            .transpose()?,
         // The setting speaks for its own receiver only.
         has_paths: arguments.paths || is_by_settings && settings.paths,
     };
@@ -162,14 +175,21 @@ fn export(arguments: &Arguments, is_by_settings: bool, outbox: &Outbox, environm
     export_spans::Job { arguments, exporter: &exporter, outbox, on_done: &forget }.run(url, &ids, environment)
 }
 
-fn write_files(arguments: &Arguments, team: &Path, exporter: &Exporter<'_>, ids: &[String], outbox: &Outbox) -> Result<Outcome> {
+fn write_files(
+    arguments: &Arguments,
+    team: &Path,
+    exporter: &Exporter<'_>,
+    ids: &[String],
+    outbox: &Outbox,
+) -> Result<Outcome> {
     let name = exporter.user.as_deref().ok_or_else(|| {
         Failure::new(Code::ExportInvalid, "Files are exported under a name.", "Add --as and your name.")
     })?;
     let destination = team.join(name).display().to_string();
     // Two exports at once would each write a day's table without the other's rows.
     let _lock = (!arguments.dry_run).then(|| outbox.lock("files")).transpose()?;
-    let (mut outcome, mut shown) = (Outcome { destination, dry_run: arguments.dry_run, ..Outcome::default() }, Outcome::default());
+    let (mut outcome, mut shown) =
+        (Outcome { destination, dry_run: arguments.dry_run, ..Outcome::default() }, Outcome::default());
     let mut preview = |path: &Path, bytes: &[u8]| {
         let lines = serde_json::Deserializer::from_slice(bytes).into_iter().flatten();
         let mut items = [json!({"file": path.to_string_lossy()})].into_iter().chain(lines);

@@ -44,7 +44,8 @@ impl AutomaticExport {
         match (self.failure, started) {
             (Some(failure), _) => Some(format!("This run will not be exported. {failure}")),
             (_, Err(cause)) => Some(format!("The export could not start: {cause}. Run shim export.")),
-            _ => earlier.map(|failure| format!("The last export failed, and its runs wait for the next. {failure}")),
+            _ => earlier
+                .map(|failure| format!("The last export failed, and its runs wait for the next. {failure}")),
         }
     }
 }

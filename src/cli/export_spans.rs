@@ -29,7 +29,8 @@ impl Job<'_> {
         let mut sender = Sender::new(&receiver, environment)?;
         let mut outcome = Outcome::default();
         (outcome.destination, outcome.dry_run) = (receiver.name(), dry_run);
-        let mut receipts = if dry_run { self.outbox.peek(&receiver.name()) } else { self.outbox.lock(&receiver.name())? };
+        let mut receipts =
+            if dry_run { self.outbox.peek(&receiver.name()) } else { self.outbox.lock(&receiver.name())? };
         if again {
             receipts.forget();
         }
@@ -67,7 +68,9 @@ impl Job<'_> {
         }
         if outcome.rejected_spans > 0 {
             let rejected = counted(outcome.rejected_spans, "span");
-            outcome.warnings.push(format!("The receiver rejected {rejected}. Once it would take them, use --again."));
+            outcome
+                .warnings
+                .push(format!("The receiver rejected {rejected}. Once it would take them, use --again."));
         }
         Ok(outcome)
     }

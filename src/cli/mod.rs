@@ -2,6 +2,7 @@
 
 mod advise;
 mod advise_change;
+mod advise_settings;
 mod audit;
 mod background;
 mod compare;

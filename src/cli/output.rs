@@ -72,7 +72,8 @@ impl Format {
 
 impl clap::FromArgMatches for Format {
     fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
-        let flags = [("json", Self::Json), ("csv", Self::Csv), ("markdown", Self::Markdown), ("sarif", Self::Sarif)];
+        let flags =
+            [("json", Self::Json), ("csv", Self::Csv), ("markdown", Self::Markdown), ("sarif", Self::Sarif)];
         let given = flags.into_iter().find(|(name, _)| matches!(matches.try_get_one(name), Ok(Some(&true))));
         Ok(given.map_or(Self::Text, |(_, format)| format))
     }

@@ -17,7 +17,7 @@ use crate::record::hook::HookSummary;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  shim report\n  shim report --html run.html\n  shim report last --by turn\n  shim report --since 7d --by project --csv"
+    after_help = "Examples:\n  shim report\n  shim report --html run.html\n  shim report last --by turn\n  shim report --since 7d --by project --csv\n  shim report --from /mnt/team/shim --since 30d --html team.html"
 )]
 #[command(arg = Format::flag("csv", "Print the totals as CSV").conflicts_with_all(["html", "follow", "json"]))]
 #[command(arg = Format::flag("markdown", "Print Markdown, for a job summary or a pull request").conflicts_with_all(["html", "follow", "json", "csv"]))]
@@ -36,14 +36,18 @@ pub struct Arguments {
     /// Total the runs since a date, `today`, or a time ago such as 12h, 7d or 2w
     #[arg(long, value_name = "WHEN", conflicts_with_all = ["session", "follow"])]
     pub since: Option<String>,
-    /// Total the runs, or the one that ID names, by this [default: day]
+    /// Total the runs, or the one that ID names, by this [default: day, or user with --from]
     #[arg(long, conflicts_with = "follow")]
     pub by: Option<By>,
+    /// Read the runs that people exported to this folder, not your own
+    #[arg(long, value_name = "DIR", conflicts_with = "follow")]
+    pub from: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-    let runs = Runs::open(environment)?;
-    if arguments.since.is_some() || arguments.by.is_some() || arguments.format == Format::Csv {
+    let runs = Runs::open_from(arguments.from.as_deref(), environment)?;
+    let is_team = arguments.from.is_some() && arguments.session.is_none();
+    if is_team || arguments.since.is_some() || arguments.by.is_some() || arguments.format == Format::Csv {
         return report_history::run(arguments, &runs, environment);
     }
     if arguments.follow {
@@ -53,7 +57,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     // The newest thing on record may be a conversation that had hooks and was not watched.
     if arguments.session.is_none()
         && arguments.html.is_none()
-&& arguments.format != Format::Markdown
+        && arguments.format != Format::Markdown
         && let Some(hooks) = runs.store.newest_hooks(run.as_ref())?
     {
         return hooks_alone(&hooks, arguments.format);
@@ -67,7 +71,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     }
     arguments.format.print("report", Status::Ok, &report, || match &arguments.html {
         Some(path) => wrote(path),
-None if arguments.format == Format::Markdown => markdown::run(&report.summary),
+        None if arguments.format == Format::Markdown => markdown::run(&report.summary),
         None => with_run_id(&report.text(), &report.summary),
     })?;
     Ok(Exit::Fine)

@@ -1,11 +1,11 @@
 //! `shim report --since`, `--by` and `--csv`.
 
-use super::advise::OnDisk;
+use super::advise_settings::{OfOthers, OnDisk};
 use super::output::{self, Exit, Format, Status};
 use super::report::Arguments;
-use super::runs::{NOTHING_IN_PERIOD, Runs, write_page, wrote};
+use super::runs::{Runs, write_page, wrote};
 use super::since;
-use crate::analysis::advice::{Period, Prediction};
+use crate::analysis::advice::{Period, Prediction, Reach};
 use crate::analysis::measure::Profile;
 use crate::analysis::report::history::{Builder, By, History, Query};
 use crate::analysis::report::rotation::Sent;
@@ -19,7 +19,7 @@ pub fn run(arguments: &Arguments, runs: &Runs, environment: &Environment) -> Res
     let (since, format) = (since::from_now(arguments.since.as_deref())?, arguments.format);
     let query = Query {
         since,
-        by: arguments.by.unwrap_or(By::Day),
+        by: arguments.by.unwrap_or(if arguments.from.is_some() { By::User } else { By::Day }),
         zone: jiff::tz::TimeZone::system(),
         prices: &runs.prices,
         is_one_run: arguments.session.is_some(),
@@ -28,7 +28,7 @@ pub fn run(arguments: &Arguments, runs: &Runs, environment: &Environment) -> Res
     let mut page = arguments.html.as_ref().map(|_| PeriodPage::new(&query));
     let (mut builder, keeps_runs) = (Builder::new(&query), page.is_some());
     let work = |run: Run, is_live| {
-        let store = query.is_one_run.then_some(&runs.store);
+        let store = runs.own_store().filter(|_| query.is_one_run);
         (query.share_of(&Profile::of(&run, store), is_live), keeps_runs.then_some(run), is_live)
     };
     let mut take = |(share, run, is_live): (_, Option<Run>, bool)| {
@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments, runs: &Runs, environment: &Environment) -> Res
     let skipped = match &arguments.session {
         Some(name) => {
             let run = runs.named(name)?;
-            let is_live = runs.store.is_live(&run.id);
+            let is_live = runs.is_live(&run.id);
             take(work(run, is_live));
             Vec::new()
         }
@@ -46,10 +46,10 @@ pub fn run(arguments: &Arguments, runs: &Runs, environment: &Environment) -> Res
     };
     let history = builder.finish(skipped);
     if history.rows.is_empty() && format != Format::Csv {
-        return format.print_empty("report", &history, NOTHING_IN_PERIOD);
+        return format.print_empty("report", &history, runs.why_empty());
     }
     if let Some((page, path)) = page.zip(arguments.html.as_ref()) {
-        write_page(path, &page.finish(&history, environment)?)?;
+        write_page(path, &page.finish(&history, arguments.from.is_some(), environment)?)?;
     }
     match (format, &arguments.html) {
         (Format::Csv, _) => output::print(&history.to_csv())?,
@@ -80,10 +80,14 @@ impl<'a> PeriodPage<'a> {
         }
     }
 
-    fn finish(self, history: &History, environment: &Environment) -> Result<String> {
+    fn finish(self, history: &History, is_team: bool, environment: &Environment) -> Result<String> {
         self.added?;
-        let applied = Vec::from_iter(Applied::<Prediction>::load(environment)?.notes().cloned());
-        let advice = AdviceReport::of(&self.period, &OnDisk(environment), false, &applied)?;
+        let advice = if is_team {
+            AdviceReport::of(&self.period, &OfOthers { is_one_project: false }, Reach::Team, &[])?
+        } else {
+            let applied = Vec::from_iter(Applied::<Prediction>::load(environment)?.notes().cloned());
+            AdviceReport::of(&self.period, &OnDisk(environment), Reach::AllProjects, &applied)?
+        };
         Ok(html::period(history, &advice, &self.sent.finish(self.since)))
     }
 }

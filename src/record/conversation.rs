@@ -77,12 +77,12 @@ impl Run {
         run.side_requests.retain(|side| was_ours(side.at));
         run.blocked.retain(|blocked| was_ours(blocked.at));
         // A client gives its terminal up when it moves a conversation to the background, so one that another
-// followed stayed. A script can start a client again, and then nothing is known.
-let last_work = self.exchanges.iter().rposition(|exchange| exchange.purpose() == Purpose::Main);
-if self.start.client.is_some() && last_work.is_some_and(|last| !is_ours[last]) {
-run.gaps.retain(|placed| !matches!(placed.gap, Gap::BackgroundRun | Gap::BackgroundUnmeasured));
-}
-let counted = self.counted.iter().copied().zip(self.counted_at.iter().copied());
+        // followed stayed. A script can start a client again, and then nothing is known.
+        let last_work = self.exchanges.iter().rposition(|exchange| exchange.purpose() == Purpose::Main);
+        if self.start.client.is_some() && last_work.is_some_and(|last| !is_ours[last]) {
+            run.gaps.retain(|placed| !matches!(placed.gap, Gap::BackgroundRun | Gap::BackgroundUnmeasured));
+        }
+        let counted = self.counted.iter().copied().zip(self.counted_at.iter().copied());
         (run.counted, run.counted_at) = counted.filter(|(_, at)| was_ours(*at)).unzip();
         run.start.at = run.exchanges.first().map_or(self.start.at, |first| first.call.at);
         let last = run.exchanges.iter().map(Exchange::last_moment).fold(run.start.at, Timestamp::max);

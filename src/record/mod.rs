@@ -308,9 +308,9 @@ pub struct End {
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
     pub traffic: Vec<Traffic>,
-/// The share of `traffic` that went to measured hosts, by path.
-#[serde(skip_serializing_if = "Vec::is_empty")]
-pub paths: Vec<PathTraffic>,
+    /// The share of `traffic` that went to measured hosts, by path.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<PathTraffic>,
     /// Hosts for which a client would not take our certificate.
     pub certificate_refusals: Vec<Label>,
 }

@@ -4,12 +4,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::process::Stdio;
-use std::time::{Duration, Instant};
-
 use jiff::{SignedDuration, Timestamp};
+use support::resources::measured;
 use support::runs::StoredRun;
-use support::sandbox::{SHIM, Sandbox};
+use support::sandbox::Sandbox;
 
 const UNUSED: &[&str] = &["Artifact", "Workflow", "Agent", "ScheduleWakeup", "ReportFindings", "ListAgents"];
 
@@ -24,16 +22,9 @@ fn main() {
                 .write(&sandbox.home());
         }
         stored = runs;
-        let (began, mut peak) = (Instant::now(), 0.0);
-        let mut shim =
-            sandbox.command(SHIM).args(["advise", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
-        while let Some(megabytes) = support::resources::peak_megabytes(shim.id()) {
-            peak = megabytes;
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        let advice: serde_json::Value = serde_json::from_reader(shim.stdout.take().unwrap()).unwrap();
-        assert!(shim.wait().unwrap().success() && advice["runs"] == runs);
-        let (seconds, rows) = (began.elapsed().as_secs_f64(), advice["advice"].as_array().unwrap().len());
-        println!("{runs} runs of 100 requests: {rows} changes in {seconds:.2} s and {peak:.0} MB");
+        let (advice, cost) = measured(&sandbox, &["advise"]);
+        assert_eq!(advice["runs"], runs);
+        let rows = advice["advice"].as_array().unwrap().len();
+        println!("{runs} runs of 100 requests: {rows} changes in {cost}");
     }
 }

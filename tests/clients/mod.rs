@@ -11,5 +11,5 @@ mod parts;
 mod pi;
 mod resumed;
 mod sdks;
-mod tmux;
+pub mod tmux;
 mod unchanged;

@@ -46,7 +46,14 @@ fn the_page_shows_hostile_names_as_text_zooms_by_keyboard_and_loads_nothing() {
 /// Writes a page, and gives its address.
 fn page(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> String {
     assert_eq!(sandbox.shim(&[arguments, &["--html", name]].concat()).code, 0);
-    /*TMP*/ std::fs::copy(sandbox.path(name), format!("/tmp/lk/{name}")).unwrap(); std::process::Command::new("cp").arg("-r").arg(sandbox.home().join(".local")).arg(format!("/tmp/lk/{name}.home")).status().ok(); /*END*/
+    /*TMP*/
+    std::fs::copy(sandbox.path(name), format!("/tmp/lk/{name}")).unwrap();
+    std::process::Command::new("cp")
+        .arg("-r")
+        .arg(sandbox.home().join(".local"))
+        .arg(format!("/tmp/lk/{name}.home"))
+        .status()
+        .ok(); /*END*/
     format!("file://{}", sandbox.path(name).display())
 }
 
@@ -75,7 +82,9 @@ fn the_page_answers_what_happened_here() {
 
 fn panel_shows(browser: &mut Browser, request: usize) -> String {
     let shown = "[...document.querySelectorAll('.panel')].filter(panel => panel.checkVisibility())";
-    browser.until(&format!("{shown}.map(panel => panel.querySelector('strong').innerText).join() == 'Request {request}'"));
+    browser.until(&format!(
+        "{shown}.map(panel => panel.querySelector('strong').innerText).join() == 'Request {request}'"
+    ));
     browser.texts(".panel").concat()
 }
 
@@ -105,12 +114,19 @@ fn the_main_agent_does_not_fall_where_a_subagent_works(browser: &mut Browser, re
     let heights = "[...document.querySelectorAll('.bar .lane:first-child')]
         .map(lane => [...lane.children].reduce((sum, piece) => sum + piece.getBoundingClientRect().height, 0))";
     let heights: Vec<f64> = serde_json::from_value(browser.value(heights)).unwrap();
-    assert!(heights.len() == 300 && heights[0] > 0.0 && heights.windows(2).all(|pair| pair[1] > pair[0] - 0.2));
-    let first = report["exchanges"].as_array().unwrap().iter().position(|row| row["purpose"] == "subagent").unwrap() + 1;
+    assert!(
+        heights.len() == 300 && heights[0] > 0.0 && heights.windows(2).all(|pair| pair[1] > pair[0] - 0.2)
+    );
+    let first =
+        report["exchanges"].as_array().unwrap().iter().position(|row| row["purpose"] == "subagent").unwrap()
+            + 1;
     browser.hover(&format!(".column:nth-child({first}) .bar"));
     assert!(panel_shows(browser, first).contains("subagent 1 ("));
     let colours = "new Set([...document.querySelectorAll('.bar .lane + .lane i')].map(piece => getComputedStyle(piece).backgroundColor)).size";
-    assert!(browser.value(colours).as_u64() > Some(3) && browser.texts(".agents").concat().contains("subagent 2 ("));
+    assert!(
+        browser.value(colours).as_u64() > Some(3)
+            && browser.texts(".agents").concat().contains("subagent 2 (")
+    );
 }
 
 fn all_credentials_come_first_each_with_its_file(browser: &mut Browser) {
@@ -128,7 +144,9 @@ fn files_have_their_own_names_and_the_rest_open(browser: &mut Browser) {
     assert_eq!(browser.texts(".view tbody tr").len(), 10);
     browser.click(".chips a.tile");
     browser.until("location.hash.startsWith('#rest-')");
-    browser.until("[...document.querySelectorAll('.view tbody tr')].filter(row => row.checkVisibility()).length > 50");
+    browser.until(
+        "[...document.querySelectorAll('.view tbody tr')].filter(row => row.checkVisibility()).length > 50",
+    );
     browser.click(".trail a");
     browser.until("location.hash == '#parts'");
 }
@@ -161,11 +179,13 @@ fn is_legible_on_a_phone(browser: &mut Browser) {
 fn a_period_has_its_trend_parts_advice_and_credentials() {
     let sandbox = Sandbox::new();
     for day in (0..30).filter(|day| day % 7 < 5) {
-        let start = "2026-11-30T09:00:00Z".parse::<jiff::Timestamp>().unwrap() + SignedDuration::from_hours(24 * day);
+        let start =
+            "2026-11-30T09:00:00Z".parse::<jiff::Timestamp>().unwrap() + SignedDuration::from_hours(24 * day);
         let (requests, credentials) = (20 + 7 * (day % 5) as u32, u32::from(day == 9));
         BusyRun { seed: day as u64, start, requests, credentials, is_odd: false }.write(&sandbox.home());
     }
-    let mut browser = Browser::open(&sandbox, &page(&sandbox, "month.html", &["report", "--since", "2026-11-30"]));
+    let mut browser =
+        Browser::open(&sandbox, &page(&sandbox, "month.html", &["report", "--since", "2026-11-30"]));
     assert_eq!(browser.texts("h2")[..4], ["What to do", "Trend", "Spend by part", "By day"]);
     assert_eq!((browser.texts(".bar").len(), browser.texts(".credentials li").len()), (30, 1));
     assert!(browser.texts(".findings li").concat().contains("jira"));

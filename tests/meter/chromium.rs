@@ -42,57 +42,61 @@ impl Browser {
             .clone();
         browser.ask("Network.enable", json!({}));
         browser.resize(1280);
-browser.go(url);
-browser
-}
+        browser.go(url);
+        browser
+    }
 
-pub fn go(&mut self, url: &str) {
-self.ask("Page.navigate", json!({"url": url}));
-self.until(&format!("location.href == {url:?} && document.readyState == 'complete'"));
-}
+    pub fn go(&mut self, url: &str) {
+        self.ask("Page.navigate", json!({"url": url}));
+        self.until(&format!("location.href == {url:?} && document.readyState == 'complete'"));
+    }
 
-pub fn resize(&mut self, width: u32) {
-let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
-self.ask("Emulation.setDeviceMetricsOverride", screen);
-}
+    pub fn resize(&mut self, width: u32) {
+        let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        self.ask("Emulation.setDeviceMetricsOverride", screen);
+    }
 
-/// The text of each element that matches and can be seen.
-pub fn texts(&mut self, selector: &str) -> Vec<String> {
-let all = format!("[...document.querySelectorAll({selector:?})].filter(one => one.checkVisibility())");
-serde_json::from_value(self.value(&format!("{all}.map(one => one.innerText)"))).unwrap()
-}
+    /// The text of each element that matches and can be seen.
+    pub fn texts(&mut self, selector: &str) -> Vec<String> {
+        let all =
+            format!("[...document.querySelectorAll({selector:?})].filter(one => one.checkVisibility())");
+        serde_json::from_value(self.value(&format!("{all}.map(one => one.innerText)"))).unwrap()
+    }
 
-/// Scrolls to the first element that matches and can be seen, and gives its middle.
-fn point(&mut self, selector: &str) -> Value {
-self.value(&format!(
-"{{ const one = [...document.querySelectorAll({selector:?})].find(one => one.checkVisibility());
+    /// Scrolls to the first element that matches and can be seen, and gives its middle.
+    fn point(&mut self, selector: &str) -> Value {
+        self.value(&format!(
+            "{{ const one = [...document.querySelectorAll({selector:?})].find(one => one.checkVisibility());
                one.scrollIntoView({{block: 'center'}});
                const box = one.getBoundingClientRect();
                ({{x: box.x + box.width / 2, y: box.y + box.height / 2}}) }}"
-))
-}
+        ))
+    }
 
-fn mouse(&mut self, selector: &str, events: &[&str]) {
-let at = self.point(selector);
-for kind in events {
-let button = if *kind == "mouseMoved" { "none" } else { "left" };
-self.ask("Input.dispatchMouseEvent", json!({"type": kind, "x": at["x"], "y": at["y"], "button": button, "clickCount": 1}));
-}
-}
+    fn mouse(&mut self, selector: &str, events: &[&str]) {
+        let at = self.point(selector);
+        for kind in events {
+            let button = if *kind == "mouseMoved" { "none" } else { "left" };
+            self.ask(
+                "Input.dispatchMouseEvent",
+                json!({"type": kind, "x": at["x"], "y": at["y"], "button": button, "clickCount": 1}),
+            );
+        }
+    }
 
-pub fn hover(&mut self, selector: &str) {
-self.mouse(selector, &["mouseMoved"]);
-}
+    pub fn hover(&mut self, selector: &str) {
+        self.mouse(selector, &["mouseMoved"]);
+    }
 
-pub fn click(&mut self, selector: &str) {
-self.mouse(selector, &["mouseMoved", "mousePressed", "mouseReleased"]);
-}
+    pub fn click(&mut self, selector: &str) {
+        self.mouse(selector, &["mouseMoved", "mousePressed", "mouseReleased"]);
+    }
 
-pub fn tap(&mut self, selector: &str) {
-let at = self.point(selector);
-self.ask("Input.dispatchTouchEvent", json!({"type": "touchStart", "touchPoints": [at]}));
-self.ask("Input.dispatchTouchEvent", json!({"type": "touchEnd", "touchPoints": []}));
-}
+    pub fn tap(&mut self, selector: &str) {
+        let at = self.point(selector);
+        self.ask("Input.dispatchTouchEvent", json!({"type": "touchStart", "touchPoints": [at]}));
+        self.ask("Input.dispatchTouchEvent", json!({"type": "touchEnd", "touchPoints": []}));
+    }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         let mut command = json!({"id": 1, "method": method, "params": params});
@@ -147,4 +151,3 @@ impl Drop for Browser {
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }
-

@@ -8,7 +8,9 @@ use crate::support::sandbox::Sandbox;
 #[test]
 fn fail_over_trips_on_a_dearer_run_and_on_one_whose_spend_is_not_known() {
     let sandbox = Sandbox::new();
-    let write = |start, requests, model| StoredRun { start, requests, model, ..StoredRun::default() }.write(&sandbox.home());
+    let write = |start, requests, model| {
+        StoredRun { start, requests, model, ..StoredRun::default() }.write(&sandbox.home())
+    };
     let cheap = write("2026-12-30T01:00:00Z", 2, "claude-opus-5-5");
     let dear = write("2026-12-30T02:00:00Z", 4, "claude-opus-5-5");
     let unpriced = write("2026-12-30T03:00:00Z", 1, "local");
@@ -19,7 +21,10 @@ fn fail_over_trips_on_a_dearer_run_and_on_one_whose_spend_is_not_known() {
     let tripped = diff(&cheap, &dear, "10%");
     assert_eq!((tripped.code, tripped.json()["status"].as_str()), (3, Some("gate_tripped")));
     assert_eq!(tripped.json()["gates"][0]["gate"], "fail-over");
-    assert_eq!([diff(&cheap, &dear, "100%").code, diff(&dear, &cheap, "0%").code, diff(&dear, &dear, "0%").code], [0; 3]);
+    assert_eq!(
+        [diff(&cheap, &dear, "100%").code, diff(&dear, &cheap, "0%").code, diff(&dear, &dear, "0%").code],
+        [0; 3]
+    );
     assert_eq!([diff(&dear, &unpriced, "10%").code, diff(&dear, &killed, "10%").code], [3; 2]);
     assert_eq!(["0.1", "-5%", "NaN%"].map(|limit| diff(&cheap, &dear, limit).code), [2; 3]);
     let markdown = sandbox.shim(&["diff", &cheap, &dear, "--fail-over", "10%", "--markdown"]);

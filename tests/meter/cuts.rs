@@ -5,13 +5,13 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 use shim_cli::analysis::report::history::By;
 
-use crate::support::busy::BusyRun;
 use crate::meter::commands::MESSAGES;
+use crate::support::busy::BusyRun;
 use crate::support::fakes;
 use crate::support::mock::{Mock, Turn};
-use crate::support::watch::Watch;
 use crate::support::runs::StoredRun;
 use crate::support::sandbox::Sandbox;
+use crate::support::watch::Watch;
 
 fn sum(rows: &Value, key: &str) -> f64 {
     rows.as_array().unwrap().iter().filter_map(|row| row[key].as_f64()).sum()
@@ -37,8 +37,8 @@ fn one_total(sandbox: &Sandbox, selection: &[&str]) -> Value {
         total.clone()
     });
     let totals = Vec::from_iter(totals);
-totals.iter().for_each(|total| assert_eq!(total, &totals[0]));
-totals[0].clone()
+    totals.iter().for_each(|total| assert_eq!(total, &totals[0]));
+    totals[0].clone()
 }
 
 #[test]
@@ -46,21 +46,29 @@ fn every_cut_sums_to_one_total() {
     for seed in 0..3 {
         let sandbox = Sandbox::new();
         let ids = [0, 1, 2, 3].map(|run| {
-            let start = "2026-12-28T23:58:00Z".parse::<jiff::Timestamp>().unwrap() + SignedDuration::from_hours(12 * run);
-            BusyRun { seed: 4 * seed + run as u64, start, is_odd: true, ..BusyRun::default() }.write(&sandbox.home())
+            let start = "2026-12-28T23:58:00Z".parse::<jiff::Timestamp>().unwrap()
+                + SignedDuration::from_hours(12 * run);
+            BusyRun { seed: 4 * seed + run as u64, start, is_odd: true, ..BusyRun::default() }
+                .write(&sandbox.home())
         });
         // The first run spans this moment.
         let requests = one_total(&sandbox, &["--since", "2026-12-29"])["requests"].as_u64().unwrap();
         assert!((100..160).contains(&requests), "{requests}");
-        let (total, report) = (one_total(&sandbox, &[&ids[1]]), sandbox.shim(&["report", &ids[1], "--json"]).json());
-        assert_eq!((&total["input_tokens"], &total["time"]), (&report["exact"]["input_tokens"], &report["time"]));
+        let (total, report) =
+            (one_total(&sandbox, &[&ids[1]]), sandbox.shim(&["report", &ids[1], "--json"]).json());
+        assert_eq!(
+            (&total["input_tokens"], &total["time"]),
+            (&report["exact"]["input_tokens"], &report["time"])
+        );
         assert_sum(&report["turns"], "spend_usd", &total["spend_usd"], "turns");
     }
 }
 
 fn keys(sandbox: &Sandbox, by: &str) -> Vec<String> {
     let history = sandbox.shim(&["report", "--json", "--by", by]).json();
-    let mut keys = Vec::from_iter(history["rows"].as_array().unwrap().iter().map(|row| row["key"].as_str().unwrap().to_owned()));
+    let mut keys = Vec::from_iter(
+        history["rows"].as_array().unwrap().iter().map(|row| row["key"].as_str().unwrap().to_owned()),
+    );
     keys.sort();
     keys
 }
@@ -111,11 +119,16 @@ fn a_tag_is_scrubbed_and_names_its_runs() {
 #[test]
 fn compare_lists_each_credential_of_a_period_once() {
     let sandbox = Sandbox::new();
-    let ids = [("2020-01-01T00:00:00Z", 3), ("2026-12-29T00:00:00Z", 2), ("2026-12-30T00:00:00Z", 1)]
-        .map(|(start, credentials)| BusyRun { start: start.parse().unwrap(), credentials, ..BusyRun::default() }.write(&sandbox.home()));
+    let ids = [("2020-01-01T00:00:00Z", 3), ("2026-12-29T00:00:00Z", 2), ("2026-12-30T00:00:00Z", 1)].map(
+        |(start, credentials)| {
+            BusyRun { start: start.parse().unwrap(), credentials, ..BusyRun::default() }
+                .write(&sandbox.home())
+        },
+    );
     StoredRun::default().write(&sandbox.home());
     let listed = sandbox.shim(&["compare", "--since", "2026-12-01", "--json"]).json();
-    let rows = listed["values"].as_array().unwrap().iter().map(|row| json!([row["sessions"], row["last_session"]]));
+    let rows =
+        listed["values"].as_array().unwrap().iter().map(|row| json!([row["sessions"], row["last_session"]]));
     assert_eq!(Vec::from_iter(rows), [json!([2, ids[2]]), json!([1, ids[1]])]);
     assert_eq!((&listed["rotate"], &listed["requests"]), (&json!(["SECRET#1", "SECRET#2"]), &json!(82)));
     let text = sandbox.shim(&["compare", "--since", "2026-12-01"]).stdout;

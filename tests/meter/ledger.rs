@@ -66,6 +66,7 @@ fn a_move_to_the_background_is_no_gap_of_the_conversation_before() {
     let id = StoredRun { conversation: Some("bbbbbbbb-2"), ..StoredRun::default() }.write(&sandbox.home());
     let gap = r#"{"v":2,"entry":{"gap":{"gap":"background_unmeasured","place":"Claude Code"}}}"#;
     rewrite(&sandbox, &id, |text| text.replacen("bbbbbbbb-2", "aaaaaaaa-1", 1) + gap + "\n");
-    let is_complete = |name| sandbox.shim(&["report", name, "--json"]).json()["approximate"]["spend_complete"].clone();
+    let is_complete =
+        |name| sandbox.shim(&["report", name, "--json"]).json()["approximate"]["spend_complete"].clone();
     assert_eq!(["aaaaaaaa", "bbbbbbbb", "last"].map(is_complete), [true, false, false]);
 }

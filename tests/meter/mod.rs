@@ -15,7 +15,7 @@ mod gates;
 mod history;
 mod ledger;
 mod lineage;
-mod page;
+pub mod page;
 mod routes;
 mod status;
 mod stored;

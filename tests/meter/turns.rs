@@ -25,12 +25,18 @@ fn a_turn_begins_with_what_was_typed_and_is_shown_without_it() {
         (text("Done."), vec![text("private words")]),
         (call("a", "Read", json!({"file_path": "src/big.rs"})), vec![result("a", &"word ".repeat(3_000))]),
         (call("b", "ToolSearch", json!({})), vec![result("b", "found"), text("Tool loaded.")]),
-        (call("c", "Skill", json!({"skill": "lint"})), vec![result("c", "Launching skill: lint"), text("How to lint this code.")]),
+        (
+            call("c", "Skill", json!({"skill": "lint"})),
+            vec![result("c", "Launching skill: lint"), text("How to lint this code.")],
+        ),
         (text("Done."), vec![text("private words")]),
     ];
     let mut messages = Vec::new();
     for (answer, next) in rounds {
-        messages.extend([json!({"role": "assistant", "content": [answer]}), json!({"role": "user", "content": next})]);
+        messages.extend([
+            json!({"role": "assistant", "content": [answer]}),
+            json!({"role": "user", "content": next}),
+        ]);
         watch.client.post(MESSAGES, &json!({"model": "claude-opus-5-5", "messages": messages[1..]}));
     }
     watch.finish();
@@ -42,7 +48,10 @@ fn a_turn_begins_with_what_was_typed_and_is_shown_without_it() {
     let added = &report["exchanges"][1]["added"];
     assert_eq!(column(added, "name"), json!(["src/big.rs", "model's earlier tool calls"]));
     let input = |index: usize| report["exchanges"][index]["usage"]["input_tokens"].as_u64().unwrap();
-    assert_eq!(added[0]["tokens"].as_u64().unwrap() + added[1]["tokens"].as_u64().unwrap(), input(1) - input(0));
+    assert_eq!(
+        added[0]["tokens"].as_u64().unwrap() + added[1]["tokens"].as_u64().unwrap(),
+        input(1) - input(0)
+    );
     let tens_of_minutes = |key: &str| (report["time"][key].as_f64().unwrap() / 600.0).round();
     assert_eq!(["model_seconds", "tool_seconds", "person_seconds"].map(tens_of_minutes), [0.0, 1.0, 3.0]);
     let by_skill = sandbox.shim(&["report", "last", "--by", "skill", "--json"]).json();
@@ -61,10 +70,12 @@ fn other_traffic_is_listed_by_path_as_scanned_or_not() {
     open("/api/orgs/77/events").post_bytes(&[], b"123");
     open("/v1/oauth/token").post_bytes(&[], b"12");
     open("/api/logs").post_bytes(&[("content-encoding", "unheard-of")], b"1");
-    let row = |path, requests, bytes, scanned| {
-        json!({"host": "api.anthropic.com", "path": path, "requests": requests, "bytes_sent": bytes, "scanned": scanned})
-    };
-    let rows = [row("/v1/oauth/token", 1, 2, false), row("/api/logs", 1, 1, false), row("/api/orgs/*/events", 2, 8, true)];
+    let row = |path, requests, bytes, scanned| json!({"host": "api.anthropic.com", "path": path, "requests": requests, "bytes_sent": bytes, "scanned": scanned});
+    let rows = [
+        row("/v1/oauth/token", 1, 2, false),
+        row("/api/logs", 1, 1, false),
+        row("/api/orgs/*/events", 2, 8, true),
+    ];
     assert_eq!(watch.report()["other_paths"], json!(rows));
     assert!(sandbox.shim(&["report"]).stdout.contains("api.anthropic.com/v1/oauth/token"));
 }

@@ -8,8 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use shim_cli::detect::Entity;
 use shim_cli::record::store::{Journal, Store};
 use shim_cli::record::{
-    Block, BlockId, Caching, Call, End, Entry, Outcome, PartKind, Pass, Place, Purpose, Quota, Reply, Request,
-    Section, SideRequest, Span, Start, Tokens, Usage, Value,
+    Block, BlockId, Caching, Call, End, Entry, Outcome, PartKind, Pass, Place, Purpose, Quota, Reply,
+    Request, Section, SideRequest, Span, Start, Tokens, Usage, Value,
 };
 
 use super::runs::label;
@@ -30,7 +30,13 @@ pub struct BusyRun {
 
 impl Default for BusyRun {
     fn default() -> Self {
-        Self { seed: 1, start: "2026-12-30T09:00:00Z".parse().unwrap(), requests: 40, credentials: 0, is_odd: false }
+        Self {
+            seed: 1,
+            start: "2026-12-30T09:00:00Z".parse().unwrap(),
+            requests: 40,
+            credentials: 0,
+            is_odd: false,
+        }
     }
 }
 
@@ -40,6 +46,8 @@ struct Agent {
     id: Option<(String, &'static str)>,
     blocks: Vec<BlockId>,
     cached: u64,
+    /// The number of its last request, and how many blocks that held.
+    last: Option<(u32, u32)>,
 }
 
 struct Writer<'a> {
@@ -67,7 +75,8 @@ impl BusyRun {
             user: None,
         }));
         let model = one_of(&["claude-opus-5-5", "claude-opus-5-5", "claude-sonnet-4-6"]);
-        let mut writer = Writer { run: self, journal, random, weights: Vec::new(), number: 0, at: self.start, model };
+        let mut writer =
+            Writer { run: self, journal, random, weights: Vec::new(), number: 0, at: self.start, model };
         writer.converse();
         let seconds = writer.at.duration_since(self.start).as_secs_f64();
         writer.journal.append(&Entry::End(End { seconds, exit_code: Some(0), ..End::default() }));
@@ -97,7 +106,11 @@ impl Writer<'_> {
         let blocks = vec![
             self.block(PartKind::Tool, 2_400, named("Bash")),
             self.block(PartKind::Tool, 700, named("Read")),
-            self.block(PartKind::Tool, 9_000, Block { server: Some("jira".into()), ..named("mcp__jira__search") }),
+            self.block(
+                PartKind::Tool,
+                9_000,
+                Block { server: Some("jira".into()), ..named("mcp__jira__search") },
+            ),
             self.block(PartKind::System, 3_100, Block::default()),
             self.block(PartKind::Instructions, 1_800, named("CLAUDE.md")),
         ];
@@ -114,7 +127,12 @@ impl Writer<'_> {
             for _ in 0..self.random.u8(2..18) {
                 if !has_read_huge && self.number >= self.run.requests / 3 {
                     has_read_huge = true;
-                    self.step(&mut main, Block { file: Some(HUGE_FILE.into()), ..named("Read") }, HUGE_TOKENS, vec![]);
+                    self.step(
+                        &mut main,
+                        Block { file: Some(HUGE_FILE.into()), ..named("Read") },
+                        HUGE_TOKENS,
+                        vec![],
+                    );
                 }
                 match self.random.u8(..16) {
                     0 => self.delegate(&mut main),
@@ -133,9 +151,15 @@ impl Writer<'_> {
 
     fn leak(&mut self, main: &mut Agent, id: u32) {
         let (rule, vendor) = ("github-token".into(), Some("GitHub".into()));
-        let value = Value { id, entity: Entity::Secret, rule, vendor, name: None, variable: None, file: None };
+        let value =
+            Value { id, entity: Entity::Secret, rule, vendor, name: None, variable: None, file: None };
         self.journal.append(&Entry::Value(value));
-        self.step(main, Block { name: Some("Bash".into()), program: Some("grep".into()), ..Block::default() }, 30, vec![id]);
+        self.step(
+            main,
+            Block { name: Some("Bash".into()), program: Some("grep".into()), ..Block::default() },
+            30,
+            vec![id],
+        );
         let file = Some(label(&format!("deploy/env{}.yml", id % 3)));
         self.step(main, Block { name: Some("Read".into()), file, ..Block::default() }, 200, vec![id]);
     }
@@ -147,7 +171,10 @@ impl Writer<'_> {
             call.program = self.random.choice(["cargo", "git", "rg"]).map(label);
         } else {
             let name = self.random.choice(["invoice", "refund", "ledger", "customer", "tax_rate"]).unwrap();
-            let file = format!("services/billing/src/main/domain/payments/{name}_handler_{}.rs", self.random.u8(..40));
+            let file = format!(
+                "services/billing/src/main/domain/payments/{name}_handler_{}.rs",
+                self.random.u8(..40)
+            );
             call.name = Some("Read".into());
             call.file = Some(label(&file));
         }
@@ -157,9 +184,15 @@ impl Writer<'_> {
 
     fn delegate(&mut self, main: &mut Agent) {
         let kind = self.random.choice(["Explore", "reviewer"]).unwrap();
-        self.step(main, Block { name: Some("Agent".into()), subagent: Some(kind.into()), ..Block::default() }, 600, vec![]);
+        self.step(
+            main,
+            Block { name: Some("Agent".into()), subagent: Some(kind.into()), ..Block::default() },
+            600,
+            vec![],
+        );
         let blocks = vec![0, 1, self.block(PartKind::Prompt, 300, Block::default())];
-        let mut subagent = Agent { id: Some((format!("agent{}", self.number), kind)), blocks, cached: 0 };
+        let mut subagent =
+            Agent { id: Some((format!("agent{}", self.number), kind)), blocks, ..Agent::default() };
         (0..self.random.u8(5..14)).for_each(|_| self.work(&mut subagent));
     }
 
@@ -168,7 +201,11 @@ impl Writer<'_> {
         let link = Some(self.weights.len() as u64);
         let call = self.block(PartKind::ToolCall, 40, Block { link, ..call });
         self.request(agent, call);
-        agent.blocks.push(self.block(PartKind::ToolResult, tokens, Block { link, values, ..Block::default() }));
+        agent.blocks.push(self.block(
+            PartKind::ToolResult,
+            tokens,
+            Block { link, values, ..Block::default() },
+        ));
         self.at += SignedDuration::from_millis(self.random.i64(50..6_000));
     }
 
@@ -191,11 +228,16 @@ impl Writer<'_> {
         }));
         let model = if agent.id.is_some() { "claude-haiku-4-5" } else { self.model };
         let breakpoints = Some(vec![agent.blocks.len() as u32]);
+        let last = agent.last.replace((number, agent.blocks.len() as u32));
+        let kept = last.map(|(_, count)| Span::Kept(0, count));
+        let new =
+            agent.blocks[last.map_or(0, |(_, count)| count as usize)..].iter().map(|&id| Span::New(id, 1));
         self.journal.append(&Entry::Request(Request {
             number,
             bytes: 1,
             model: Some(if oddity == 1 { "local" } else { model }.into()),
-            blocks: agent.blocks.iter().map(|&id| Span::New(id, 1)).collect(),
+            base: last.map(|(base, _)| base),
+            blocks: kept.into_iter().chain(new).collect(),
             caching: Caching { breakpoints, seconds: 300, min_tokens: 1024, ..Caching::default() },
             ..Request::default()
         }));
@@ -224,7 +266,11 @@ impl Writer<'_> {
             usage: (oddity != 6).then_some(usage),
             outcome: if oddity == 6 { Outcome::Cancelled } else { Outcome::Complete },
             blocks: vec![answer],
-            quota: vec![Quota { window_minutes: 300, used_percent: f64::from(20 + number / 10), resets_at: None }],
+            quota: vec![Quota {
+                window_minutes: 300,
+                used_percent: f64::from(20 + number / 10),
+                resets_at: None,
+            }],
             ..Reply::default()
         }));
         agent.blocks.push(answer);

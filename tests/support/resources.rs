@@ -1,6 +1,8 @@
 //! What a running process uses, as Linux tells it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use super::sandbox::{SHIM, Sandbox};
 
 fn megabytes(pid: u32, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
@@ -39,4 +41,18 @@ pub fn settle(pid: u32) {
             return;
         }
     }
+}
+
+/// Runs shim with `--json`. Gives its document, and its time and peak memory in words.
+pub fn measured(sandbox: &Sandbox, arguments: &[&str]) -> (serde_json::Value, String) {
+    let output = sandbox.root().join("measured.json");
+    let (began, mut peak, file) = (Instant::now(), 0.0, std::fs::File::create(&output).unwrap());
+    let mut shim = sandbox.command(SHIM).args(arguments).arg("--json").stdout(file).spawn().unwrap();
+    while let Some(megabytes) = peak_megabytes(shim.id()) {
+        peak = megabytes;
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert!(shim.wait().unwrap().success());
+    let cost = format!("{:.2} s and {peak:.0} MB", began.elapsed().as_secs_f64());
+    (serde_json::from_slice(&std::fs::read(output).unwrap()).unwrap(), cost)
 }

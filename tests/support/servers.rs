@@ -31,12 +31,17 @@ pub fn serve(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> u16 {
 
 /// Reads one request, and gives its head. That is empty if the client sent none.
 pub fn read_request(stream: &mut impl Read) -> String {
+    read_head_and_body(stream).0
+}
+
+pub fn read_head_and_body(stream: &mut impl Read) -> (String, Vec<u8>) {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head).is_ok_and(|length| length > 2) {}
     let length =
         head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    let _ = reader.take(length.unwrap_or(0)).read_to_end(&mut Vec::new());
-    head
+    let mut body = Vec::new();
+    let _ = reader.take(length.unwrap_or(0)).read_to_end(&mut body);
+    (head, body)
 }
 
 /// Ends a connection with a reset.

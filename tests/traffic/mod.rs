@@ -1,6 +1,6 @@
 //! Traffic through the real binary, from a scripted client to the mock, and what shim then reports.
 
-mod conversation;
+pub mod conversation;
 mod measured;
 pub mod samples;
 

@@ -105,7 +105,7 @@ impl Period<'_> {
             && prediction
                 .project
                 .as_ref()
-                .is_none_or(|project| project == self.names.projects.get(trace.project));
+                .is_none_or(|project| project == self.names.places.get(trace.place));
         let mut requests =
             trace.requests.iter().filter(|request| has_sign(trace.layout(request).toolset)).peekable();
         requests.peek().filter(|_| is_in_scope)?;

@@ -1,4 +1,4 @@
-//! What the runs of one client and project show of one target.
+//! What the runs of one client and place show of one target.
 
 use std::collections::BTreeSet;
 

@@ -126,7 +126,7 @@ impl Caches {
     fn hash_prefixes(&mut self, profile: &Profile, index: usize, owner: u64, ends: &[(BlockId, u64)]) {
         let (run, hasher) = (profile.run(), FixedState::default());
         let exchange = &run.exchanges[index];
-        let mut hash = hasher.hash_one((&exchange.call.host, exchange.requested_model()));
+        let mut hash = hasher.hash_one((&run.start.user, &exchange.call.host, exchange.requested_model()));
         let (mut has_model_written, mut has_short_prompt) = (false, false);
         self.prefixes.clear();
         for &(id, tokens) in ends {

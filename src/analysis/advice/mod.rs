@@ -21,7 +21,7 @@ mod wording;
 pub use check::{Outcome, Prediction};
 pub use period::Period;
 pub use quota::QuotaSaving;
-pub use ranking::{Advice, Proposal, Settings};
+pub use ranking::{Advice, Proposal, Reach, Settings};
 pub use single_run::{RunAdvice, of_run};
 pub use target::Rule;
 pub use what_if::{Question, WhatIf};

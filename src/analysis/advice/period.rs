@@ -24,9 +24,6 @@ use crate::record::Run;
 /// About 200,000 requests.
 const MAX_BYTES_IN_MEMORY: usize = 16 << 20;
 
-/// A client and the number of a project.
-pub(super) type Place = (Option<Client>, u32);
-
 pub struct Period<'a> {
     pub runs: u64,
     pub spend_usd: f64,
@@ -36,8 +33,8 @@ pub struct Period<'a> {
     pub(super) questions: Questions,
     pub(super) names: Names,
     pub(super) evidence: foldhash::HashMap<(Option<Client>, TargetId), BTreeMap<u32, Evidence>>,
-    /// When a run with each set of built-in tools last began, in each place.
-    pub(super) last_seen: foldhash::HashMap<Place, BTreeMap<u32, i64>>,
+    /// When a run with each set of built-in tools last began, for each client and place.
+    pub(super) last_seen: foldhash::HashMap<(Option<Client>, u32), BTreeMap<u32, i64>>,
     pub(super) quotas: Quotas,
     since: Option<Timestamp>,
     caches: Caches,
@@ -83,7 +80,10 @@ impl<'a> Period<'a> {
             has_requests = true;
             self.is_complete &=
                 !exchange.lacks_usage() && cost.as_ref().is_none_or(|cost| cost.unpriced.is_empty());
-            self.quotas.add(trace.client, exchange, cost.as_ref().map_or(0.0, |cost| cost.total()));
+            // Each member of a team has a quota of their own, and those do not add up.
+            if run.start.user.is_none() {
+                self.quotas.add(trace.client, exchange, cost.as_ref().map_or(0.0, |cost| cost.total()));
+            }
         }
         if !has_requests {
             return Ok(());
@@ -92,11 +92,11 @@ impl<'a> Period<'a> {
         self.spend_usd += trace.spend();
         for &target in &trace.sent {
             let evidence =
-                self.evidence.entry((trace.client, target)).or_default().entry(trace.project).or_default();
+                self.evidence.entry((trace.client, target)).or_default().entry(trace.place).or_default();
             evidence.add_run(target, self.names.targets.get(target), &trace);
         }
         let toolsets: BTreeSet<_> = trace.layouts.iter().map(|layout| layout.toolset).collect();
-        let last_seen = self.last_seen.entry((trace.client, trace.project)).or_default();
+        let last_seen = self.last_seen.entry((trace.client, trace.place)).or_default();
         last_seen.extend(toolsets.into_iter().map(|toolset| (toolset, trace.started_ms)));
         let bytes = postcard::to_stdvec(&trace).map_err(spool_failed)?;
         let file = self.traces.get_mut();

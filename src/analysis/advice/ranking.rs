@@ -30,13 +30,30 @@ pub trait Settings {
     fn destination(&self, client: Client, project: Option<&str>, settings: &[Setting]) -> Destination;
 }
 
-/// One change, for the runs of one client: in one project, or in all.
+/// Whose runs were read, and so whom a change may be advised for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    AllProjects,
+    /// The other projects' runs were not read, so nothing is advised for all of them.
+    OneProject,
+    /// A change is for the people whose runs call for it.
+    Team,
+}
+
+/// Some of the [places](Trace::place) that were read, or with `None` all.
+type Scope = Option<Vec<u32>>;
+
+fn includes(scope: &Scope, place: u32) -> bool {
+    scope.as_ref().is_none_or(|places| places.contains(&place))
+}
+
+/// One change, for the runs of one client.
 #[derive(Clone)]
 pub struct Proposal {
     pub client: Option<Client>,
     pub settings: Vec<Setting>,
     pub file: Option<PathBuf>,
-    pub(super) project: Option<u32>,
+    scope: Scope,
     /// Several, if they are skills.
     pub(super) targets: Vec<TargetId>,
     pub(super) evidence: Evidence,
@@ -50,6 +67,8 @@ pub struct Advice {
     pub client: Option<Client>,
     /// Null if it is for all projects.
     pub project: Option<Label>,
+    /// In a team's runs, the people whom it is for.
+    pub users: Vec<Label>,
     pub title: String,
     pub evidence: String,
     pub step: String,
@@ -63,7 +82,7 @@ pub struct Advice {
 
 impl Proposal {
     pub(super) fn covers(&self, trace: &Trace) -> bool {
-        self.client == trace.client && self.project.is_none_or(|project| project == trace.project)
+        self.client == trace.client && includes(&self.scope, trace.place)
     }
 
     /// Whether both set one key, as the two lifetimes do.
@@ -71,21 +90,17 @@ impl Proposal {
         let sets = |proposal: &Self, key: &[String]| {
             proposal.settings.iter().any(|set| !set.is_item && set.key == key)
         };
-        (self.client, self.project) == (other.client, other.project)
+        let is_shared = |places: &Vec<u32>| other.scope.iter().flatten().any(|place| places.contains(place));
+        self.client == other.client
+            && (self.scope == other.scope || self.scope.as_ref().is_some_and(is_shared))
             && self.settings.iter().any(|setting| sets(other, &setting.key))
     }
 }
 
 impl Period<'_> {
-    /// `taken` are the ids of the changes that are applied, which no advice gets. With `is_one_project`,
-    /// the other projects' runs were not read, so nothing is advised for all of them.
-    pub fn advise(
-        &self,
-        settings: &dyn Settings,
-        is_one_project: bool,
-        taken: &[u32],
-    ) -> Result<Vec<Advice>> {
-        let mut open = self.proposals(settings, is_one_project);
+    /// `taken` are the ids of the changes that are applied, which no advice gets.
+    pub fn advise(&self, settings: &dyn Settings, reach: Reach, taken: &[u32]) -> Result<Vec<Advice>> {
+        let mut open = self.proposals(settings, reach);
         let (mut chosen, mut savings) = (Vec::new(), Vec::new());
         while !open.is_empty() && chosen.len() < MAX_ROWS {
             let mut scored: Vec<_> = self.savings(&chosen, &open)?.into_iter().zip(open).collect();
@@ -101,7 +116,7 @@ impl Period<'_> {
         Ok(ids
             .zip(chosen)
             .zip(savings)
-            .map(|((id, proposal), saving)| self.row(id, proposal, saving))
+            .map(|((id, proposal), saving)| self.row(id, proposal, saving, reach))
             .collect())
     }
 
@@ -133,16 +148,16 @@ impl Period<'_> {
         Ok(savings)
     }
 
-    fn proposals(&self, settings: &dyn Settings, is_one_project: bool) -> Vec<Proposal> {
+    fn proposals(&self, settings: &dyn Settings, reach: Reach) -> Vec<Proposal> {
         let mut groups: Vec<_> = self.evidence.iter().collect();
         groups.sort_by_key(|((client, target), _)| (client.map(Client::id), *target));
         let mut proposals = Vec::<Proposal>::new();
-        for (&(client, id), by_project) in groups {
+        for (&(client, id), by_place) in groups {
             let target = self.names.targets.get(id);
-            for (project, evidence) in self.scopes(client, target, by_project, is_one_project) {
-                let Some(proposal) = self.proposal(client, id, project, evidence, settings) else { continue };
+            for (scope, evidence) in self.scopes(client, target, by_place, reach) {
+                let Some(proposal) = self.proposal(client, id, scope, evidence, settings) else { continue };
                 let is_sibling = |other: &&mut Proposal| {
-                    (other.client, other.project, &other.file) == (client, project, &proposal.file)
+                    (other.client, &other.scope, &other.file) == (client, &proposal.scope, &proposal.file)
                         && [target, self.names.targets.get(other.targets[0])].map(Target::rule)
                             == [Rule::UnusedSkills; 2]
                 };
@@ -160,37 +175,39 @@ impl Period<'_> {
         &self,
         client: Option<Client>,
         target: &Target,
-        by_project: &BTreeMap<u32, Evidence>,
-        is_one_project: bool,
-    ) -> Vec<(Option<u32>, Evidence)> {
-        let overall = by_project.values().fold(Evidence::default(), Evidence::join);
+        by_place: &BTreeMap<u32, Evidence>,
+        reach: Reach,
+    ) -> Vec<(Scope, Evidence)> {
+        let is_wanted = |scope: &Scope, evidence: &Evidence| {
+            evidence.runs_that_used_it == 0
+                && (!target.rule().is_in_setup() || self.is_still_sent(client, scope, evidence))
+        };
+        let overall = by_place.values().fold(Evidence::default(), Evidence::join);
         let fixes = client.and_then(|client| client.agent().fixes).filter(|_| target.fix().is_some());
         let has_project_file = fixes.is_none_or(|fixes| fixes.project_file.is_some());
         let is_one_file = matches!(target, Target::Instructions(file) if !file.starts_with(['~', '/']));
-        let mut scopes = if (by_project.len() > 1 || !has_project_file)
-            && overall.runs_that_used_it == 0
-            && !is_one_project
-            && !is_one_file
-        {
+        let is_for_all =
+            (by_place.len() > 1 || !has_project_file) && overall.runs_that_used_it == 0 && !is_one_file;
+        let mut scopes = if reach == Reach::AllProjects && is_for_all {
             vec![(None, overall)]
         } else {
-            by_project.iter().map(|(project, evidence)| (Some(*project), evidence.clone())).collect()
+            by_place.iter().map(|(place, evidence)| (Some(vec![*place]), evidence.clone())).collect()
         };
-        scopes.retain(|(project, evidence)| {
-            evidence.runs >= LEAST_RUNS
-                && evidence.runs_that_used_it == 0
-                && (!target.rule().is_in_setup() || self.is_still_sent(client, *project, evidence))
-        });
+        scopes.retain(|(scope, evidence)| is_wanted(scope, evidence));
+        if reach == Reach::Team {
+            let people = scopes.iter().flat_map(|(scope, _)| scope.iter().flatten().copied()).collect();
+            let evidence =
+                scopes.iter().map(|(_, evidence)| evidence).fold(Evidence::default(), Evidence::join);
+            scopes = vec![(Some(people), evidence)];
+        }
+        scopes.retain(|(_, evidence)| evidence.runs >= LEAST_RUNS);
         scopes
     }
 
     /// False if a later run of the same kind went without it, as when the user has removed it already.
-    fn is_still_sent(&self, client: Option<Client>, project: Option<u32>, evidence: &Evidence) -> bool {
+    fn is_still_sent(&self, client: Option<Client>, scope: &Scope, evidence: &Evidence) -> bool {
         let sign = self.sign(evidence);
-        let places = self
-            .last_seen
-            .iter()
-            .filter(|(place, _)| place.0 == client && project.is_none_or(|one| one == place.1));
+        let places = self.last_seen.iter().filter(|(place, _)| place.0 == client && includes(scope, place.1));
         let is_later_without_it = |(toolset, began): (&u32, &i64)| {
             *began > evidence.last_sent_ms
                 && sign.iter().all(|tool| self.names.toolsets.get(*toolset).contains(tool))
@@ -216,7 +233,7 @@ impl Period<'_> {
         &self,
         client: Option<Client>,
         id: TargetId,
-        project: Option<u32>,
+        scope: Scope,
         evidence: Evidence,
         files: &dyn Settings,
     ) -> Option<Proposal> {
@@ -225,7 +242,7 @@ impl Period<'_> {
         let is_plain =
             target.name().chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
         let settings = if is_plain { target.settings() } else { Vec::new() };
-        let name = project.map(|project| &**self.names.projects.get(project));
+        let name = scope.iter().flatten().next().map(|&place| &**self.names.places.get(place));
         let (file, step) = match client
             .filter(|_| !settings.is_empty())
             .map(|client| files.destination(client, name, &settings))
@@ -237,18 +254,24 @@ impl Period<'_> {
             }
             None => (None, None),
         };
-        Some(Proposal { client, settings, file, project, targets: vec![id], evidence, step })
+        Some(Proposal { client, settings, file, scope, targets: vec![id], evidence, step })
     }
 
-    fn row(&self, id: u32, proposal: Proposal, saving_usd: f64) -> Advice {
+    fn row(&self, id: u32, proposal: Proposal, saving_usd: f64, reach: Reach) -> Advice {
         let targets: Vec<_> = proposal.targets.iter().map(|&target| self.names.targets.get(target)).collect();
         let Words { title, evidence, step } = wording::of(&targets, &proposal.evidence);
         let is_toml = proposal.step.as_ref().is_some_and(|place| place.contains(".toml"));
+        let mut places = Vec::from_iter(
+            proposal.scope.iter().flatten().map(|&place| self.names.places.get(place).clone()),
+        );
+        places.sort();
+        let (project, users) = if reach == Reach::Team { (None, places) } else { (places.pop(), Vec::new()) };
         Advice {
             id,
             rule_id: targets[0].rule(),
             client: proposal.client,
-            project: proposal.project.map(|project| self.names.projects.get(project).clone()),
+            project,
+            users,
             title,
             evidence,
             step: proposal

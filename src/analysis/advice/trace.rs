@@ -10,7 +10,8 @@ use crate::record::{Rates, Tokens};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trace {
     pub client: Option<Client>,
-    pub project: u32,
+    /// Whose settings govern it: its project's, or in a team's runs its person's.
+    pub place: u32,
     pub started_ms: i64,
     pub requests: Vec<Request>,
     /// Consecutive requests mostly share one.

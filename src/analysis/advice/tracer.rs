@@ -20,7 +20,7 @@ pub const LONG_INSTRUCTIONS: u32 = 5_000;
 #[derive(Default)]
 pub struct Names {
     pub targets: Numbered<Target>,
-    pub projects: Numbered<Label>,
+    pub places: Numbered<Label>,
     pub toolsets: Numbered<Vec<Label>>,
 }
 
@@ -61,7 +61,7 @@ impl Tracer<'_> {
             .iter()
             .map(|exchange| counts(exchange.call.at, exchange.call.saved_by_inner_run))
             .collect();
-        trace.project = self.names.projects.number(run.start.project.clone());
+        trace.place = self.names.places.number(run.start.user.as_ref().unwrap_or(&run.start.project).clone());
         let lacks_search = self.lacks_tool_search();
         let cuts: Vec<_> = run.blocks.iter().map(|block| self.cuts(block, lacks_search)).collect();
         let mut misses = self.profile.misses().into_iter().peekable();

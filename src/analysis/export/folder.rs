@@ -49,7 +49,8 @@ impl<'a> Folder<'a> {
         let own = team.join(name);
         // On some systems another spelling is the same folder.
         let is_other = |path: &PathBuf| path.is_dir() && path.canonicalize().ok() != own.canonicalize().ok();
-        let others = fs::read_dir(team).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_other);
+        let others =
+            fs::read_dir(team).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_other);
         Self { others: others.collect(), own, preview, day: PathBuf::new(), rows: BTreeMap::new() }
     }
 
@@ -71,7 +72,8 @@ impl<'a> Folder<'a> {
             unreadable_lines: run.unreadable_lines.try_into().unwrap_or(u32::MAX),
             last_moment: run.last_moment(),
         };
-        let lines = Vec::from_iter([line::write(&heading)].into_iter().chain(entries.iter().map(line::write)));
+        let lines =
+            Vec::from_iter([line::write(&heading)].into_iter().chain(entries.iter().map(line::write)));
         self.put(&run_file(&self.own, &run.id), &lines.concat())?;
         let row = |row| serde_json::to_string(row).expect("a row is plain data") + "\n";
         self.rows.insert(run.id.clone(), String::from_iter(rows.iter().map(row)).into_bytes());
@@ -106,7 +108,9 @@ impl<'a> Folder<'a> {
     fn put(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
         match &mut self.preview {
             Some(preview) => preview(path, bytes),
-            None => share(path, bytes).map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause)),
+            None => {
+                share(path, bytes).map_err(|cause| Failure::file(Code::OutputFailed, "write", path, &cause))
+            }
         }
     }
 }
@@ -124,7 +128,8 @@ fn share(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().prefix(".shim-").make_in(folder, |draft| File::create_new(draft))?;
+    let mut draft =
+        tempfile::Builder::new().prefix(".shim-").make_in(folder, |draft| File::create_new(draft))?;
     draft.write_all(bytes)?;
     draft.persist(path).map(drop).map_err(|failed| failed.error)
 }

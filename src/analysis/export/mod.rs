@@ -16,6 +16,7 @@ use jiff::Timestamp;
 
 pub use folder::Folder;
 pub use outbox::{Outbox, Receipts};
+pub use redaction::project_name;
 pub use spans::{Attributes, Span, resource};
 pub use team::Team;
 
@@ -51,8 +52,11 @@ impl Exporter<'_> {
     pub fn run(&self, id: &str) -> Result<Option<Exported>> {
         let (entries, unreadable_lines) = self.store.entries(id)?;
         let whole = Run::new(id.to_owned(), entries.clone(), unreadable_lines);
-        let is_empty = whole.exchanges.is_empty() && whole.side_requests.is_empty() && whole.blocked.is_empty();
-        if is_empty && !whole.may_lack_requests(true) || self.since.is_some_and(|since| whole.last_moment() < since) {
+        let is_empty =
+            whole.exchanges.is_empty() && whole.side_requests.is_empty() && whole.blocked.is_empty();
+        if is_empty && !whole.may_lack_requests(true)
+            || self.since.is_some_and(|since| whole.last_moment() < since)
+        {
             return Ok(None);
         }
         let mut redaction = Redaction::new(self.user.clone(), self.has_paths);
@@ -81,7 +85,9 @@ pub fn user(name: &str) -> Result<Label> {
         return Err(Failure::new(
             Code::ExportInvalid,
             "That is not a name to export under.",
-            format!("Use up to {MAX_NAME_BYTES} letters, digits, spaces and . _ - + @, with a letter or a digit first."),
+            format!(
+                "Use up to {MAX_NAME_BYTES} letters, digits, spaces and . _ - + @, with a letter or a digit first."
+            ),
         ));
     }
     Ok(chosen_name(name))

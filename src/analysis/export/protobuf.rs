@@ -59,7 +59,8 @@ fn new() -> Message {
 pub fn request(resource: &Attributes, spans: &[Span]) -> Vec<u8> {
     let scope = new().bytes(1, "shim").bytes(2, env!("CARGO_PKG_VERSION"));
     let scope_spans = new().messages(1, [scope]).messages(2, spans.iter().map(span));
-    let resource_spans = new().messages(1, [new().messages(1, key_values(resource))]).messages(2, [scope_spans]);
+    let resource_spans =
+        new().messages(1, [new().messages(1, key_values(resource))]).messages(2, [scope_spans]);
     new().messages(1, [resource_spans]).0
 }
 
@@ -107,7 +108,9 @@ pub fn partial_success(response: &[u8]) -> PartialSuccess {
     let partial = field(response, 1).map_or(&[][..], |(_, bytes)| bytes);
     PartialSuccess {
         rejected_spans: field(partial, 1).map_or(0, |(number, _)| number),
-        message: field(partial, 2).map(|(_, bytes)| String::from_utf8_lossy(bytes).into_owned()).unwrap_or_default(),
+        message: field(partial, 2)
+            .map(|(_, bytes)| String::from_utf8_lossy(bytes).into_owned())
+            .unwrap_or_default(),
     }
 }
 

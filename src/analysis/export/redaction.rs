@@ -32,7 +32,9 @@ impl Redaction {
     pub fn entry(&mut self, entry: Entry) -> Option<Entry> {
         Some(match entry {
             Entry::Start(start) => Entry::Start(self.start(start)),
-            Entry::Place(Place { from, branch, conversation }) => Entry::Place(Place { from, branch, conversation }),
+            Entry::Place(Place { from, branch, conversation }) => {
+                Entry::Place(Place { from, branch, conversation })
+            }
             Entry::Value(found) => Entry::Value(value(found)),
             Entry::Block(block) => Entry::Block(self.block(block)),
             Entry::Call(call) => Entry::Call(self.call(call)),
@@ -60,8 +62,7 @@ impl Redaction {
             at: start.at,
             program: start.client.clone().unwrap_or(unnamed),
             client: start.client,
-            // Also with paths, since each person keeps the same repository in another place.
-            project: last_names(&start.project, 1),
+            project: project_name(&start.project),
             tag: start.tag,
             user: self.user.clone(),
         }
@@ -168,7 +169,10 @@ impl Redaction {
     /// A local server may name a model by the path of its weights.
     fn model(&self, model: Option<Label>) -> Option<Label> {
         let is_path = |name: &str| {
-            name.starts_with(['/', '~', '.']) || name.contains('\\') || name.contains(":/") || name.ends_with(".gguf")
+            name.starts_with(['/', '~', '.'])
+                || name.contains('\\')
+                || name.contains(":/")
+                || name.ends_with(".gguf")
         };
         model.map(|name| if is_path(&name) && !self.has_paths { last_names(&name, 1) } else { name })
     }
@@ -179,6 +183,11 @@ impl Redaction {
     }
 }
 
+/// A project goes by its folder's own name, also with paths, since each person keeps it in another place.
+pub fn project_name(folder: &Label) -> Label {
+    last_names(folder, 1)
+}
+
 /// What kind of value it is, and not which.
 fn value(Value { id, entity, rule, vendor, .. }: Value) -> Value {
     Value { id, entity, rule, vendor, name: None, variable: None, file: None }
@@ -187,7 +196,9 @@ fn value(Value { id, entity, rule, vendor, .. }: Value) -> Value {
 fn blocked(Blocked { at, place, reason }: Blocked) -> Blocked {
     let unnamed = |held: BlockedValue| BlockedValue { value: value(held.value), source: ANY_SOURCE.into() };
     let reason = match reason {
-        BlockReason::Credentials(values) => BlockReason::Credentials(values.into_iter().map(unnamed).collect()),
+        BlockReason::Credentials(values) => {
+            BlockReason::Credentials(values.into_iter().map(unnamed).collect())
+        }
         BlockReason::Uninspected(gap) => BlockReason::Uninspected(gap),
     };
     Blocked { at, place: host(&place), reason }

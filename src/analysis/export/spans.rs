@@ -134,7 +134,8 @@ fn turn(run: &Run, number: u32, rows: &[&Row]) -> Span {
 }
 
 fn request(row: &Row, exchange: &Exchange, parts: Attributes) -> (String, Attributes) {
-    let is_googles = row.host.ends_with(".googleapis.com") && row.model.as_ref().is_some_and(|model| model.contains("gemini-"));
+    let is_googles = row.host.ends_with(".googleapis.com")
+        && row.model.as_ref().is_some_and(|model| model.contains("gemini-"));
     let operation = if is_googles { "generate_content" } else { "chat" };
     let model = exchange.requested_model().or(row.model.as_ref());
     let mut attributes = known(json!({
@@ -207,7 +208,8 @@ fn parts(profile: &Profile<'_>, index: usize, prices: &Prices) -> Attributes {
         let Some(part) = profile.part(block) else { continue };
         let (size, dollars) = kinds.entry(part.kind).or_default();
         *size += place.end - place.start;
-        *dollars += rates.map_or(0.0, |rates| rates.up_to(tokens, place.end) - rates.up_to(tokens, place.start));
+        *dollars +=
+            rates.map_or(0.0, |rates| rates.up_to(tokens, place.end) - rates.up_to(tokens, place.start));
         *names.entry((part.kind, &part.name)).or_default() += place.end - place.start;
     }
     let mut attributes = Attributes::new();
@@ -217,10 +219,14 @@ fn parts(profile: &Profile<'_>, index: usize, prices: &Prices) -> Attributes {
     }
     let mut largest = Vec::from_iter(names);
     largest.sort_by_key(|&(part, size)| (std::cmp::Reverse(size), part));
-    let named = largest.iter().take(NAMED_PARTS).map(|((kind, name), size)| (format!("{}: {name}", word(kind)), *size));
+    let named = largest
+        .iter()
+        .take(NAMED_PARTS)
+        .map(|((kind, name), size)| (format!("{}: {name}", word(kind)), *size));
     let (names, sizes): (Vec<_>, Vec<_>) = named.unzip();
     if !names.is_empty() {
-        attributes.extend(known(json!({"shim.largest_parts.names": names, "shim.largest_parts.tokens": sizes})));
+        attributes
+            .extend(known(json!({"shim.largest_parts.names": names, "shim.largest_parts.tokens": sizes})));
     }
     attributes
 }

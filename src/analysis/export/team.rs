@@ -13,7 +13,7 @@ use super::chosen_name;
 use super::folder::{Heading, RUNS};
 use crate::failure::{Code, Failure, Result};
 use crate::files;
-use crate::record::store::line;
+use crate::record::store::{find_among, line};
 use crate::record::{Entry, Exchange, Label, Run, Span};
 use crate::terminal::printable;
 
@@ -58,7 +58,11 @@ impl Team {
         for (count, entry) in walk.sort_by_file_name(Ord::cmp).build().enumerate() {
             if count == MAX_FILES {
                 let error = format!("{} holds over a million files.", shown(&folder));
-                return Err(Failure::new(Code::RecordsUnreadable, error, "Name a folder with fewer, or query the table."));
+                return Err(Failure::new(
+                    Code::RecordsUnreadable,
+                    error,
+                    "Name a folder with fewer, or query the table.",
+                ));
             }
             let (path, outcome) = match &entry {
                 Ok(entry) => match owner(entry.path()) {
@@ -75,7 +79,8 @@ impl Team {
                 },
             };
             match outcome {
-                Ok((id, found)) if matches!(runs.get(&id), Some(Ok(other)) if other.entries >= found.entries) => {}
+                Ok((id, found)) if matches!(runs.get(&id), Some(Ok(other)) if other.entries >= found.entries) =>
+                    {}
                 Ok((id, found)) => drop(runs.insert(id, Ok(found))),
                 Err(failure) => drop(runs.insert(shown(path), Err(failure))),
             }
@@ -86,7 +91,18 @@ impl Team {
     /// The runs that may hold something from `since` on, in the order in which they began.
     pub fn ids_since(&self, since: Option<Timestamp>) -> Vec<String> {
         let is_over = |found: &Found| since.is_some_and(|since| found.last_moment < since);
-        self.runs.iter().filter(|(_, found)| !found.as_ref().is_ok_and(is_over)).map(|(id, _)| id.clone()).collect()
+        self.runs
+            .iter()
+            .filter(|(_, found)| !found.as_ref().is_ok_and(is_over))
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    /// The id of the run that `name` means.
+    pub fn find(&self, name: &str) -> Result<String> {
+        let ids = self.runs.iter().filter(|(_, found)| found.is_ok()).map(|(id, _)| id.clone());
+        let fix = "Take an id from shim report --from DIR --by session.".to_owned();
+        find_among(&Vec::from_iter(ids), name).map_err(|failure| Failure { fix, ..failure })
     }
 
     /// `id` is one that [`Self::ids_since`] gave.
@@ -117,7 +133,9 @@ impl Team {
 
 /// Whose run the file is, if it stands where runs do.
 fn owner(path: &Path) -> Option<String> {
-    let runs = path.parent().filter(|runs| runs.ends_with(RUNS) && path.extension().is_some_and(|end| end == "jsonl"))?;
+    let runs = path
+        .parent()
+        .filter(|runs| runs.ends_with(RUNS) && path.extension().is_some_and(|end| end == "jsonl"))?;
     Some(printable(&runs.parent()?.file_name()?.to_string_lossy()))
 }
 

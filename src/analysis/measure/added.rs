@@ -19,7 +19,9 @@ impl Profile<'_> {
         for (id, place) in self.places(exchange, usage.first().input()).skip(shared) {
             match (unmatched.get_mut(&id), self.part(id)) {
                 (Some(left @ 1..), _) => *left -= 1,
-                (_, Some(part)) if !place.is_empty() => *tokens.entry(part).or_default() += place.end - place.start,
+                (_, Some(part)) if !place.is_empty() => {
+                    *tokens.entry(part).or_default() += place.end - place.start
+                }
                 _ => {}
             }
         }

@@ -75,11 +75,20 @@ pub(super) fn of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<R
 }
 
 /// The parts of the exchanges whose index `counts`. They have no weights, which take as long again.
-pub(super) fn parts_of(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>, counts: &dyn Fn(usize) -> bool) -> Vec<PartShare> {
+pub(super) fn parts_of(
+    profile: &Profile<'_>,
+    rates: &dyn Fn(usize, usize) -> Option<Rates>,
+    counts: &dyn Fn(usize) -> bool,
+) -> Vec<PartShare> {
     divide(profile, rates, counts, vec![None; profile.parts.all.len()]).parts
 }
 
-fn divide(profile: &Profile<'_>, rates: &dyn Fn(usize, usize) -> Option<Rates>, counts: &dyn Fn(usize) -> bool, weights: Vec<Option<Weight>>) -> Attribution {
+fn divide(
+    profile: &Profile<'_>,
+    rates: &dyn Fn(usize, usize) -> Option<Rates>,
+    counts: &dyn Fn(usize) -> bool,
+    weights: Vec<Option<Weight>>,
+) -> Attribution {
     let share = |(part, weight): (&Part, _)| PartShare {
         part: part.clone(),
         size: 0,

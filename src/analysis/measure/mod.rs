@@ -90,10 +90,14 @@ impl<'a> Profile<'a> {
         attribution::of(self, rates)
     }
 
-/// As [`Attribution::parts`], for only the exchanges whose index `counts`.
-pub fn parts_of(&self, rates: &dyn Fn(usize, usize) -> Option<Rates>, counts: &dyn Fn(usize) -> bool) -> Vec<PartShare> {
-attribution::parts_of(self, rates, counts)
-}
+    /// As [`Attribution::parts`], for only the exchanges whose index `counts`.
+    pub fn parts_of(
+        &self,
+        rates: &dyn Fn(usize, usize) -> Option<Rates>,
+        counts: &dyn Fn(usize) -> bool,
+    ) -> Vec<PartShare> {
+        attribution::parts_of(self, rates, counts)
+    }
 
     pub fn run(&self) -> &'a Run {
         self.run

@@ -53,7 +53,7 @@ fn new_prompt(run: &Run, exchange: &Exchange, tasks: &HashSet<Fingerprint>) -> O
     let latest =
         blocks.take_while(|block| !block.kind.is_written_by_model() && block.kind != PartKind::Summary);
     let (mut last, mut prompts, mut skills) = (None, 0, 0);
-let mut has_result = false;
+    let mut has_result = false;
     for block in latest {
         match block.kind {
             PartKind::Prompt if block.task.is_none_or(|task| !tasks.contains(&task)) => {
@@ -61,12 +61,12 @@ let mut has_result = false;
                 prompts += 1;
             }
             PartKind::ToolResult => {
-has_result = true;
-skills += i32::from(block.next_skill.is_some());
-}
+                has_result = true;
+                skills += i32::from(block.next_skill.is_some());
+            }
             _ => {}
         }
     }
     let is_note = |id: BlockId| has_result && prompts == 1 && run.block(id).weight <= MOST_TOKENS_IN_NOTE;
-last.filter(|&id| prompts > skills && !is_note(id))
+    last.filter(|&id| prompts > skills && !is_note(id))
 }

@@ -127,16 +127,16 @@ fn both(earlier: End, mut later: End) -> End {
         }
     }
     for row in earlier.paths {
-match later.paths.iter_mut().find(|other| (&other.host, &other.path) == (&row.host, &row.path)) {
-Some(sum) => {
-sum.requests += row.requests;
-sum.bytes_sent += row.bytes_sent;
-sum.scanned &= row.scanned;
-}
-None => later.paths.push(row),
-}
-}
-later.certificate_refusals.extend(earlier.certificate_refusals);
+        match later.paths.iter_mut().find(|other| (&other.host, &other.path) == (&row.host, &row.path)) {
+            Some(sum) => {
+                sum.requests += row.requests;
+                sum.bytes_sent += row.bytes_sent;
+                sum.scanned &= row.scanned;
+            }
+            None => later.paths.push(row),
+        }
+    }
+    later.certificate_refusals.extend(earlier.certificate_refusals);
     later.certificate_refusals.sort();
     later.certificate_refusals.dedup();
     later

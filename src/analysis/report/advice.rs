@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::analysis::advice::{Advice, Outcome, Period, Prediction, QuotaSaving, Settings, WhatIf};
+use crate::analysis::advice::{Advice, Outcome, Period, Prediction, QuotaSaving, Reach, Settings, WhatIf};
 use crate::failure::Result;
 
 #[derive(Serialize)]
@@ -23,11 +23,11 @@ impl AdviceReport {
     pub fn of(
         period: &Period,
         settings: &dyn Settings,
-        is_one_project: bool,
+        reach: Reach,
         applied: &[Prediction],
     ) -> Result<Self> {
         let taken: Vec<_> = applied.iter().map(|prediction| prediction.id).collect();
-        let advice = period.advise(settings, is_one_project, &taken)?;
+        let advice = period.advise(settings, reach, &taken)?;
         Ok(Self {
             runs: period.runs,
             spend_usd: super::rounded(period.spend_usd),

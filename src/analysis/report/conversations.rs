@@ -19,8 +19,8 @@ pub struct ConversationRow {
     pub branch: Option<Label>,
     pub requests: u64,
     pub spend_usd: Option<f64>,
-/// False if the spend is a floor.
-pub spend_complete: bool,
+    /// False if the spend is a floor.
+    pub spend_complete: bool,
 }
 
 impl ConversationRow {
@@ -34,7 +34,7 @@ impl ConversationRow {
                 branch: run.place_of(exchanges.last()?.call.number).and_then(|place| place.branch.clone()),
                 requests: totals.requests,
                 spend_usd: totals.spend.map(rounded),
-spend_complete: totals.is_spend_complete(),
+                spend_complete: totals.is_spend_complete(),
             })
         };
         run.conversations().into_iter().filter_map(row).collect()

@@ -135,7 +135,8 @@ impl Diff {
     /// Why B cannot be said to cost at most this share more than A. A's spend may be a floor, since that
     /// can only make B look dearer.
     pub fn over(&self, share: f64) -> Option<String> {
-        let unjudged = |letter| format!("the spend of {letter} is not wholly known. Run shim report on it to see why.");
+        let unjudged =
+            |letter| format!("the spend of {letter} is not wholly known. Run shim report on it to see why.");
         let Some(a) = self.a.spend_usd else { return Some(unjudged("A")) };
         let Some(b) = self.b.spend_usd.filter(|_| self.b.spend_complete) else { return Some(unjudged("B")) };
         if b <= rounded(a * (1.0 + share)) {

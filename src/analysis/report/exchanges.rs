@@ -22,15 +22,15 @@ pub enum UsageStatus {
 pub struct ExchangeRow {
     pub request: u32,
     pub turn: u32,
-pub started_at: Timestamp,
+    pub started_at: Timestamp,
     pub host: Label,
     pub model: Option<Label>,
     pub purpose: Purpose,
     pub agent: Option<Label>,
     /// Its name in `by_agent`.
-#[serde(skip)]
-pub spender: String,
-pub auth_route: Basis,
+    #[serde(skip)]
+    pub spender: String,
+    pub auth_route: Basis,
     pub status: Option<u16>,
     pub error: Option<String>,
     pub usage_status: UsageStatus,
@@ -46,10 +46,10 @@ pub auth_route: Basis,
     pub web_searches: u64,
     pub tokens_by_section: BTreeMap<Section, u64>,
     /// The request that it continues, if that is in the same run.
-pub after_request: Option<u32>,
-/// What it holds that that one did not, the most first.
-pub added: Vec<AddedPart>,
-/// How much of the `other` section the provider read in passes after the first.
+    pub after_request: Option<u32>,
+    /// What it holds that that one did not, the most first.
+    pub added: Vec<AddedPart>,
+    /// How much of the `other` section the provider read in passes after the first.
     #[serde(skip)]
     pub later_pass_tokens: u64,
     pub request_bytes: Option<u64>,
@@ -61,9 +61,9 @@ pub added: Vec<AddedPart>,
 
 #[derive(Serialize)]
 pub struct AddedPart {
-pub kind: PartKind,
-pub name: Label,
-pub tokens: u64,
+    pub kind: PartKind,
+    pub name: Label,
+    pub tokens: u64,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -102,21 +102,21 @@ pub(super) fn rows(
     turns: &[u32],
 ) -> Vec<ExchangeRow> {
     let (run, repeats) = (profile.run(), profile.repeats());
-let (names, spenders) = (spenders::subagent_names(run), spenders::agent_names(run));
-let added = |(part, tokens): (&Part, u64)| AddedPart { kind: part.kind, name: part.name.clone(), tokens };
+    let (names, spenders) = (spenders::subagent_names(run), spenders::agent_names(run));
+    let added = |(part, tokens): (&Part, u64)| AddedPart { kind: part.kind, name: part.name.clone(), tokens };
     let row = |(index, exchange): (usize, &Exchange)| {
         let (call, reply, usage) = (&exchange.call, exchange.reply.as_ref(), exchange.usage());
         let name = call.agent_id.as_ref().and_then(|id| names.get(id).copied());
         ExchangeRow {
             request: call.number,
             turn: turns[index],
-started_at: call.at,
+            started_at: call.at,
             host: call.host.clone(),
             model: exchange.model().cloned(),
             purpose: exchange.purpose(),
             agent: name.or(call.agent_type.as_ref()).or(call.agent_id.as_ref()).cloned(),
             spender: spenders[index].clone(),
-auth_route: call.basis,
+            auth_route: call.basis,
             status: reply.and_then(|reply| reply.status),
             error: troubles::name(exchange).map(|(name, _)| name),
             usage_status: usage.map_or(UsageStatus::Unavailable, |usage| {
@@ -141,8 +141,8 @@ auth_route: call.basis,
             web_searches: usage.map_or(0, |usage| usage.web_searches),
             tokens_by_section: Section::ALL.into_iter().zip(sections[index]).collect(),
             after_request: profile.previous(index).map(|earlier| run.exchanges[earlier].call.number),
-added: profile.added(index).into_iter().map(added).collect(),
-later_pass_tokens: usage.map_or(0, |usage| usage.total().input() - usage.first().input()),
+            added: profile.added(index).into_iter().map(added).collect(),
+            later_pass_tokens: usage.map_or(0, |usage| usage.total().input() - usage.first().input()),
             request_bytes: exchange.request.as_ref().map(|request| request.bytes),
             first_token_ms: reply.and_then(|reply| reply.first_token_ms),
             duration_ms: reply.map(|reply| reply.milliseconds),

@@ -20,9 +20,12 @@ pub fn run(summary: &Summary) -> String {
     let note = Some(summary.spend_note()).filter(|note| !note.is_empty());
     let time = Some(summary.time.phrase()).filter(|time| !time.is_empty());
     let quota = summary.quota_phrases().into_iter().map(|quota| ("Quota", quota));
-    page.list(note.map(|note| ("Spend", note)).into_iter().chain(time.map(|time| ("Time", time))).chain(quota));
+    page.list(
+        note.map(|note| ("Spend", note)).into_iter().chain(time.map(|time| ("Time", time))).chain(quota),
+    );
     let credentials = summary.values.rows.iter().filter(|row| row.should_be_rotated());
-    let rotate = credentials.map(|row| ("Rotate", format!("{}, from {}.", row.what_and_where(), row.origin())));
+    let rotate =
+        credentials.map(|row| ("Rotate", format!("{}, from {}.", row.what_and_where(), row.origin())));
     let findings = summary.findings.iter().map(|finding| {
         let saving = finding.saving(amounts).unwrap_or_default();
         let cost = amounts.about(finding.spend_usd);
@@ -46,7 +49,11 @@ pub fn run(summary: &Summary) -> String {
     for (heading, spenders) in [("Model", &summary.by_model), ("Agent", &summary.by_agent)] {
         if heading == "Model" || spenders.len() > 1 {
             let rows = spenders.iter().map(|one: &Spender| one.cells(amounts.about(one.spend_usd)));
-            page.table(&[heading, "#Requests", "#Input", "#Output", "#First token", "#Spend"], rows, MAX_ROWS);
+            page.table(
+                &[heading, "#Requests", "#Input", "#Output", "#First token", "#Spend"],
+                rows,
+                MAX_ROWS,
+            );
         }
     }
     page.list(warnings(summary).into_iter().map(|warning| ("Warning", warning)));
@@ -58,7 +65,9 @@ pub fn history(history: &History) -> String {
     let (mut page, amounts, total) = (Document::default(), history.amounts(), &history.total);
     page.heading(2, &format!("{} in {}", counted(total.requests, "request"), counted(total.sessions, "run")));
     page.totals(total.spend(amounts), total.exact, total.cache_hit_rate);
-    page.list(total.time.map(|time| ("Time", time.phrase())).into_iter().filter(|(_, time)| !time.is_empty()));
+    page.list(
+        total.time.map(|time| ("Time", time.phrase())).into_iter().filter(|(_, time)| !time.is_empty()),
+    );
     let ((columns, mut rows), heading) = (history.table(), format!("By {}", history.noun()));
     rows.pop();
     page.table(&[&[&*heading], &columns[..]].concat(), rows.into_iter(), MAX_TOTALS);
@@ -111,7 +120,8 @@ impl Document {
         let length = rows.len();
         if length > 0 {
             let names = columns.iter().map(|name| name.trim_start_matches('#').to_owned()).collect();
-            let rules = columns.iter().map(|name| if name.starts_with('#') { "--:" } else { "---" }.to_owned());
+            let rules =
+                columns.iter().map(|name| if name.starts_with('#') { "--:" } else { "---" }.to_owned());
             let rows = rows.take(most).map(|cells| Vec::from_iter(cells.iter().map(|cell| inert(cell))));
             for cells in [names, rules.collect()].into_iter().chain(rows) {
                 let _ = writeln!(self.0, "| {} |", cells.join(" | "));
@@ -145,7 +155,8 @@ impl Document {
 /// even behind a backslash, and leaves only code alone.
 fn inert(text: &str) -> String {
     let word = |word: &str| {
-        let is_figure = word.starts_with('<') && word[1..].starts_with(|c: char| c == '$' || c.is_ascii_digit());
+        let is_figure =
+            word.starts_with('<') && word[1..].starts_with(|c: char| c == '$' || c.is_ascii_digit());
         let rest = if is_figure { &word[1..] } else { word };
         let is_time = word.chars().all(|c| c.is_ascii_digit() || c == ':');
         let is_plain = rest.chars().all(|c| !c.is_ascii_punctuation() || ",.;:%()'+-/~$".contains(c))
@@ -154,7 +165,8 @@ fn inert(text: &str) -> String {
         if is_plain {
             word.replace('~', "\\~").replace('$', "\\$").replace('<', "&lt;")
         } else if word.contains(['`', '|', '\\', '<']) {
-            let entity = |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.into() };
+            let entity =
+                |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.into() };
             format!("<code>{}</code>", String::from_iter(word.chars().map(entity)))
         } else {
             format!("`{word}`")

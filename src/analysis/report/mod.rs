@@ -42,7 +42,9 @@ pub use values::{ValueRow, Values};
 use crate::analysis::measure::{self, Culprit, Miss, PartShare, Profile, Repeat, Time, Weight};
 use crate::analysis::pricing::{Cost, Prices};
 use crate::record::store::Store;
-use crate::record::{Basis, Cause, Label, Outcome, PartKind, PathTraffic, PlacedGap, Quota, Run, Section, Traffic};
+use crate::record::{
+    Basis, Cause, Label, Outcome, PartKind, PathTraffic, PlacedGap, Quota, Run, Section, Traffic,
+};
 
 /// Providers change prices a few times a year.
 const STALE_AFTER_DAYS: i32 = 90;
@@ -84,8 +86,8 @@ pub struct Summary {
     pub by_model: Vec<Spender>,
     pub by_agent: Vec<Spender>,
     pub conversations: Vec<ConversationRow>,
-pub turns: Vec<TurnRow>,
-pub time: Time,
+    pub turns: Vec<TurnRow>,
+    pub time: Time,
     #[serde(flatten)]
     pub values: Values,
     pub blocked: Blocked,
@@ -97,8 +99,8 @@ pub time: Time,
     pub unreadable_lines: u64,
     pub quota: Vec<Quota>,
     pub quota_points: Vec<QuotaPoints>,
-pub other_traffic: Vec<Traffic>,
-pub other_paths: Vec<PathTraffic>,
+    pub other_traffic: Vec<Traffic>,
+    pub other_paths: Vec<PathTraffic>,
     pub certificate_refusals: Vec<Label>,
     pub exchanges: Vec<ExchangeRow>,
     #[serde(skip)]
@@ -159,9 +161,9 @@ impl Summary {
         let costs: Vec<_> = run.exchanges.iter().map(|exchange| prices.cost(exchange)).collect();
         let attribution = profile.attribution(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1));
         let turns = measure::turns(run);
-let (times, mut time) = (measure::times(run, &turns), Time::default());
-times.iter().for_each(|&more| time += more);
-let exchanges = exchanges::rows(&profile, &costs, &attribution.sections, &turns);
+        let (times, mut time) = (measure::times(run, &turns), Time::default());
+        times.iter().for_each(|&more| time += more);
+        let exchanges = exchanges::rows(&profile, &costs, &attribution.sections, &turns);
         let mut totals = Totals::default();
         run.exchanges.iter().zip(&costs).for_each(|(exchange, cost)| totals.add(exchange, cost.as_ref()));
         run.side_requests.iter().for_each(|side| totals.add_searches(side, prices));
@@ -222,8 +224,8 @@ let exchanges = exchanges::rows(&profile, &costs, &attribution.sections, &turns)
             by_model: spenders::by_model(run, &costs),
             by_agent: spenders::by_agent(run, &costs),
             turns: turns::rows(run, &turns, &times, &costs, prices),
-time,
-values: Values::of(run, &profile),
+            time,
+            values: Values::of(run, &profile),
             blocked: Blocked::of(run),
             stop_reasons: tally(exchanges.iter().filter_map(|row| row.stop_reason.clone())),
             error_kinds: troubles::errors(run),
@@ -231,9 +233,9 @@ values: Values::of(run, &profile),
             notes,
             unreadable_lines: run.unreadable_lines,
             quota: quota::latest(run),
-quota_points: quota::points(run.exchanges.iter()),
+            quota_points: quota::points(run.exchanges.iter()),
             other_traffic: end.traffic,
-other_paths: end.paths,
+            other_paths: end.paths,
             certificate_refusals: end.certificate_refusals,
             exchanges,
             prices_file: prices.user_file().display().to_string(),
@@ -311,7 +313,9 @@ fn part_rows<'a>(shares: impl IntoIterator<Item = &'a PartShare>) -> Vec<PartRow
     };
     let mut rows: Vec<_> = shares.into_iter().filter(|share| share.tokens > 0).map(row).collect();
     rows.sort_by(|a, b| {
-        dearest_first(a.spend_usd, b.spend_usd).then(b.tokens.cmp(&a.tokens)).then((&a.name, a.kind).cmp(&(&b.name, b.kind)))
+        dearest_first(a.spend_usd, b.spend_usd)
+            .then(b.tokens.cmp(&a.tokens))
+            .then((&a.name, a.kind).cmp(&(&b.name, b.kind)))
     });
     rows
 }

@@ -55,7 +55,9 @@ impl Sent {
         if !is_recent(run.last_moment()) {
             return sent;
         }
-        for exchange in run.exchanges.iter().filter(|one| is_recent(one.call.at) && !one.call.saved_by_inner_run) {
+        for exchange in
+            run.exchanges.iter().filter(|one| is_recent(one.call.at) && !one.call.saved_by_inner_run)
+        {
             sent.requests += 1;
             sent.uninspected += u64::from(exchange.gaps().iter().any(|gap| gap.hides_text()));
         }
@@ -73,13 +75,20 @@ impl Sent {
                 None => (run.start.at, run.last_moment()),
             };
             let (project, user) = (run.start.project.clone(), run.start.user.clone());
-            let extent = OverRuns { project, user, sessions: 1, last_session: run.id.clone(), first_seen, last_seen };
+            let extent =
+                OverRuns { project, user, sessions: 1, last_session: run.id.clone(), first_seen, last_seen };
             let row = ValueRow::new(value, &journey, &mut BTreeMap::new(), extent);
             if row.should_be_rotated() && is_recent(last_seen) {
                 let way_in = if row.name.is_some() || row.file.is_some() { "" } else { &row.source };
                 let what = format!("{}\n{way_in}", value.what_and_where(""));
-                let place = alike.entry((row.rule.clone(), what.clone())).and_modify(|place| *place += 1).or_insert(0);
-                sent.rows.insert((row.extent.user.clone(), row.extent.project.clone(), row.rule.clone(), what, *place), row);
+                let place = alike
+                    .entry((row.rule.clone(), what.clone()))
+                    .and_modify(|place| *place += 1)
+                    .or_insert(0);
+                sent.rows.insert(
+                    (row.extent.user.clone(), row.extent.project.clone(), row.rule.clone(), what, *place),
+                    row,
+                );
             }
         }
         sent
@@ -95,7 +104,8 @@ impl Sent {
                     known.sessions += 1;
                     known.first_seen = known.first_seen.min(row.extent.first_seen);
                     if row.extent.last_seen >= known.last_seen {
-                        (known.last_seen, known.last_session) = (row.extent.last_seen, row.extent.last_session);
+                        (known.last_seen, known.last_session) =
+                            (row.extent.last_seen, row.extent.last_session);
                     }
                 }
                 None if has_room => drop(self.rows.insert(likeness, row)),
@@ -109,7 +119,11 @@ impl Sent {
         values.sort_by_key(|row| std::cmp::Reverse(row.extent.last_seen));
         let mut ordinals = BTreeMap::new();
         for row in &mut values {
-            row.id = format!("{}#{}", row.entity, ordinals.entry(row.entity).and_modify(|last| *last += 1).or_insert(1));
+            row.id = format!(
+                "{}#{}",
+                row.entity,
+                ordinals.entry(row.entity).and_modify(|last| *last += 1).or_insert(1)
+            );
         }
         Rotation {
             since,

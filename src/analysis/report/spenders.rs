@@ -87,9 +87,11 @@ fn agents<'a>(run: &'a Run, mut number: impl FnMut(Option<&'a Label>) -> String)
         let kind = id.and_then(|id| names.get(id).copied()).or(exchange.call.agent_type.as_ref());
         let name = match exchange.purpose() {
             Purpose::Main => "main agent",
-            Purpose::Subagent => {
-                &format!("subagent{}{}", number(id), kind.map(|kind| format!(" ({kind})")).unwrap_or_default())
-            }
+            Purpose::Subagent => &format!(
+                "subagent{}{}",
+                number(id),
+                kind.map(|kind| format!(" ({kind})")).unwrap_or_default()
+            ),
             Purpose::Title => "titles",
             Purpose::Compaction => "compaction",
             Purpose::Classifier => "classifiers",
@@ -120,7 +122,11 @@ pub(super) fn by_agent(run: &Run, costs: &[Option<Cost>]) -> Vec<Spender> {
     let mut indices = HashMap::default();
     for ((exchange, cost), name) in run.exchanges.iter().zip(costs).zip(agent_names(run)) {
         let index = *indices.entry(name).or_insert_with_key(|name| {
-            spenders.push(Spender { name: name.clone(), purpose: Some(exchange.purpose()), ..Spender::default() });
+            spenders.push(Spender {
+                name: name.clone(),
+                purpose: Some(exchange.purpose()),
+                ..Spender::default()
+            });
             spenders.len() - 1
         });
         spenders[index].count(exchange);

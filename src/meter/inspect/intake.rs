@@ -70,31 +70,31 @@ impl Intake {
     fn side_request(&self, host: &str, head: &request::Parts) -> Exchange {
         let Exchange { body, answer } = self.unmeasured(host);
         let counter = self.tally.paths.request(host, head.uri.path());
-let body: Box<dyn Flow> = Box::new(Both(body, Box::new(counter.clone())));
-let (endpoint, place) = (SideEndpoint::of(head.uri.path()), format!("{host}{}", head.uri.path()));
+        let body: Box<dyn Flow> = Box::new(Both(body, Box::new(counter.clone())));
+        let (endpoint, place) = (SideEndpoint::of(head.uri.path()), format!("{host}{}", head.uri.path()));
         if is_websocket(head) {
             // It is of no API that we read, and a gap only if it is accepted.
             let sender = self.reply_sender();
             let accepted = move |head: &response::Parts, answer: Box<dyn Answer>| {
-counter.note_unscanned();
+                counter.note_unscanned();
                 sender.send(ReplyEvent::Unseen(Gap::UnknownShape, place));
                 answer.upgrade(head)
             };
             return Exchange { body, answer: Box::new(Handshake { otherwise: answer, accepted }) };
         }
         if endpoint == SideEndpoint::SignIn {
-counter.note_unscanned();
+            counter.note_unscanned();
             return Exchange { body, answer };
         }
         let saved_by_inner_run = head.extensions.get::<SavedByInnerRun>().is_some();
         let side = |endpoint| {
-counter.note_unscanned();
+            counter.note_unscanned();
             Subject::Side(SideBody {
                 endpoint,
                 at: Timestamp::now(),
                 place: place.clone(),
-counter: counter.clone(),
-saved_by_inner_run,
+                counter: counter.clone(),
+                saved_by_inner_run,
             })
         };
         if let Some(query) = query_text(head) {

@@ -91,9 +91,9 @@ impl Inspector {
         self.tally.totals(|host| self.catalog.label(host))
     }
 
-pub fn other_paths(&self) -> Vec<PathTraffic> {
-self.tally.paths.totals(|name| self.catalog.label(name))
-}
+    pub fn other_paths(&self) -> Vec<PathTraffic> {
+        self.tally.paths.totals(|name| self.catalog.label(name))
+    }
 }
 
 /// Runs `work`, and turns a panic in it into a gap.

@@ -44,7 +44,13 @@ impl Paths {
     pub fn totals(&self, label: impl Fn(&str) -> Label) -> Vec<PathTraffic> {
         let row = |((host, path), counter): (&(String, String), &PathCounter)| {
             let Counts { requests, bytes_sent, unscanned } = *counter.0.lock();
-            PathTraffic { host: label(host), path: label(path), requests, bytes_sent, scanned: unscanned == 0 }
+            PathTraffic {
+                host: label(host),
+                path: label(path),
+                requests,
+                bytes_sent,
+                scanned: unscanned == 0,
+            }
         };
         let mut rows = Vec::from_iter(self.0.lock().iter().map(row));
         rows.sort_by_key(|row| (row.scanned, std::cmp::Reverse(row.bytes_sent)));

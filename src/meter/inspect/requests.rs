@@ -96,12 +96,10 @@ pub(super) fn work(catalog: Arc<Catalog>, gaps: &Gaps, budget: Arc<Budget>, jobs
                 request.gap = job.read(|body| worker.inspect(call, body, &mut request));
                 worker.catalog.record(Entry::Request(request));
             }
-            Subject::Side(side) => {
-                match job.read(|body| side.inspect(body, &mut worker)) {
-Some(gap) => gaps.record(gap, &side.place),
-None => side.counter.note_scanned(),
-}
-            }
+            Subject::Side(side) => match job.read(|body| side.inspect(body, &mut worker)) {
+                Some(gap) => gaps.record(gap, &side.place),
+                None => side.counter.note_scanned(),
+            },
         }
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct SideBody {
     pub at: Timestamp,
     /// The host and the path, as the wire gave them.
     pub place: String,
-pub counter: PathCounter,
+    pub counter: PathCounter,
     pub saved_by_inner_run: bool,
 }
 

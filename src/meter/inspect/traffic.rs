@@ -17,7 +17,7 @@ const THE_REST: &str = "(more hosts)";
 
 #[derive(Default)]
 pub(super) struct Tally {
-pub paths: Paths,
+    pub paths: Paths,
     hosts: Mutex<BTreeMap<String, Arc<Mutex<Traffic>>>>,
     trust: Mutex<BTreeMap<String, Trust>>,
 }

@@ -63,7 +63,9 @@ impl Sender {
             private.split([' ', '&', '=', ',']).filter(|word| !word.is_empty()).map(String::from).collect();
         private_words.sort_by_key(|word| std::cmp::Reverse(word.len()));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(PROTOBUF));
-        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(concat!("shim/", env!("CARGO_PKG_VERSION"))));
+        headers
+            .entry(USER_AGENT)
+            .or_insert(HeaderValue::from_static(concat!("shim/", env!("CARGO_PKG_VERSION"))));
         if wants_gzip {
             headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         }
@@ -92,15 +94,21 @@ impl Sender {
             };
             match pause.filter(|&pause| attempt < ATTEMPTS && pause <= LONGEST_PAUSE) {
                 Some(pause) => std::thread::sleep(pause),
-                None => return outcome.map_err(|cause| self.unanswered(cause)).and_then(|answer| self.read(&answer)),
+                None => {
+                    return outcome
+                        .map_err(|cause| self.unanswered(cause))
+                        .and_then(|answer| self.read(&answer));
+                }
             }
             attempt += 1;
         }
     }
 
     fn read(&self, response: &Response<Bytes>) -> Result<PartialSuccess, Undelivered> {
-        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-        let (status, body) = (response.status(), if kind.starts_with(PROTOBUF) { &response.body()[..] } else { &[] });
+        let kind =
+            response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+        let (status, body) =
+            (response.status(), if kind.starts_with(PROTOBUF) { &response.body()[..] } else { &[] });
         // A receiver's own web page, or one for signing in, answers 200 to anything.
         if status.is_success() && !kind.starts_with("text/html") {
             let partial = protobuf::partial_success(body);
@@ -118,7 +126,11 @@ impl Sender {
             message => format!(" ({message})"),
         };
         Err(Undelivered {
-            failure: Failure::new(Code::ExportFailed, format!("{} answered {status}{detail}.", self.name), fix),
+            failure: Failure::new(
+                Code::ExportFailed,
+                format!("{} answered {status}{detail}.", self.name),
+                fix,
+            ),
             is_about_the_spans: matches!(status, StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE),
         })
     }
@@ -128,12 +140,15 @@ impl Sender {
             NoAnswer::Untrusted => {
                 ("its certificate is not trusted", "Name its CA's file in OTEL_EXPORTER_OTLP_CERTIFICATE.")
             }
-            NoAnswer::TimedOut => ("it did not answer in time", "Export again later, or raise OTEL_EXPORTER_OTLP_TIMEOUT."),
+            NoAnswer::TimedOut => {
+                ("it did not answer in time", "Export again later, or raise OTEL_EXPORTER_OTLP_TIMEOUT.")
+            }
             NoAnswer::Unreachable(cause) => {
                 (cause.as_str(), "Check that it is up and takes OTLP over HTTP, and export again.")
             }
         };
-        let failure = Failure::new(Code::ExportFailed, format!("Could not send to {}: {cause}.", self.name), fix);
+        let failure =
+            Failure::new(Code::ExportFailed, format!("Could not send to {}: {cause}.", self.name), fix);
         Undelivered { failure, is_about_the_spans: false }
     }
 

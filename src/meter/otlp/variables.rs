@@ -23,7 +23,10 @@ impl Receiver {
     pub fn new(base: Option<&str>, environment: &Environment) -> Result<Self> {
         let whole = environment.var("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").filter(|_| base.is_none());
         let text = whole.or(base).or(environment.var("OTEL_EXPORTER_OTLP_ENDPOINT")).ok_or_else(|| {
-            invalid("No receiver is named.".to_owned(), "Give its URL after --otlp, or set OTEL_EXPORTER_OTLP_ENDPOINT.")
+            invalid(
+                "No receiver is named.".to_owned(),
+                "Give its URL after --otlp, or set OTEL_EXPORTER_OTLP_ENDPOINT.",
+            )
         })?;
         let (place, query) = text.trim().split_at(text.trim().find('?').unwrap_or(text.trim().len()));
         let place = match whole {
@@ -73,7 +76,9 @@ impl Variables<'_> {
             value.set_sensitive(true);
             Some((HeaderName::try_from(name).ok()?, value))
         };
-        pairs(list).and_then(|pairs| pairs.into_iter().map(header).collect()).ok_or_else(|| not_a_list(&variable))
+        pairs(list)
+            .and_then(|pairs| pairs.into_iter().map(header).collect())
+            .ok_or_else(|| not_a_list(&variable))
     }
 
     pub fn resource(&self) -> Result<Vec<(String, String)>> {
@@ -86,7 +91,9 @@ impl Variables<'_> {
             None => Ok(DEFAULT_TIMEOUT),
             Some((_, Ok(0))) => Ok(Duration::MAX),
             Some((_, Ok(milliseconds))) => Ok(Duration::from_millis(milliseconds)),
-            Some((name, Err(_))) => Err(invalid(format!("{name} is not a whole number."), "Give it in milliseconds.")),
+            Some((name, Err(_))) => {
+                Err(invalid(format!("{name} is not a whole number."), "Give it in milliseconds."))
+            }
         }
     }
 
@@ -98,7 +105,10 @@ impl Variables<'_> {
     pub fn roots(&self) -> Result<Option<Certificates>> {
         let read = |(name, path): (String, PathBuf)| {
             read_certificates(&path).ok().filter(|roots| !roots.is_empty()).ok_or_else(|| {
-                invalid(format!("{name} names no file of PEM certificates."), "Mend the file or unset the variable.")
+                invalid(
+                    format!("{name} names no file of PEM certificates."),
+                    "Mend the file or unset the variable.",
+                )
             })
         };
         self.path("CERTIFICATE").map(read).transpose()
@@ -107,7 +117,8 @@ impl Variables<'_> {
     pub fn identity(&self) -> Result<Option<CertifiedKey>> {
         let (certificate, key) = (self.path("CLIENT_CERTIFICATE"), self.path("CLIENT_KEY"));
         // One file may hold both.
-        let Some(((_, certificate), (_, key))) = certificate.as_ref().or(key.as_ref()).zip(key.as_ref().or(certificate.as_ref()))
+        let Some(((_, certificate), (_, key))) =
+            certificate.as_ref().or(key.as_ref()).zip(key.as_ref().or(certificate.as_ref()))
         else {
             return Ok(None);
         };
@@ -130,7 +141,10 @@ fn pairs(list: &str) -> Option<Vec<(String, String)>> {
 }
 
 fn not_a_list(variable: &str) -> Failure {
-    invalid(format!("{variable} cannot be read."), "Write it as name=value,name=value, with any comma in a value as %2C.")
+    invalid(
+        format!("{variable} cannot be read."),
+        "Write it as name=value,name=value, with any comma in a value as %2C.",
+    )
 }
 
 fn invalid(error: String, fix: &str) -> Failure {

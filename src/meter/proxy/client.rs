@@ -57,7 +57,12 @@ impl Client {
     }
 
     /// One attempt, on the last request's connection if that ended well.
-    pub fn post(&mut self, headers: &HeaderMap, body: Bytes, timeout: Duration) -> Result<Response<Bytes>, NoAnswer> {
+    pub fn post(
+        &mut self,
+        headers: &HeaderMap,
+        body: Bytes,
+        timeout: Duration,
+    ) -> Result<Response<Bytes>, NoAnswer> {
         let idle = self.idle.take();
         let attempt = async { tokio::time::timeout(timeout, self.exchange(idle, headers, body)).await };
         let (response, connection) = self.runtime.block_on(attempt).map_err(|_| NoAnswer::TimedOut)??;
@@ -84,7 +89,9 @@ impl Client {
         let request = match &form {
             Form::Origin => Request::post(self.url.path_and_query().map_or("/", |path| path.as_str())),
             Form::Absolute(None) => Request::post(&self.url),
-            Form::Absolute(Some(credentials)) => Request::post(&self.url).header(PROXY_AUTHORIZATION, credentials),
+            Form::Absolute(Some(credentials)) => {
+                Request::post(&self.url).header(PROXY_AUTHORIZATION, credentials)
+            }
         };
         let mut request = request.header(HOST, authority).body(Full::new(body)).map_err(broke)?;
         request.headers_mut().extend(headers.clone());
@@ -94,8 +101,10 @@ impl Client {
     }
 
     async fn connect(&self) -> Result<Connection, NoAnswer> {
-        let target = Target::of(&self.url).ok_or_else(|| NoAnswer::Unreachable("it names no host".to_owned()))?;
-        let dialer = Dialer { network: &self.network, target: &target, reset: &Reset::default(), is_measured: false };
+        let target =
+            Target::of(&self.url).ok_or_else(|| NoAnswer::Unreachable("it names no host".to_owned()))?;
+        let dialer =
+            Dialer { network: &self.network, target: &target, reset: &Reset::default(), is_measured: false };
         let link = dialer.link().await.map_err(|error| match error.fault {
             Fault::Untrusted => NoAnswer::Untrusted,
             // The sentence after the cause is advice for a watched client.

@@ -237,7 +237,8 @@ impl Dialer<'_> {
     ) -> Result<Secured, DialError> {
         let name = ServerName::try_from(target.host.clone())
             .map_err(|cause| DialError::unreachable(target, &cause))?;
-        let request = Arc::new(CertificateRequest { was_made: false.into(), identity: self.network.identity.clone() });
+        let request =
+            Arc::new(CertificateRequest { was_made: false.into(), identity: self.network.identity.clone() });
         let mut config = ClientConfig::clone(&self.network.tls);
         config.alpn_protocols = protocols.iter().map(|name| name.to_vec()).collect();
         config.client_auth_cert_resolver = request.clone();

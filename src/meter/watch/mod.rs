@@ -262,8 +262,8 @@ impl Stopped {
             exit_code,
             signal,
             traffic,
-paths: self.inspector.other_paths(),
-certificate_refusals,
+            paths: self.inspector.other_paths(),
+            certificate_refusals,
         }));
         self.exit
     }

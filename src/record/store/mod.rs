@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use journal::Journal;
-pub use names::Named;
+pub use names::{Named, find_among};
 
 use crate::failure::{Code, Failure, Result};
 use crate::files;

@@ -15,8 +15,7 @@ pub enum Named {
 impl Store {
     /// The run that `name` means: an id, an unambiguous start or end of one, `last`, or `last~N`.
     pub fn find(&self, name: &str) -> Result<String> {
-        let name = name.trim();
-        only_one(runs_named(&self.ids()?, name), name, "run")
+        find_among(&self.ids()?, name)
     }
 
     /// As [`Self::find`], and `name` may also be a conversation's id or an unambiguous start of one.
@@ -52,6 +51,11 @@ impl Store {
         }
         found
     }
+}
+
+/// As [`Store::find`], among `ids`, which are in the order of time.
+pub fn find_among(ids: &[String], name: &str) -> Result<String> {
+    only_one(runs_named(ids, name.trim()), name.trim(), "run")
 }
 
 fn steps_back(name: &str) -> Option<usize> {

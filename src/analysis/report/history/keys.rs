@@ -66,15 +66,22 @@ impl<'a> Keys<'a> {
             By::Project => start.project.to_string(),
             By::Model => model.map_or("unknown model", |model| &**model).to_owned(),
             By::Client => start.client_name().to_string(),
-            By::Session => self.run.whole.as_ref().zip(exchange).map_or(&self.run.id, |(whole, index)| {
-                let number = self.run.exchanges[index].call.number;
-                whole.runs.iter().rfind(|(first, _)| *first <= number).map_or(&self.run.id, |(_, id)| id)
-            }).clone(),
+            By::Session => self
+                .run
+                .whole
+                .as_ref()
+                .zip(exchange)
+                .map_or(&self.run.id, |(whole, index)| {
+                    let number = self.run.exchanges[index].call.number;
+                    whole.runs.iter().rfind(|(first, _)| *first <= number).map_or(&self.run.id, |(_, id)| id)
+                })
+                .clone(),
             By::User => start.user.as_deref().unwrap_or("you").to_owned(),
             By::Tag => start.tag.as_deref().unwrap_or(lacking(self.run, "no tag")).to_owned(),
-            By::Conversation | By::Turn | By::Branch | By::Part | By::Skill | By::Agent => {
-                exchange.and_then(|index| self.of_exchange.get(index)).map_or(UNKNOWN, String::as_str).to_owned()
-            }
+            By::Conversation | By::Turn | By::Branch | By::Part | By::Skill | By::Agent => exchange
+                .and_then(|index| self.of_exchange.get(index))
+                .map_or(UNKNOWN, String::as_str)
+                .to_owned(),
         }
     }
 }

@@ -17,7 +17,9 @@ impl PartSums {
         if self.0.len() > 4 * KEPT_PARTS {
             let mut all = Vec::from_iter(self.0.drain().map(|(_, sum)| sum));
             all.select_nth_unstable_by(KEPT_PARTS, |(a, _), (b, _)| {
-                dearest_first(a.dollars, b.dollars).then(b.tokens.cmp(&a.tokens)).then(a.part.name.cmp(&b.part.name))
+                dearest_first(a.dollars, b.dollars)
+                    .then(b.tokens.cmp(&a.tokens))
+                    .then(a.part.name.cmp(&b.part.name))
             });
             for (rank, (mut share, runs)) in all.into_iter().enumerate() {
                 if rank >= KEPT_PARTS {
@@ -58,7 +60,8 @@ impl PartSums {
             ..total.clone()
         };
         let of_part = |part: &PartRow| {
-            let runs = self.0.get(&Part { kind: part.kind, name: part.name.clone() }).map_or(0, |(_, runs)| *runs);
+            let runs =
+                self.0.get(&Part { kind: part.kind, name: part.name.clone() }).map_or(0, |(_, runs)| *runs);
             Row {
                 sessions: runs.min(total.sessions),
                 requests: part.requests.min(total.requests),
@@ -68,7 +71,8 @@ impl PartSums {
         let mut rows = Vec::from_iter(parts.iter().map(of_part));
         if total.sessions > 0 {
             let input: f64 = parts.iter().filter_map(|part| part.spend_usd).sum();
-            let mut output = row("output", 0, total.spend_usd.map(|all| rounded((all - input - estimated).max(0.0))));
+            let mut output =
+                row("output", 0, total.spend_usd.map(|all| rounded((all - input - estimated).max(0.0))));
             output.exact.output_tokens = total.exact.output_tokens;
             output.exact.web_searches = total.exact.web_searches;
             rows.push(output);

@@ -42,19 +42,27 @@ impl Query<'_> {
 
     pub fn share_of(&self, profile: &Profile<'_>, is_live: bool) -> RunShare {
         let run = profile.run();
-        let is_counted = |exchange: &Exchange| self.counts(exchange.call.at, exchange.call.saved_by_inner_run);
+        let is_counted =
+            |exchange: &Exchange| self.counts(exchange.call.at, exchange.call.saved_by_inner_run);
         let costs: Vec<_> = run.exchanges.iter().map(|exchange| self.prices.cost(exchange)).collect();
         let turns = turns(run);
         let (keys, times) = (Keys::new(self, run, &turns), times(run, &turns));
         let mut share = RunShare { unreadable_lines: run.unreadable_lines, ..RunShare::default() };
-        for (index, exchange) in run.exchanges.iter().enumerate().filter(|(_, exchange)| is_counted(exchange)) {
+        for (index, exchange) in run.exchanges.iter().enumerate().filter(|(_, exchange)| is_counted(exchange))
+        {
             let cost = costs[index].as_ref();
             share.total.totals.add(exchange, cost);
             share.total.time += times[index];
-            share.spent(self.zone.to_datetime(exchange.call.at).date(), exchange.model(), cost.and_then(Cost::known));
+            share.spent(
+                self.zone.to_datetime(exchange.call.at).date(),
+                exchange.model(),
+                cost.and_then(Cost::known),
+            );
             let key = keys.of(Some(index), exchange.call.at, exchange.model());
             let group = match exchange.usage().zip(cost) {
-                Some((usage, cost)) if self.by == By::Model && usage.passes.iter().any(|pass| pass.model.is_some()) => {
+                Some((usage, cost))
+                    if self.by == By::Model && usage.passes.iter().any(|pass| pass.model.is_some()) =>
+                {
                     share.add_by_pass(&key, exchange, usage, cost)
                 }
                 _ => {
@@ -76,14 +84,17 @@ impl Query<'_> {
             group.is_floor = is_floor;
         }
         share.floor = is_floor.then(|| keys.of(None, run.start.at, None));
-        if let Some(group) = share.groups.get_mut(&run.id).filter(|_| self.by == By::Session && run.whole.is_none()) {
+        if let Some(group) =
+            share.groups.get_mut(&run.id).filter(|_| self.by == By::Session && run.whole.is_none())
+        {
             group.quota_points = quota::points(run.exchanges.iter().filter(|exchange| is_counted(exchange)));
         }
         let counts = |index: usize| is_counted(&run.exchanges[index]);
         share.parts = profile.parts_of(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1), &counts);
         share.parts.retain(|part| part.tokens > 0);
         let misses = profile.misses().into_iter().filter(|miss| counts(miss.exchange));
-        share.misses = misses.map(|miss| MissRow::of(miss, run, &costs)).filter(MissRow::had_a_cache).collect();
+        share.misses =
+            misses.map(|miss| MissRow::of(miss, run, &costs)).filter(MissRow::had_a_cache).collect();
         share
     }
 
@@ -94,7 +105,11 @@ impl Query<'_> {
             for group in [&mut share.total, share.groups.entry(key).or_default()] {
                 group.totals.add_searches(side, self.prices);
             }
-            share.spent(self.zone.to_datetime(side.at).date(), side.model.as_ref(), self.prices.searches(side));
+            share.spent(
+                self.zone.to_datetime(side.at).date(),
+                side.model.as_ref(),
+                self.prices.searches(side),
+            );
         }
     }
 }
@@ -102,7 +117,10 @@ impl Query<'_> {
 impl RunShare {
     fn spent(&mut self, day: Date, model: Option<&Label>, dollars: Option<f64>) {
         if let Some(dollars) = dollars {
-            *self.trend.entry((day, model.cloned().unwrap_or_else(|| "unknown model".into()))).or_default() += dollars;
+            *self
+                .trend
+                .entry((day, model.cloned().unwrap_or_else(|| "unknown model".into())))
+                .or_default() += dollars;
         }
     }
 

@@ -70,13 +70,15 @@ pub(super) struct Breakdown<'a> {
 impl Breakdown<'_> {
     pub fn draw(&self, output_spend: Option<f64>) -> Markup {
         let is_priced = self.spend.is_some_and(|dollars| dollars > 0.0);
-        let worth = |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
+        let worth =
+            |part: &PartRow| if is_priced { part.spend_usd.unwrap_or(0.0) } else { part.tokens as f64 };
         let mut groups: BTreeMap<_, Vec<&PartRow>> = BTreeMap::new();
         self.parts.iter().for_each(|part| groups.entry(group(part.kind)).or_default().push(part));
         let output = if is_priced { output_spend.unwrap_or(0.0) } else { 0.0 };
         let whole = self.parts.iter().map(worth).sum::<f64>() + output;
         let map = Map { amounts: Amounts::beside(self.spend), is_priced, whole };
-        let plain = |name: String, class, worth, link| Tile { name, folder: String::new(), class, worth, link };
+        let plain =
+            |name: String, class, worth, link| Tile { name, folder: String::new(), class, worth, link };
         let mut top = vec![plain("Output".to_owned(), "output", output, None)];
         let mut views = Vec::new();
         for (view, ((name, class), parts)) in groups.into_iter().enumerate() {
@@ -88,8 +90,14 @@ impl Breakdown<'_> {
                 let (name, folder) = short_name(part.kind, &part.name);
                 Tile { name, folder: folder.to_owned(), class, worth: worth(part), link: None }
             };
-            let more = (!rest.is_empty())
-                .then(|| plain(format!("{} more", grouped(rest.len() as u64)), "other", sum(rest), Some(rest_id.clone())));
+            let more = (!rest.is_empty()).then(|| {
+                plain(
+                    format!("{} more", grouped(rest.len() as u64)),
+                    "other",
+                    sum(rest),
+                    Some(rest_id.clone()),
+                )
+            });
             views.push(html! { div.view id=(id) tabindex="-1" {
                 p.trail { a href="#parts" { "All parts" } " › " (name) }
                 (map.draw(shown.iter().map(tile).collect(), more))
@@ -157,7 +165,8 @@ impl Map {
         } else {
             format!("~{} tokens", grouped(tile.worth as u64))
         };
-        let (name, folder, share) = (printable(&tile.name), printable(&tile.folder), percent(tile.worth / self.whole));
+        let (name, folder, share) =
+            (printable(&tile.name), printable(&tile.folder), percent(tile.worth / self.whole));
         let (class, title) = (format!("tile {}", tile.class), format!("{folder}{name}: {amount}, {share}"));
         let face = html! { strong { (name) } span { (amount) " · " (share) } @if !folder.is_empty() { small { (folder) } } };
         match &tile.link {

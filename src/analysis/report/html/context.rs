@@ -82,7 +82,11 @@ pub(super) fn draw(summary: &Summary) -> Markup {
         lanes.push(Lane { title: "Main agent, in tokens", height: 200, label: short });
     }
     if !others.is_empty() {
-        lanes.push(Lane { title: "Subagents and side requests", height: if has_main { 80 } else { 200 }, label: short });
+        lanes.push(Lane {
+            title: "Subagents and side requests",
+            height: if has_main { 80 } else { 200 },
+            label: short,
+        });
     }
     let chart = Chart { summary, others };
     let per_bar = summary.exchanges.len().div_ceil(MAX_BARS);
@@ -114,9 +118,13 @@ fn featured(group: &[ExchangeRow]) -> &ExchangeRow {
 
 impl Chart<'_> {
     fn legend(&self) -> Markup {
-        let main = || self.summary.exchanges.iter().filter(|row| row.purpose == Purpose::Main).flat_map(context);
+        let main =
+            || self.summary.exchanges.iter().filter(|row| row.purpose == Purpose::Main).flat_map(context);
         let is_present = |section: &Section| main().any(|(other, tokens)| other == *section && tokens > 0);
-        let sections = Section::ALL.into_iter().filter(is_present).map(|section| html! { i class=(section.name()) {} (section.name()) });
+        let sections = Section::ALL
+            .into_iter()
+            .filter(is_present)
+            .map(|section| html! { i class=(section.name()) {} (section.name()) });
         let has_both = !self.others.is_empty() && main().next().is_some();
         let waiting = has_both.then(|| html! { i.waiting {} "held while others work" });
         let miss = (!self.summary.cache_misses.is_empty()).then(|| html! { b.alarm { "▼" } " cache miss" });
@@ -139,7 +147,9 @@ impl Chart<'_> {
             let pieces = |row| context(row).filter(|(_, tokens)| *tokens > 0);
             *waiting = in_lane(true).map_or(*waiting, input);
             stacks.push(match in_lane(true) {
-                Some(row) => pieces(row).map(|(section, tokens)| (section.name().to_owned(), tokens as f64)).collect(),
+                Some(row) => {
+                    pieces(row).map(|(section, tokens)| (section.name().to_owned(), tokens as f64)).collect()
+                }
                 None => vec![("waiting".to_owned(), *waiting as f64)],
             });
         }
@@ -148,7 +158,8 @@ impl Chart<'_> {
             stacks.push(Stack::from_iter(in_lane(false).map(piece)));
         }
         let (row, last) = (featured(group), group[group.len() - 1].request);
-        let miss = self.summary.cache_misses.iter().find(|miss| (group[0].request..=last).contains(&miss.request));
+        let miss =
+            self.summary.cache_misses.iter().find(|miss| (group[0].request..=last).contains(&miss.request));
         Column {
             stacks,
             has_miss: miss.is_some(),
@@ -166,11 +177,17 @@ impl Chart<'_> {
             };
             (colour(part.kind).to_owned(), printable(&name), part.tokens as f64, roughly(part.tokens))
         };
-        let (shown, rest) = row.added.split_at(if row.added.len() > PANEL_LINES { PANEL_LINES - 1 } else { row.added.len() });
+        let (shown, rest) =
+            row.added.split_at(if row.added.len() > PANEL_LINES { PANEL_LINES - 1 } else { row.added.len() });
         let mut lines = Vec::from_iter(shown.iter().map(line));
         if !rest.is_empty() {
             let tokens = rest.iter().map(|part| part.tokens).sum();
-            lines.push(("other".to_owned(), counted(rest.len() as u64, "more part"), tokens as f64, roughly(tokens)));
+            lines.push((
+                "other".to_owned(),
+                counted(rest.len() as u64, "more part"),
+                tokens as f64,
+                roughly(tokens),
+            ));
         }
         html! {
             p.lead { strong { "Request " (row.request) } " · " (printable(&row.spender)) }

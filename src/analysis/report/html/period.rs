@@ -8,7 +8,9 @@ use maud::{Markup, html};
 
 use super::breakdown::Breakdown;
 use super::plot::{self, Column, Lane};
-use super::{Document, credentials, figure, folded_table, list, suggestion, table, time_spent, token_figures};
+use super::{
+    Document, credentials, figure, folded_table, list, suggestion, table, time_spent, token_figures,
+};
 use crate::analysis::advice::LEAST_RUNS;
 use crate::analysis::report::history::{By, History};
 use crate::analysis::report::rotation::Rotation;
@@ -28,7 +30,9 @@ pub fn period(history: &History, advice: &AdviceReport, rotation: &Rotation) -> 
     let days = Vec::from_iter(history.trend.keys().map(|(day, _)| *day));
     let when = match (days.first(), days.last()) {
         (Some(first), Some(last)) if first == last => last.strftime("%-d %B %Y").to_string(),
-        (Some(first), Some(last)) => format!("{} to {}", first.strftime("%-d %B %Y"), last.strftime("%-d %B %Y")),
+        (Some(first), Some(last)) => {
+            format!("{} to {}", first.strftime("%-d %B %Y"), last.strftime("%-d %B %Y"))
+        }
         _ => "nothing priced".to_owned(),
     };
     let input = sum_known(history.parts.iter().map(|part| part.spend_usd));
@@ -125,7 +129,8 @@ fn trend(history: &History) -> Markup {
             (plot::hue(slot), printable(model), dollars, amounts.about(Some(dollars)))
         };
         let lines = Vec::from_iter(used().map(line));
-        let sum = if lines.is_empty() { "No spend".to_owned() } else { amounts.about(Some(spend.iter().sum())) };
+        let sum =
+            if lines.is_empty() { "No spend".to_owned() } else { amounts.about(Some(spend.iter().sum())) };
         Column {
             stacks: vec![used().map(|(slot, (dollars, _))| (plot::hue(slot), *dollars)).collect()],
             has_miss: false,
@@ -135,7 +140,8 @@ fn trend(history: &History) -> Markup {
         }
     };
     let columns = Vec::from_iter(bars.iter().enumerate().map(column));
-    let dearest = (0..bars.len()).max_by(|&a, &b| bars[a].iter().sum::<f64>().total_cmp(&bars[b].iter().sum()));
+    let dearest =
+        (0..bars.len()).max_by(|&a, &b| bars[a].iter().sum::<f64>().total_cmp(&bars[b].iter().sum()));
     let label = |amount: f64| dollars(amount).trim_end_matches(".00").to_owned();
     let title = if per_bar > 1 { "Spend" } else { "Spend by day" };
     html! {

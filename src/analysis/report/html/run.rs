@@ -3,7 +3,9 @@
 use maud::{Markup, html};
 
 use super::breakdown::Breakdown;
-use super::{Document, context, credentials, figure, folded_table, list, suggestion, table, time_spent, token_figures};
+use super::{
+    Document, context, credentials, figure, folded_table, list, suggestion, table, time_spent, token_figures,
+};
 use crate::analysis::measure::Verdict;
 use crate::analysis::report::text::{count, traffic_cells, wait, warnings};
 use crate::analysis::report::{Spender, Summary, dearest_first};
@@ -69,7 +71,11 @@ fn what_to_do(summary: &Summary) -> Markup {
     let rotate = summary.values.rows.iter().filter(|row| row.should_be_rotated());
     let findings = summary.findings.iter().map(|finding| {
         let step = format!("{} {}", finding.step, finding.saving(summary.amounts()).unwrap_or_default());
-        suggestion(&summary.about(finding.spend_usd), "cost", [&finding.title, &finding.evidence, step.trim_end()])
+        suggestion(
+            &summary.about(finding.spend_usd),
+            "cost",
+            [&finding.title, &finding.evidence, step.trim_end()],
+        )
     });
     html! {
         (credentials(rotate.map(|row| (&*row.id, row.what_and_where(), row.origin())).collect()))
@@ -144,6 +150,7 @@ fn requests(summary: &Summary) -> Markup {
             row.usage.map(|_| summary.about(row.spend_usd)).unwrap_or_default(),
         ]
     });
-    let columns = ["Request", "Sent by", "Added", "#Read", "#Written", "#Fresh", "#Output", "#First token", "#Spend"];
+    let columns =
+        ["Request", "Sent by", "Added", "#Read", "#Written", "#Fresh", "#Output", "#First token", "#Spend"];
     html! { @if summary.requests > 0 { div.dense { (folded_table(&columns, rows, OPEN_REQUESTS, None)) } } }
 }

@@ -6,7 +6,9 @@ use super::page::{BOLD, DIM, Page, YELLOW};
 use super::{about, percent};
 use crate::analysis::advice::{Advice, LEAST_RUNS, Outcome, QuotaSaving, WhatIf};
 use crate::analysis::report::AdviceReport;
-use crate::terminal::{counted, dollars, wrapped};
+use crate::terminal::{counted, dollars, some_of, wrapped};
+
+const NAMED_USERS: usize = 3;
 
 /// `period` is as in `Last 30 days`.
 pub fn advice(report: &AdviceReport, period: &str) -> String {
@@ -40,12 +42,9 @@ pub fn advice(report: &AdviceReport, period: &str) -> String {
         page.paragraph(BOLD, &lead, &title(row, has_several_clients));
         page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&row.evidence, indent.len())));
         page.paragraph(Style::new(), &indent, &row.step);
-        if row.may_alter_answers && row.change.is_some() {
-            page.paragraph(
-                Style::new(),
-                &indent,
-                "This can change the agent's answers, so `all` leaves it out.",
-            );
+        if row.may_alter_answers {
+            let ending = if row.change.is_some() { ", so `all` leaves it out" } else { "" };
+            page.paragraph(Style::new(), &indent, &format!("This can change the agent's answers{ending}."));
         }
     }
     report.quota.iter().for_each(|saving| page.paragraph(Style::new(), "", &quota(saving)));
@@ -53,6 +52,9 @@ pub fn advice(report: &AdviceReport, period: &str) -> String {
     let ids: Vec<_> = safe.map(|row| row.id.to_string()).collect();
     if !ids.is_empty() {
         page.line(&format!("Apply with: shim advise --apply {}", ids.join(",")));
+    }
+    if report.advice.iter().any(|row| !row.users.is_empty()) {
+        page.line("Each person can apply theirs with shim advise --apply.");
     }
     if !report.applied.is_empty() {
         page.heading("Applied");
@@ -64,7 +66,9 @@ pub fn advice(report: &AdviceReport, period: &str) -> String {
 pub(in crate::analysis::report) fn title(row: &Advice, names_client: bool) -> String {
     let client = row.client.filter(|_| names_client).map(|client| client.title());
     let project = row.project.as_deref().filter(|_| row.change.is_none());
-    let place: Vec<_> = client.into_iter().chain(project).collect();
+    let users = some_of(row.users.iter().map(|user| &**user), NAMED_USERS);
+    let place: Vec<_> =
+        client.into_iter().chain(project).chain(Some(&*users).filter(|users| !users.is_empty())).collect();
     if place.is_empty() { row.title.clone() } else { format!("{} ({})", row.title, place.join(", ")) }
 }
 

@@ -6,7 +6,9 @@ use super::{Amounts, UNKNOWN, at_least, cause_name, count, percent};
 use crate::analysis::measure::Time;
 use crate::analysis::report::history::{By, CauseRow, History, Row};
 use crate::analysis::report::rotation::OverRuns;
-use crate::analysis::report::{Finding, MissRow, QuotaPoints, Summary, TurnRow, TurnWork, UsageStatus, ValueRow};
+use crate::analysis::report::{
+    Finding, MissRow, QuotaPoints, Summary, TurnRow, TurnWork, UsageStatus, ValueRow,
+};
 use crate::record::{PathTraffic, Quota};
 use crate::terminal::{counted, duration, grouped, size, some_of};
 
@@ -22,7 +24,8 @@ impl Time {
 
     /// `model 4 min 2 s, tools 51.0 s`.
     pub(in crate::analysis::report) fn phrase(self) -> String {
-        Vec::from_iter(self.uses().map(|(name, ms)| format!("{name} {}", duration(ms as f64 / 1e3)))).join(", ")
+        Vec::from_iter(self.uses().map(|(name, ms)| format!("{name} {}", duration(ms as f64 / 1e3))))
+            .join(", ")
     }
 }
 
@@ -46,7 +49,13 @@ impl TurnRow {
         let spend = self.spend_usd.map(|_| at_least(amounts.about(self.spend_usd), self.spend_complete));
         let spend = spend.unwrap_or_else(|| if self.spend_complete { "none" } else { UNKNOWN }.to_owned());
         let work = &self.work;
-        vec![format!("Turn {}", work.turn), day_and_time(work.started_at), work.phrase(), grouped(self.requests), spend]
+        vec![
+            format!("Turn {}", work.turn),
+            day_and_time(work.started_at),
+            work.phrase(),
+            grouped(self.requests),
+            spend,
+        ]
     }
 }
 
@@ -61,7 +70,12 @@ impl MissRow {
 impl CauseRow {
     /// Cause, misses, tokens and spend.
     pub(in crate::analysis::report) fn cells(&self, amounts: Amounts) -> Vec<String> {
-        vec![cause_name(self.cause), grouped(self.misses), grouped(self.tokens), amounts.about(self.spend_usd)]
+        vec![
+            cause_name(self.cause),
+            grouped(self.misses),
+            grouped(self.tokens),
+            amounts.about(self.spend_usd),
+        ]
     }
 }
 
@@ -69,7 +83,12 @@ impl PathTraffic {
     /// Place, requests, bytes and whether it was scanned.
     pub(in crate::analysis::report) fn cells(&self) -> Vec<String> {
         let scanned = if self.scanned { "yes" } else { "no" };
-        vec![format!("{}{}", self.host, self.path), grouped(self.requests), size(self.bytes_sent), scanned.into()]
+        vec![
+            format!("{}{}", self.host, self.path),
+            grouped(self.requests),
+            size(self.bytes_sent),
+            scanned.into(),
+        ]
     }
 }
 
@@ -181,18 +200,24 @@ impl History {
             "#Quota" => {
                 let is_shown = |taken: &&QuotaPoints| Some(taken.window_minutes) == quota_window;
                 let taken = row.quota_points.iter().find(is_shown);
-                taken.map(|taken| taken.points.map_or(UNKNOWN.into(), |all| points(all).to_string())).unwrap_or_default()
+                taken
+                    .map(|taken| taken.points.map_or(UNKNOWN.into(), |all| points(all).to_string()))
+                    .unwrap_or_default()
             }
             _ => row.spend(self.amounts()),
         };
-        let cells = |row: &Row| [row.key.clone()].into_iter().chain(columns.iter().map(|name| cell(row, name))).collect();
+        let cells = |row: &Row| {
+            [row.key.clone()].into_iter().chain(columns.iter().map(|name| cell(row, name))).collect()
+        };
         let rows = self.rows.iter().chain([&self.total]).map(cells).collect();
         (columns, rows)
     }
 
     /// What the figures do and do not mean.
     pub(in crate::analysis::report) fn note(&self) -> String {
-        let quota = self.quota_window().map(|minutes| format!(" Quota is in points of the {} limit.", window(minutes)));
+        let quota = self
+            .quota_window()
+            .map(|minutes| format!(" Quota is in points of the {} limit.", window(minutes)));
         let runs = if self.is_one_run { String::new() } else { counted(self.total.sessions, "run") + ". " };
         format!(
             "{runs}Spend is what an API key would cost at list prices, unless the provider stated it.{}",
@@ -203,9 +228,16 @@ impl History {
     pub(in crate::analysis::report) fn warnings(&self) -> Vec<String> {
         let unpriced = &self.total.unpriced_models;
         let unpriced = (!unpriced.is_empty()).then(|| {
-            format!("Spend is incomplete. Unpriced: {}. Add them to prices.toml beside your settings.", unpriced.join(", "))
+            format!(
+                "Spend is incomplete. Unpriced: {}. Add them to prices.toml beside your settings.",
+                unpriced.join(", ")
+            )
         });
-        let missing = "Some usage is missing, so the totals are a floor. Run shim report --by session to find where.";
-        unpriced.into_iter().chain((self.total.usage_status == UsageStatus::Partial).then(|| missing.into())).collect()
+        let missing =
+            "Some usage is missing, so the totals are a floor. Run shim report --by session to find where.";
+        unpriced
+            .into_iter()
+            .chain((self.total.usage_status == UsageStatus::Partial).then(|| missing.into()))
+            .collect()
     }
 }

@@ -29,7 +29,6 @@ impl ValueRow {
         self.extent.returned_in.iter().map(Channel::to_string).collect::<Vec<_>>().join(", ")
     }
 
-
     /// Credentials, then round trips, then the rest.
     pub(in crate::analysis::report) fn rank(&self) -> impl Ord + use<> {
         (!self.should_be_rotated(), self.verdict != Verdict::RoundTrip, self.verdict == Verdict::ModelOnly)

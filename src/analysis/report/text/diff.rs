@@ -34,14 +34,14 @@ pub fn diff(diff: &Diff) -> String {
 }
 
 pub(in crate::analysis::report) fn side_cells((letter, side): (&str, &Side)) -> Vec<String> {
-vec![
-format!("{letter} {}", side.session),
-grouped(side.requests),
-count(side.exact.input_tokens),
-count(side.exact.output_tokens),
-grouped(side.cache_misses),
-at_least(about(side.spend_usd), side.spend_complete || side.spend_usd.is_none()),
-]
+    vec![
+        format!("{letter} {}", side.session),
+        grouped(side.requests),
+        count(side.exact.input_tokens),
+        count(side.exact.output_tokens),
+        grouped(side.cache_misses),
+        at_least(about(side.spend_usd), side.spend_complete || side.spend_usd.is_none()),
+    ]
 }
 
 pub(in crate::analysis::report) fn change_cells(part: &PartChange) -> Vec<String> {

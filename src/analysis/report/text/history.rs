@@ -35,7 +35,9 @@ fn rows(page: &mut Page, history: &History) {
     let names = Vec::from_iter(names.iter().map(|name| name.to_lowercase()));
     let is_id = matches!(history.by, By::Turn | By::Session);
     let mut columns = vec![(&*heading, if is_id { Id } else { Left })];
-    columns.extend(names.iter().map(|name| name.strip_prefix('#').map_or((&**name, Left), |name| (name, Right))));
+    columns.extend(
+        names.iter().map(|name| name.strip_prefix('#').map_or((&**name, Left), |name| (name, Right))),
+    );
     // What a turn did needs the room more.
     if history.by != By::Turn {
         columns.push(("", Bar));
@@ -43,7 +45,8 @@ fn rows(page: &mut Page, history: &History) {
         let shares = history.rows.iter().map(|row| row.spend_usd.unwrap_or(0.0) / dearest).chain([0.0]);
         rows.iter_mut().zip(shares).for_each(|(cells, share)| cells.push(bar(share, BAR_COLUMNS)));
     }
-    let is_endless = history.by == By::Part || matches!(history.by, By::Turn | By::Conversation) && !history.is_one_run;
+    let is_endless =
+        history.by == By::Part || matches!(history.by, By::Turn | By::Conversation) && !history.is_one_run;
     let shown = if is_endless { history.rows.len().min(MAX_ROWS) } else { history.rows.len() };
     rows.drain(shown..history.rows.len());
     page.table(&columns, rows);

@@ -30,12 +30,12 @@ pub fn ledger(runs: &[RunRow], hooks: &[HookSummary], folder: &str) -> String {
         ];
         page.table(&columns, runs.iter().flat_map(|run| rows(run, &ids)));
         if runs.iter().any(|run| run.spend_usd.is_some() && !run.spend_complete) {
-page.note("A spend that ends in + is a floor, and its report says why.");
-}
-if runs.iter().any(|run| run.inner_requests > 0) {
-page.note("A watch inside a watch counts on the inner run's row.");
-}
-page.note("shim report takes the id of a run or of a conversation.");
+            page.note("A spend that ends in + is a floor, and its report says why.");
+        }
+        if runs.iter().any(|run| run.inner_requests > 0) {
+            page.note("A watch inside a watch counts on the inner run's row.");
+        }
+        page.note("shim report takes the id of a run or of a conversation.");
         page.note(&format!("{} in {folder}", size(runs.iter().map(|run| run.bytes).sum())));
     }
     if !hooks.is_empty() {
@@ -54,21 +54,35 @@ page.note("shim report takes the id of a run or of a conversation.");
 /// The run, and under it its conversations. One that is all of the run does not repeat its figures.
 fn rows(run: &RunRow, ids: &ShortIds<'_>) -> Vec<Vec<String>> {
     let cells = |id: String, at, [client, project]: [&str; 2], branch: &Option<Label>, spend| {
-let spend = match spend {
-(None, true) => String::new(),
-(None, false) => UNKNOWN.to_owned(),
-(amount, is_complete) => at_least(about(amount), is_complete),
-};
-vec![id, day_and_time(at), client.into(), project.into(), branch.as_deref().unwrap_or(UNKNOWN).into(), spend]
+        let spend = match spend {
+            (None, true) => String::new(),
+            (None, false) => UNKNOWN.to_owned(),
+            (amount, is_complete) => at_least(about(amount), is_complete),
+        };
+        vec![
+            id,
+            day_and_time(at),
+            client.into(),
+            project.into(),
+            branch.as_deref().unwrap_or(UNKNOWN).into(),
+            spend,
+        ]
     };
     let id = |row: &ConversationRow| format!("  {}", clipped(&ids.of(row), ID_COLUMNS));
-    let own =
-        cells(run.session.clone(), run.started_at, [&run.client, &run.project], &run.branch, (run.spend_usd, run.spend_complete));
+    let own = cells(
+        run.session.clone(),
+        run.started_at,
+        [&run.client, &run.project],
+        &run.branch,
+        (run.spend_usd, run.spend_complete),
+    );
     let under = match &run.conversations[..] {
         [only] => Vec::from_iter(only.id.as_ref().map(|_| [vec![id(only)], vec![String::new(); 5]].concat())),
         all => all
             .iter()
-            .map(|row| cells(id(row), row.started_at, [""; 2], &row.branch, (row.spend_usd, row.spend_complete)))
+            .map(|row| {
+                cells(id(row), row.started_at, [""; 2], &row.branch, (row.spend_usd, row.spend_complete))
+            })
             .collect(),
     };
     [vec![own], under].concat()

@@ -138,14 +138,14 @@ pub(super) fn wait(milliseconds: Option<u32>) -> String {
 
 impl Summary {
     pub(super) fn amounts(&self) -> Amounts {
-Amounts::beside(self.approximate.spend_usd)
-}
+        Amounts::beside(self.approximate.spend_usd)
+    }
 
-pub(super) fn about(&self, amount: Option<f64>) -> String {
-self.amounts().about(amount)
-}
+    pub(super) fn about(&self, amount: Option<f64>) -> String {
+        self.amounts().about(amount)
+    }
 
-/// Names the run, or the conversation and its runs.
+    /// Names the run, or the conversation and its runs.
     pub fn subject(&self) -> String {
         match &self.conversation {
             Some(id) => {

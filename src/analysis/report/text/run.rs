@@ -48,7 +48,7 @@ pub fn run(summary: &Summary, hooks: &[String]) -> String {
         hooks.iter().for_each(|line| page.line(line));
     }
     traffic(&mut page, summary);
-paths(&mut page, &summary.other_paths);
+    paths(&mut page, &summary.other_paths);
     page.gap();
     summary.notes.iter().for_each(|note| page.note(&note.sentence()));
     notes::warnings(summary).iter().for_each(|warning| page.warn(warning));
@@ -87,12 +87,12 @@ fn totals(page: &mut Page, summary: &Summary) {
         ));
     }
     for (index, quota) in summary.quota_phrases().iter().enumerate() {
-page.paragraph(Style::new(), if index == 0 { "  Quota  " } else { "         " }, quota);
-}
-// Under a second, the rest is the client's own work between requests.
-if summary.time.tools + summary.time.person >= LEAST_PAUSE_MS {
-page.paragraph(Style::new(), "  Time   ", &summary.time.phrase());
-}
+        page.paragraph(Style::new(), if index == 0 { "  Quota  " } else { "         " }, quota);
+    }
+    // Under a second, the rest is the client's own work between requests.
+    if summary.time.tools + summary.time.person >= LEAST_PAUSE_MS {
+        page.paragraph(Style::new(), "  Time   ", &summary.time.phrase());
+    }
 }
 
 fn findings(page: &mut Page, summary: &Summary) {
@@ -107,7 +107,7 @@ fn findings(page: &mut Page, summary: &Summary) {
         page.paragraph(BOLD, &lead, &finding.title);
         page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&finding.evidence, indent.len())));
         let saving = finding.saving(summary.amounts()).unwrap_or_default();
-page.paragraph(Style::new(), &indent, format!("{} {saving}", finding.step).trim_end());
+        page.paragraph(Style::new(), &indent, format!("{} {saving}", finding.step).trim_end());
     }
 }
 
