@@ -54,7 +54,9 @@ impl Overview {
             ("action guard", word(&settings.action_guard.profile)),
             ("scans fail on", word(&settings.fail_on)),
         ]);
-        rows.extend(settings.export.otlp.clone().map(|receiver| ("exports to", receiver)));
+        // A query may hold a credential.
+        let receiver = settings.export.otlp.iter().filter_map(|url| url.split('?').next());
+        rows.extend(receiver.map(|url| ("exports to", url.to_owned())));
         rows.extend(self.allowlist.iter().zip(1..).map(|(entry, number)| {
             ("allowlist", format!("{number}. {entry}{}", if entry.has_expired() { " (expired)" } else { "" }))
         }));

@@ -36,7 +36,7 @@ fn each_person_has_their_own_total_and_every_cut_their_sum() {
     ["exact", "approximate", "time", "by_agent"].iter().for_each(|key| assert_eq!(theirs[key], own[key]));
     let sent = from(&reader, &["compare"]);
     assert_eq!(sent["values"].as_array().unwrap().iter().filter(|row| row["user"] == "alice").count(), 1);
-    assert!(reader.shim(&["compare", "--from", "team"]).stdout.contains("Bo Ødegård"));
+    assert!(reader.shim(&["compare", "--from", "team"]).stdout.contains("Ødegård"));
     from(&reader, &["report", "--html", "team.html"]);
     assert!(reader.read("team.html").contains("By user"));
 }

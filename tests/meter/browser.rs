@@ -46,14 +46,6 @@ fn the_page_shows_hostile_names_as_text_zooms_by_keyboard_and_loads_nothing() {
 /// Writes a page, and gives its address.
 fn page(sandbox: &Sandbox, name: &str, arguments: &[&str]) -> String {
     assert_eq!(sandbox.shim(&[arguments, &["--html", name]].concat()).code, 0);
-    /*TMP*/
-    std::fs::copy(sandbox.path(name), format!("/tmp/lk/{name}")).unwrap();
-    std::process::Command::new("cp")
-        .arg("-r")
-        .arg(sandbox.home().join(".local"))
-        .arg(format!("/tmp/lk/{name}.home"))
-        .status()
-        .ok(); /*END*/
     format!("file://{}", sandbox.path(name).display())
 }
 
@@ -80,11 +72,12 @@ fn the_page_answers_what_happened_here() {
     assert!(advice.contains("jira") && !advice.contains("Keep MCP servers connected"), "{advice}");
 }
 
+/// An expression for the headings of the panels that can be seen.
+const PANELS: &str = "[...document.querySelectorAll('.panel')].filter(panel => panel.checkVisibility())
+    .map(panel => panel.querySelector('strong').innerText).join()";
+
 fn panel_shows(browser: &mut Browser, request: usize) -> String {
-    let shown = "[...document.querySelectorAll('.panel')].filter(panel => panel.checkVisibility())";
-    browser.until(&format!(
-        "{shown}.map(panel => panel.querySelector('strong').innerText).join() == 'Request {request}'"
-    ));
+    browser.until(&format!("{PANELS} == 'Request {request}'"));
     browser.texts(".panel").concat()
 }
 
@@ -100,9 +93,12 @@ fn a_request_shows_what_it_added_by_keyboard_mouse_and_touch(browser: &mut Brows
     browser.press("ArrowRight", 39);
     assert!(!panel_shows(browser, jump + 1).contains("schema_snapshot.sql"));
     browser.hover(&bar(jump));
-    panel_shows(browser, jump);
+    browser.until(&format!("{PANELS} == 'Request {jump},Request {}'", jump + 1));
     browser.click(&bar(2));
-    browser.hover("h1");
+    panel_shows(browser, 2);
+    browser.hover(&bar(jump));
+    panel_shows(browser, jump);
+    browser.hover_nothing();
     assert!(panel_shows(browser, 2).contains("grep results"));
     browser.tap(".jumps label");
     panel_shows(browser, jump);
@@ -186,7 +182,7 @@ fn a_period_has_its_trend_parts_advice_and_credentials() {
     }
     let mut browser =
         Browser::open(&sandbox, &page(&sandbox, "month.html", &["report", "--since", "2026-11-30"]));
-    assert_eq!(browser.texts("h2")[..4], ["What to do", "Trend", "Spend by part", "By day"]);
+    assert_eq!(browser.texts("h2")[..4], ["What to do", "Trend", "By day", "Spend by part"]);
     assert_eq!((browser.texts(".bar").len(), browser.texts(".credentials li").len()), (30, 1));
     assert!(browser.texts(".findings li").concat().contains("jira"));
     browser.hover(".column:nth-child(6) .bar");

@@ -88,6 +88,10 @@ impl Browser {
         self.mouse(selector, &["mouseMoved"]);
     }
 
+    pub fn hover_nothing(&mut self) {
+        self.ask("Input.dispatchMouseEvent", json!({"type": "mouseMoved", "x": 0, "y": 0}));
+    }
+
     pub fn click(&mut self, selector: &str) {
         self.mouse(selector, &["mouseMoved", "mousePressed", "mouseReleased"]);
     }

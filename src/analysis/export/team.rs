@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
@@ -114,7 +114,7 @@ impl Team {
         });
         let bytes = bytes.map_err(|cause| unreadable(path, &cause))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+        let mut lines = lines(&text);
         let heading: Heading = parse(lines.next().unwrap_or_default(), path)?;
         let entries = lines.map(|line| parse(line, path)).collect::<Result<Vec<Entry>>>()?;
         if entries.len() != heading.entries || !entries.iter().all(is_plausible) {
@@ -148,15 +148,20 @@ fn find(path: &Path, user: &str) -> Result<(String, Found)> {
     if file.len() > MAX_FILE_BYTES {
         return Err(too_large(path));
     }
-    let mut first = Vec::new();
+    let mut start = Vec::new();
     File::open(path)
-        .and_then(|file| BufReader::new(file.take(MAX_HEADING_BYTES)).read_until(b'\n', &mut first))
+        .and_then(|file| file.take(MAX_HEADING_BYTES).read_to_end(&mut start))
         .map_err(|cause| unreadable(path, &cause))?;
-    let Heading { run, entries, last_moment, .. } = parse(&encoding_rs::UTF_8.decode(&first).0, path)?;
+    let start = encoding_rs::UTF_8.decode(&start).0;
+    let Heading { run, entries, last_moment, .. } = parse(lines(&start).next().unwrap_or_default(), path)?;
     if !run.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Err(damaged(path));
     }
     Ok((run, Found { path: path.to_owned(), user: chosen_name(user), entries, last_moment }))
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| !line.trim().is_empty())
 }
 
 fn parse<T: serde::de::DeserializeOwned>(text: &str, path: &Path) -> Result<T> {

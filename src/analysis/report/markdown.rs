@@ -27,9 +27,8 @@ pub fn run(summary: &Summary) -> String {
     let rotate =
         credentials.map(|row| ("Rotate", format!("{}, from {}.", row.what_and_where(), row.origin())));
     let findings = summary.findings.iter().map(|finding| {
-        let saving = finding.saving(amounts).unwrap_or_default();
-        let cost = amounts.about(finding.spend_usd);
-        ("Cost", format!("{cost}. {} {} {} {saving}", finding.title, finding.evidence, finding.step))
+        let (cost, step) = (amounts.about(finding.spend_usd), finding.step_with_saving(amounts));
+        ("Cost", format!("{cost}. {} {} {step}", finding.title, finding.evidence))
     });
     if !summary.values.rotate.is_empty() || !summary.findings.is_empty() {
         page.heading(3, "What to do");

@@ -3,25 +3,60 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{Exact, Totals, rounded};
 use crate::analysis::measure::Time;
 use crate::analysis::pricing::{Cost, Prices};
-use crate::record::{Exchange, Label, PartKind, Run};
+use crate::record::{Exchange, Fingerprint, Label, PartKind, Run};
 
-/// Enough to know a turn again. `parts[]` has every file.
-const MAX_NAMES: usize = 20;
+/// More than one turn reads or runs. `parts[]` has every file.
+const MAX_NAMES: usize = 200;
 
 #[derive(Clone, Serialize)]
 pub struct TurnWork {
     pub turn: u32,
     pub started_at: Timestamp,
     pub first_request: u32,
-    /// The first files that it read.
-    pub read: Vec<Label>,
-    /// The first programs, skills, subagents and other tools that it ran.
-    pub ran: Vec<Label>,
+    pub read: Names,
+    /// Programs, skills, subagents and other tools.
+    pub ran: Names,
+}
+
+/// Each with the weight of its results, the heaviest first.
+#[derive(Clone, Default)]
+pub struct Names(Vec<(Label, u64)>);
+
+impl Names {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Label> {
+        self.0.iter().map(|(name, _)| name)
+    }
+
+    fn add(&mut self, name: &Label, weight: u64) {
+        let known = self.0.iter().position(|(known, _)| known == name);
+        let weight = weight + known.map_or(0, |index| self.0.remove(index).1);
+        self.0.insert(self.0.partition_point(|(_, other)| *other >= weight), (name.clone(), weight));
+        self.0.truncate(MAX_NAMES);
+    }
+}
+
+impl Serialize for Names {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+/// The weight of each call's results, by the link that they share.
+pub(super) struct Results(foldhash::HashMap<Fingerprint, u64>);
+
+impl Results {
+    pub fn of(run: &Run) -> Self {
+        let mut weights = foldhash::HashMap::default();
+        for block in run.blocks.iter().filter(|block| block.kind != PartKind::ToolCall) {
+            block.link.inspect(|&link| *weights.entry(link).or_default() += u64::from(block.weight));
+        }
+        Self(weights)
+    }
 }
 
 #[derive(Serialize)]
@@ -39,22 +74,19 @@ pub struct TurnRow {
 impl TurnWork {
     pub(super) fn starting_with(turn: u32, exchange: &Exchange) -> Self {
         let (started_at, first_request) = (exchange.call.at, exchange.call.number);
-        Self { turn, started_at, first_request, read: Vec::new(), ran: Vec::new() }
+        Self { turn, started_at, first_request, read: Names::default(), ran: Names::default() }
     }
 
     /// Notes the calls in the exchange's reply.
-    pub(super) fn add(&mut self, run: &Run, exchange: &Exchange) {
-        let note = |names: &mut Vec<Label>, name: &Label| {
-            if names.len() < MAX_NAMES && !names.contains(name) {
-                names.push(name.clone());
-            }
-        };
+    pub(super) fn add(&mut self, run: &Run, exchange: &Exchange, results: &Results) {
         let answer = exchange.reply.iter().flat_map(|reply| &reply.blocks).map(|&id| run.block(id));
         for call in answer.filter(|block| block.kind == PartKind::ToolCall) {
-            call.file.iter().chain(&call.files).for_each(|file| note(&mut self.read, file));
-            if call.file.is_none() && call.files.is_empty() {
+            let weight = call.link.and_then(|link| results.0.get(&link).copied()).unwrap_or(0);
+            let files = Vec::from_iter(call.file.iter().chain(&call.files));
+            files.iter().for_each(|file| self.read.add(file, weight / files.len() as u64));
+            if files.is_empty() {
                 let names = [&call.program, &call.skill, &call.subagent, &call.name];
-                names.into_iter().flatten().take(1).for_each(|name| note(&mut self.ran, name));
+                names.into_iter().flatten().take(1).for_each(|name| self.ran.add(name, weight));
             }
         }
     }
@@ -68,11 +100,12 @@ pub(super) fn rows(
     costs: &[Option<Cost>],
     prices: &Prices,
 ) -> Vec<TurnRow> {
+    let results = Results::of(run);
     let mut sums = BTreeMap::<u32, (TurnWork, Totals, Time)>::new();
     for (index, exchange) in run.exchanges.iter().enumerate() {
         let empty = || (TurnWork::starting_with(turns[index], exchange), Totals::default(), Time::default());
         let (work, totals, time) = sums.entry(turns[index]).or_insert_with(empty);
-        work.add(run, exchange);
+        work.add(run, exchange, &results);
         totals.add(exchange, costs[index].as_ref());
         *time += times[index];
     }

@@ -10,6 +10,7 @@ use super::keys::Keys;
 use super::{By, Group};
 use crate::analysis::measure::{PartShare, Profile, times, turns};
 use crate::analysis::pricing::{Cost, Prices};
+use crate::analysis::report::turns::Results;
 use crate::analysis::report::{MissRow, TurnWork, quota};
 use crate::record::{Exchange, Label, Run, Usage};
 
@@ -47,6 +48,7 @@ impl Query<'_> {
         let costs: Vec<_> = run.exchanges.iter().map(|exchange| self.prices.cost(exchange)).collect();
         let turns = turns(run);
         let (keys, times) = (Keys::new(self, run, &turns), times(run, &turns));
+        let results = (self.by == By::Turn).then(|| Results::of(run));
         let mut share = RunShare { unreadable_lines: run.unreadable_lines, ..RunShare::default() };
         for (index, exchange) in run.exchanges.iter().enumerate().filter(|(_, exchange)| is_counted(exchange))
         {
@@ -72,9 +74,9 @@ impl Query<'_> {
                 }
             };
             group.time += times[index];
-            if self.by == By::Turn {
+            if let Some(results) = &results {
                 let first = || Box::new(TurnWork::starting_with(turns[index], exchange));
-                group.turn.get_or_insert_with(first).add(run, exchange);
+                group.turn.get_or_insert_with(first).add(run, exchange, results);
             }
         }
         self.add_searches(&mut share, run, &keys);

@@ -168,10 +168,11 @@ impl Map {
         let (name, folder, share) =
             (printable(&tile.name), printable(&tile.folder), percent(tile.worth / self.whole));
         let (class, title) = (format!("tile {}", tile.class), format!("{folder}{name}: {amount}, {share}"));
+        let style = format!("--share:{:.0}%;{place}", 100.0 * tile.worth / self.whole);
         let face = html! { strong { (name) } span { (amount) " · " (share) } @if !folder.is_empty() { small { (folder) } } };
         match &tile.link {
-            Some(id) => html! { a href={ "#" (id) } class=(class) style=(place) title=(title) { (face) } },
-            None => html! { div class=(class) style=(place) title=(title) { (face) } },
+            Some(id) => html! { a href={ "#" (id) } class=(class) style=(style) title=(title) { (face) } },
+            None => html! { div class=(class) style=(style) title=(title) { (face) } },
         }
     }
 }

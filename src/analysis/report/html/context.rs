@@ -16,7 +16,7 @@ use crate::terminal::{counted, grouped, printable};
 
 /// With more requests than this, a bar stands for several.
 const MAX_BARS: usize = 300;
-/// As many as the panel has room for in style.css.
+/// More parts than this are summed in the last line.
 const PANEL_LINES: usize = 4;
 const JUMPS: usize = 3;
 const AGENTS_IN_LEGEND: usize = 8;
@@ -51,11 +51,11 @@ fn short(tokens: f64) -> String {
     }
 }
 
-/// `~12,000 main.rs and 2 more`.
+/// `~12,000: main.rs and 2 more`.
 pub(super) fn additions(row: &ExchangeRow) -> String {
     let Some((first, rest)) = row.added.split_first() else { return String::new() };
     let rest = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    format!("{} {}{rest}", roughly(added(row)), short_name(first.kind, &first.name).0)
+    format!("{}: {}{rest}", roughly(added(row)), short_name(first.kind, &first.name).0)
 }
 
 struct Chart<'a> {
@@ -97,7 +97,10 @@ pub(super) fn draw(summary: &Summary) -> Markup {
     jumps.retain(|(_, row)| jump(row) > 0);
     jumps.sort_by_key(|(_, row)| Reverse(jump(row)));
     let jump_to = |&(column, row): &(usize, &ExchangeRow)| {
-        plot::chooser(column, html! { strong { "Request " (row.request) } " +" (printable(&additions(row))) })
+        plot::chooser(
+            column,
+            html! { strong { "Request " (row.request) } " added " (printable(&additions(row))) },
+        )
     };
     html! {
         (chart.legend())
@@ -166,6 +169,7 @@ impl Chart<'_> {
             tick: last.to_string(),
             name: format!("Request {}: {} tokens", row.request, grouped(input(row))),
             panel: self.panel(row, miss),
+            lines: 3 + row.added.len().min(PANEL_LINES) + usize::from(miss.is_some()),
         }
     }
 

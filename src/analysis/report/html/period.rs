@@ -53,8 +53,8 @@ pub fn period(history: &History, advice: &AdviceReport, rotation: &Rotation) -> 
         sections: vec![
             ("What to do", what_to_do(history, advice, rotation)),
             ("Trend", trend(history)),
-            ("Spend by part", Breakdown { parts: &history.parts, spend: total.spend_usd }.draw(output)),
             (&heading, rows(history)),
+            ("Spend by part", Breakdown { parts: &history.parts, spend: total.spend_usd }.draw(output)),
             ("Cache misses", table(&["Cause", "#Misses", "#Tokens", "#Extra spend"], misses)),
             ("Where the time went", time_spent(total.time.unwrap_or_default())),
         ],
@@ -68,7 +68,12 @@ fn what_to_do(history: &History, report: &AdviceReport, rotation: &Rotation) -> 
     let names_client = report.advice.iter().any(|row| row.client != report.advice[0].client);
     let advice = report.advice.iter().map(|row| {
         let saving = history.amounts().about(Some(row.saving_usd));
-        suggestion(&saving, "saving", [&advice_title(row, names_client), &row.evidence, &row.step])
+        let caution = if row.may_alter_answers { " This can change the agent's answers." } else { "" };
+        suggestion(
+            &saving,
+            "saving",
+            [&advice_title(row, names_client), &(row.evidence.clone() + caution), &row.step],
+        )
     });
     html! {
         (credentials(rotate.collect()))
@@ -134,6 +139,7 @@ fn trend(history: &History) -> Markup {
         Column {
             stacks: vec![used().map(|(slot, (dollars, _))| (plot::hue(slot), *dollars)).collect()],
             has_miss: false,
+            lines: 2 + lines.len(),
             tick: day.strftime("%-d %b").to_string(),
             panel: html! { p.lead { strong { (name) } } p.note { (sum) } (plot::shares(&lines)) },
             name,

@@ -32,6 +32,8 @@ pub(super) struct Column {
     /// For a screen reader.
     pub name: String,
     pub panel: Markup,
+    /// How many lines the panel has.
+    pub lines: usize,
 }
 
 /// The least of 1, 2 and 5 times a power of ten that covers `most` in so many steps.
@@ -58,8 +60,9 @@ pub(super) fn draw(lanes: &[Lane], columns: &[Column], chosen: usize) -> Markup 
     };
     let scales = Vec::from_iter(lanes.iter().enumerate().map(scale));
     let percent = |share: f64| format!("{:.2}%", 100.0 * share);
+    let lines = columns.iter().map(|column| column.lines).max().unwrap_or(0);
     let tick_every = step(columns.len() as f64, MAX_TICKS as u32 + 1).max(1.0) as usize;
-    html! { div.chart.crowded[columns.len() > SPARSE] role="radiogroup" aria-label=(lanes[0].title) {
+    html! { div.chart.crowded[columns.len() > SPARSE] style={ "--lines:" (lines) } role="radiogroup" aria-label=(lanes[0].title) {
         div.axes aria-hidden="true" { @for (lane, &(step, steps)) in lanes.iter().zip(&scales) {
             div.lane style={ "height:" (lane.height) "px" } {
                 b { (lane.title) }
@@ -80,7 +83,7 @@ pub(super) fn draw(lanes: &[Lane], columns: &[Column], chosen: usize) -> Markup 
                         @if column.has_miss && number == 0 { b.miss {} }
                     }
                 }
-                @if (index + 1) % tick_every == 0 { span.tick { (column.tick) } }
+                @if (index + 1) % tick_every == 0 { span.tick.minor[(index + 1) / tick_every % 2 == 0] { (column.tick) } }
             }
             div.panel id={ "panel-" (index) } {
                 nav aria-hidden="true" {

@@ -70,12 +70,8 @@ fn figures(summary: &Summary) -> Markup {
 fn what_to_do(summary: &Summary) -> Markup {
     let rotate = summary.values.rows.iter().filter(|row| row.should_be_rotated());
     let findings = summary.findings.iter().map(|finding| {
-        let step = format!("{} {}", finding.step, finding.saving(summary.amounts()).unwrap_or_default());
-        suggestion(
-            &summary.about(finding.spend_usd),
-            "cost",
-            [&finding.title, &finding.evidence, step.trim_end()],
-        )
+        let step = finding.step_with_saving(summary.amounts());
+        suggestion(&summary.about(finding.spend_usd), "cost", [&finding.title, &finding.evidence, &step])
     });
     html! {
         (credentials(rotate.map(|row| (&*row.id, row.what_and_where(), row.origin())).collect()))

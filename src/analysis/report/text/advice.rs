@@ -2,6 +2,7 @@
 
 use anstyle::Style;
 
+use super::cells::window;
 use super::page::{BOLD, DIM, Page, YELLOW};
 use super::{about, percent};
 use crate::analysis::advice::{Advice, LEAST_RUNS, Outcome, QuotaSaving, WhatIf};
@@ -73,10 +74,7 @@ pub(in crate::analysis::report) fn title(row: &Advice, names_client: bool) -> St
 }
 
 fn quota(saving: &QuotaSaving) -> String {
-    let window = match saving.window_minutes {
-        minutes if minutes % (24 * 60) == 0 => format!("{}-day", minutes / (24 * 60)),
-        minutes => format!("{}-hour", minutes.div_ceil(60)),
-    };
+    let window = window(saving.window_minutes);
     format!(
         "That is ~{:.0} of the {:.0} points that you used of {}'s {window} quota.",
         saving.saving_points,

@@ -1,6 +1,8 @@
 //! The rows and phrases that the terminal, the page and Markdown share. They are plain text, and each form
 //! escapes them in its own way.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::ledger::day_and_time;
 use super::{Amounts, UNKNOWN, at_least, cause_name, count, percent};
 use crate::analysis::measure::Time;
@@ -10,10 +12,14 @@ use crate::analysis::report::{
     Finding, MissRow, QuotaPoints, Summary, TurnRow, TurnWork, UsageStatus, ValueRow,
 };
 use crate::record::{PathTraffic, Quota};
-use crate::terminal::{counted, duration, grouped, size, some_of};
+use crate::terminal::{counted, duration, grouped, size};
 
 /// How many files, and how many programs, stand for a turn.
 const NAMED_IN_TURN: usize = 3;
+/// What a terminal has left for them, beside the other columns.
+const TURN_COLUMNS: usize = 40;
+/// The end of a run's id, which is enough to name it.
+const SHORT_ID: usize = 5;
 
 impl Time {
     /// Each use of time that there was, with its milliseconds.
@@ -30,12 +36,23 @@ impl Time {
 }
 
 impl TurnWork {
-    /// `read a.rs, b.rs; ran cargo`, with each file by its own name.
-    pub(in crate::analysis::report) fn phrase(&self) -> String {
-        let read = some_of(self.read.iter().map(|path| file_name(path)), NAMED_IN_TURN);
-        let lists = [("read", read), ("ran", some_of(&self.ran, NAMED_IN_TURN))];
-        let lists = lists.iter().filter(|(_, names)| !names.is_empty());
-        Vec::from_iter(lists.map(|(verb, names)| format!("{verb} {names}"))).join("; ")
+    /// `read a.rs, b.rs +4; ran cargo`, with each file by its own name, and as many names as fit.
+    fn phrase(&self, columns: usize) -> String {
+        let list = |verb: &str, names: Vec<&str>, most: usize| {
+            let rest = names.len().checked_sub(most).filter(|&rest| rest > 0).map(|rest| format!(" +{rest}"));
+            let shown = names[..most.min(names.len())].join(", ");
+            (!names.is_empty()).then(|| format!("{verb} {shown}{}", rest.unwrap_or_default()))
+        };
+        let naming = |most| {
+            let read = list("read", self.read.iter().map(|path| file_name(path)).collect(), most);
+            let ran = list("ran", self.ran.iter().map(|name| &**name).collect(), most);
+            Vec::from_iter(read.into_iter().chain(ran)).join("; ")
+        };
+        (2..=NAMED_IN_TURN)
+            .rev()
+            .map(naming)
+            .find(|phrase| phrase.width() <= columns)
+            .unwrap_or_else(|| naming(1))
     }
 }
 
@@ -52,7 +69,7 @@ impl TurnRow {
         vec![
             format!("Turn {}", work.turn),
             day_and_time(work.started_at),
-            work.phrase(),
+            work.phrase(2 * TURN_COLUMNS),
             grouped(self.requests),
             spend,
         ]
@@ -93,9 +110,10 @@ impl PathTraffic {
 }
 
 impl Finding {
-    /// `Saves ~$0.12.`, if that is known.
-    pub(in crate::analysis::report) fn saving(&self, amounts: Amounts) -> Option<String> {
-        self.saving_usd.map(|dollars| format!("Saves {}.", amounts.about(Some(dollars))))
+    /// The step, led by what it saves if that is known.
+    pub(in crate::analysis::report) fn step_with_saving(&self, amounts: Amounts) -> String {
+        let lead = self.saving_usd.map(|dollars| format!("To save {}: ", amounts.about(Some(dollars))));
+        lead.unwrap_or_default() + &self.step
     }
 }
 
@@ -120,7 +138,7 @@ impl ValueRow<OverRuns> {
     }
 }
 
-fn window(minutes: u64) -> String {
+pub(super) fn window(minutes: u64) -> String {
     match minutes {
         minutes if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
         minutes if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
@@ -179,15 +197,14 @@ impl History {
     pub(in crate::analysis::report) fn table(&self) -> (Vec<&'static str>, Vec<Vec<String>>) {
         let quota_window = self.quota_window();
         let columns = match (self.by, quota_window) {
-            (By::Turn, _) if self.is_one_run => vec!["Started", "What it did", "#Requests", "#Spend"],
-            (By::Turn, _) => vec!["What it did", "#Requests", "#Spend"],
+            (By::Turn, _) => vec!["Started", "What it did", "#Requests", "#Spend"],
             (By::Part, _) => vec!["#Requests", "#Input", "#Output", "#Spend"],
             (_, Some(_)) => vec!["#Requests", "#Input", "#Cached", "#Quota", "#Spend"],
             (_, None) => vec!["#Requests", "#Input", "#Cached", "#Output", "#Spend"],
         };
         let cell = |row: &Row, column: &str| match column {
             "Started" => row.turn.as_ref().map(|work| day_and_time(work.started_at)).unwrap_or_default(),
-            "What it did" => row.turn.as_ref().map(|work| work.phrase()).unwrap_or_default(),
+            "What it did" => row.turn.as_ref().map(|work| work.phrase(TURN_COLUMNS)).unwrap_or_default(),
             "#Requests" => grouped(row.requests),
             // A part has no time, and its share of the input is inferred.
             "#Input" if row.time.is_none() => {
@@ -206,9 +223,12 @@ impl History {
             }
             _ => row.spend(self.amounts()),
         };
-        let cells = |row: &Row| {
-            [row.key.clone()].into_iter().chain(columns.iter().map(|name| cell(row, name))).collect()
+        let key = |row: &Row| match row.key.find('#').filter(|_| self.by == By::Turn) {
+            Some(end) => row.key[row.key.floor_char_boundary(end.saturating_sub(SHORT_ID))..].to_owned(),
+            None => row.key.clone(),
         };
+        let cells =
+            |row: &Row| [key(row)].into_iter().chain(columns.iter().map(|name| cell(row, name))).collect();
         let rows = self.rows.iter().chain([&self.total]).map(cells).collect();
         (columns, rows)
     }

@@ -8,6 +8,8 @@ use super::run::parts;
 use crate::analysis::report::history::{By, History};
 
 const BAR_COLUMNS: usize = 8;
+/// A run's id leaves less room.
+const SHORT_BAR_COLUMNS: usize = 5;
 /// Of a list that has no end, such as parts. Days and runs are all shown.
 const MAX_ROWS: usize = 30;
 
@@ -43,7 +45,8 @@ fn rows(page: &mut Page, history: &History) {
         columns.push(("", Bar));
         let dearest = history.rows.iter().filter_map(|row| row.spend_usd).fold(f64::MIN_POSITIVE, f64::max);
         let shares = history.rows.iter().map(|row| row.spend_usd.unwrap_or(0.0) / dearest).chain([0.0]);
-        rows.iter_mut().zip(shares).for_each(|(cells, share)| cells.push(bar(share, BAR_COLUMNS)));
+        let length = if is_id { SHORT_BAR_COLUMNS } else { BAR_COLUMNS };
+        rows.iter_mut().zip(shares).for_each(|(cells, share)| cells.push(bar(share, length)));
     }
     let is_endless =
         history.by == By::Part || matches!(history.by, By::Turn | By::Conversation) && !history.is_one_run;

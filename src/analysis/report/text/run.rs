@@ -106,8 +106,7 @@ fn findings(page: &mut Page, summary: &Summary) {
         let indent = " ".repeat(lead.len());
         page.paragraph(BOLD, &lead, &finding.title);
         page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&finding.evidence, indent.len())));
-        let saving = finding.saving(summary.amounts()).unwrap_or_default();
-        page.paragraph(Style::new(), &indent, format!("{} {saving}", finding.step).trim_end());
+        page.paragraph(Style::new(), &indent, &finding.step_with_saving(summary.amounts()));
     }
 }
 
