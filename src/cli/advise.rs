@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::advise_change::{self, Ids};
 use super::advise_settings::{OfOthers, OnDisk};
-use super::output::{Exit, Format, Status};
+use super::consent::Consent;
+use super::output::{Exit, Status};
 use super::runs::Runs;
 use super::since;
 use crate::analysis::advice::{Period, Prediction, Question, Reach};
@@ -27,6 +28,7 @@ const USUAL_PERIOD: &str = "30d";
 #[command(
     after_help = "Examples:\n  shim advise\n  shim advise --apply 1,2\n  shim advise --what-if ttl=1h\n  shim advise --undo all"
 )]
+#[command(mut_arg("dry_run", |flag| flag.requires("change")), mut_arg("yes", |flag| flag.requires("change")))]
 pub struct Arguments {
     /// From this date, or for this long
     #[arg(long, value_name = "WHEN", default_value = USUAL_PERIOD)]
@@ -46,14 +48,8 @@ pub struct Arguments {
     /// Price the period under ttl=1h, ttl=5m, model=ID, subagent-model=ID, compact-at=TOKENS or without=PART
     #[arg(long, value_name = "CHANGE", conflicts_with = "change")]
     what_if: Vec<Question>,
-    /// Show what would change, and change nothing
-    #[arg(long, requires = "change")]
-    pub(super) dry_run: bool,
-    /// Do not ask first
-    #[arg(long, short, requires = "change")]
-    pub(super) yes: bool,
     #[command(flatten)]
-    pub format: Format,
+    pub consent: Consent,
 }
 
 #[derive(Serialize)]
@@ -68,7 +64,7 @@ impl Arguments {
     pub fn run(&self, environment: &Environment) -> Result<Exit> {
         let applied = Applied::<Prediction>::load(environment)?;
         if let Some(ids) = &self.undo {
-            return advise_change::undo(ids, applied, self, environment);
+            return advise_change::undo(ids, applied, &self.consent, environment);
         }
         let (runs, since) =
             (Runs::open_from(self.from.as_deref(), environment)?, since::from_now(Some(&self.since))?);
@@ -76,7 +72,7 @@ impl Arguments {
         let project =
             project.map(|name| if self.from.is_some() { export::project_name(&name) } else { name });
         let (mut period, mut added) = (Period::new(since, self.what_if.clone(), &runs.prices), Ok(()));
-        let skipped = runs.each_run(&runs.ids_since(since)?, self.format, |run, _| {
+        let skipped = runs.each_run(&runs.ids_since(since)?, self.consent.format, |run, _| {
             if added.is_ok() && project.as_ref().is_none_or(|project| *project == run.start.project) {
                 added = period.add(&run);
             }
@@ -91,15 +87,17 @@ impl Arguments {
             AdviceReport::of(&period, &OnDisk(environment), reach, &Vec::from_iter(applied.notes().cloned()))?
         };
         if let Some(ids) = &self.apply {
-            return advise_change::apply(ids, &report.advice, &period, applied, self, environment);
+            return advise_change::apply(ids, &report.advice, &period, applied, &self.consent, environment);
         }
         let document = Document { since, report: &report, skipped: &skipped };
         if report.runs == 0 && report.applied.is_empty() {
             let none_there = "No request is on record for that time and project. Try a longer --since.";
             let warning = if is_one_project { none_there } else { runs.why_empty() };
-            return self.format.print_empty("advise", &document, warning);
+            return self.consent.format.print_empty("advise", &document, warning);
         }
-        self.format.print("advise", Status::Ok, &document, || text::advice(&report, &self.period()))?;
+        self.consent
+            .format
+            .print("advise", Status::Ok, &document, || text::advice(&report, &self.period()))?;
         Ok(Exit::Fine)
     }
 

@@ -5,8 +5,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::advise::Arguments;
-use super::hook_change::{ChangeStatus, described, files};
+use super::consent::{ChangeStatus, Consent, DRY_RUN, described, files};
 use super::output::{Exit, Format, Level, Status, print, status_line};
 use crate::analysis::advice::{Advice, Outcome, Period, Prediction};
 use crate::environment::Environment;
@@ -56,7 +55,7 @@ pub fn apply(
     advice: &[Advice],
     period: &Period,
     applied: Applied<Prediction>,
-    arguments: &Arguments,
+    consent: &Consent,
     environment: &Environment,
 ) -> Result<Exit> {
     ids.check(&Vec::from_iter(advice.iter().map(|row| row.id)), "advice numbered")?;
@@ -84,13 +83,13 @@ pub fn apply(
         dollars(saving)
     );
     let plan = applied.plan_to_apply(changes)?;
-    Change { plan, key: "applied", outcomes, warnings, done }.carry_out(arguments, environment)
+    Change { plan, key: "applied", outcomes, warnings, done }.carry_out(consent, environment)
 }
 
 pub fn undo(
     ids: &Ids,
     applied: Applied<Prediction>,
-    arguments: &Arguments,
+    consent: &Consent,
     environment: &Environment,
 ) -> Result<Exit> {
     ids.check(&Vec::from_iter(applied.notes().map(|note| note.id)), "applied change numbered")?;
@@ -98,7 +97,7 @@ pub fn undo(
     let outcomes: Vec<_> = applied.notes().filter(|note| goes(note)).map(Outcome::before_any_run).collect();
     let done = format!("Took back {}. Restart your agent.", counted(outcomes.len() as u64, "change"));
     Change { plan: applied.plan_to_undo(goes)?, key: "undone", outcomes, warnings: Vec::new(), done }
-        .carry_out(arguments, environment)
+        .carry_out(consent, environment)
 }
 
 struct Change {
@@ -111,8 +110,8 @@ struct Change {
 }
 
 impl Change {
-    fn carry_out(self, arguments: &Arguments, environment: &Environment) -> Result<Exit> {
-        if arguments.format == Format::Text {
+    fn carry_out(self, consent: &Consent, environment: &Environment) -> Result<Exit> {
+        if consent.format == Format::Text {
             let titles = self
                 .outcomes
                 .iter()
@@ -121,18 +120,16 @@ impl Change {
             let warnings = self.warnings.iter().map(|warning| status_line(Level::Warn, warning));
             print(&titles.chain(edits).chain(warnings).collect::<String>())?;
         }
-        let Some(action) =
-            ChangeStatus::after(&self.plan, arguments.dry_run, arguments.yes, arguments.format)?
-        else {
+        let Some(action) = consent.apply(&self.plan)? else {
             return Ok(Exit::Notable);
         };
         let body = json!({ "action": action, self.key: self.outcomes, "files": files(&self.plan), "warnings": self.warnings });
         let sentence = match action {
             ChangeStatus::Changed => &self.done,
             ChangeStatus::Unchanged => "There is nothing to change.",
-            ChangeStatus::Preview => "This was a dry run. Nothing was changed.",
+            ChangeStatus::Preview => DRY_RUN,
         };
-        arguments.format.print("advise", Status::Ok, &body, || status_line(Level::Pass, sentence))?;
+        consent.format.print("advise", Status::Ok, &body, || status_line(Level::Pass, sentence))?;
         Ok(Exit::Fine)
     }
 }

@@ -1,6 +1,7 @@
 //! `shim disable`
 
-use super::enable_change::{Change, Options};
+use super::consent::Consent;
+use super::enable_change::Change;
 use super::output::Exit;
 use crate::agent::Client;
 use crate::environment::Environment;
@@ -16,7 +17,7 @@ pub struct Arguments {
     #[arg(value_name = "CLIENT", value_parser = super::enable::client())]
     clients: Vec<Client>,
     #[command(flatten)]
-    pub options: Options,
+    pub consent: Consent,
 }
 
 impl Arguments {
@@ -27,6 +28,6 @@ impl Arguments {
             choice = Choice::default();
         }
         let proposal = always_on::propose(&choice, &Program::current(environment)?.name(false), environment)?;
-        Change { command: "disable", choice, proposal }.carry_out(&self.options, environment)
+        Change { command: "disable", choice, proposal }.carry_out(&self.consent, environment)
     }
 }

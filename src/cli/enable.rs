@@ -2,7 +2,8 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::enable_change::{Change, Options};
+use super::consent::Consent;
+use super::enable_change::Change;
 use super::output::Exit;
 use super::unattended::GateOptions;
 use crate::agent::Client;
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[command(flatten)]
     gates: GateOptions,
     #[command(flatten)]
-    pub options: Options,
+    pub consent: Consent,
 }
 
 pub(super) fn client() -> impl TypedValueParser<Value = Client> {
@@ -76,7 +77,7 @@ impl Arguments {
                     .into(),
             );
         }
-        Change { command: "enable", choice, proposal }.carry_out(&self.options, environment)
+        Change { command: "enable", choice, proposal }.carry_out(&self.consent, environment)
     }
 }
 

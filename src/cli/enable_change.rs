@@ -3,24 +3,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::hook_change::{ChangeStatus, described, files};
+use super::consent::{ChangeStatus, Consent, DRY_RUN, described, files};
 use super::output::{Exit, Format, Level, Status, print, status_line};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::setup::always_on::{Choice, Proposal};
 use crate::terminal::{counted, shown, wrapped};
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask first
-    #[arg(long, short)]
-    yes: bool,
-    #[command(flatten)]
-    pub format: Format,
-}
 
 pub struct Change {
     pub command: &'static str,
@@ -40,16 +28,16 @@ struct Document<'a> {
 }
 
 impl Change {
-    pub fn carry_out(self, options: &Options, environment: &Environment) -> Result<Exit> {
+    pub fn carry_out(self, consent: &Consent, environment: &Environment) -> Result<Exit> {
         let Proposal { plan, editors, warnings } = &self.proposal;
-        if options.format == Format::Text {
-            print(&self.preview(options.dry_run, environment))?;
+        if consent.format == Format::Text {
+            print(&self.preview(consent.dry_run, environment))?;
         }
-        let Some(action) = ChangeStatus::after(plan, options.dry_run, options.yes, options.format)? else {
+        let Some(action) = consent.apply(plan)? else {
             return Ok(Exit::Notable);
         };
         let document = Document { action, choice: &self.choice, editors, files: files(plan), warnings };
-        options.format.print(self.command, Status::Ok, &document, || self.lines(action))?;
+        consent.format.print(self.command, Status::Ok, &document, || self.lines(action))?;
         Ok(Exit::Fine)
     }
 
@@ -75,7 +63,7 @@ impl Change {
     fn lines(&self, action: ChangeStatus) -> String {
         let is_off = self.choice.clients.is_empty();
         let first = match (action, is_off) {
-            (ChangeStatus::Preview, _) => "This was a dry run. Nothing was changed.".to_owned(),
+            (ChangeStatus::Preview, _) => DRY_RUN.to_owned(),
             (ChangeStatus::Unchanged, true) => "Nothing is enabled.".to_owned(),
             (ChangeStatus::Changed, true) => {
                 "Your agents now start without shim. The stored runs stay.".to_owned()

@@ -10,6 +10,7 @@ mod completions;
 mod config;
 mod config_changes;
 mod config_summary;
+mod consent;
 mod demo;
 mod demo_hooks;
 mod diff;
@@ -157,10 +158,10 @@ impl Command {
     fn run(self, environment: &Environment) -> Exit {
         match self {
             Self::Watch(given) => watch::run(given, environment),
-            Self::Enable(given) => finish("enable", given.options.format, given.run(environment)),
-            Self::Disable(given) => finish("disable", given.options.format, given.run(environment)),
+            Self::Enable(given) => finish("enable", given.consent.format, given.run(environment)),
+            Self::Disable(given) => finish("disable", given.consent.format, given.run(environment)),
             Self::Report(given) => finish("report", given.format, report::run(&given, environment)),
-            Self::Advise(given) => finish("advise", given.format, given.run(environment)),
+            Self::Advise(given) => finish("advise", given.consent.format, given.run(environment)),
             Self::Compare(given) => finish("compare", given.format, compare::run(&given, environment)),
             Self::Diff(given) => finish("diff", given.format, diff::run(&given, environment)),
             Self::Audit(given) => finish("audit", given.format, audit::run(&given, environment)),
@@ -168,8 +169,8 @@ impl Command {
             Self::Ledger(given) => ledger::run(given, environment),
             Self::Statusline(given) => statusline::run(&given, environment),
             Self::Demo(given) => finish("demo", given.format, demo::run(&given, environment)),
-            Self::Install(given) => finish("install", given.options.format, given.run(environment)),
-            Self::Revert(given) => finish("revert", given.options.format, given.run(environment)),
+            Self::Install(given) => finish("install", given.options.consent.format, given.run(environment)),
+            Self::Revert(given) => finish("revert", given.options.consent.format, given.run(environment)),
             Self::Status(given) => finish("status", given.format, given.run(environment)),
             Self::Doctor(given) => finish("doctor", given.format, given.run(environment)),
             Self::Hook(given) => hook::run(&given, environment),

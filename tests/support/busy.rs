@@ -141,7 +141,7 @@ impl Writer<'_> {
             }
             let answer = self.block(PartKind::ModelText, 150, Block::default());
             self.request(&mut main, answer);
-            let pause = if self.number % 7 == 0 { 340 } else { self.random.i64(20..240) };
+            let pause = if self.number.is_multiple_of(7) { 340 } else { self.random.i64(20..240) };
             self.at += SignedDuration::from_secs(pause);
             if pause > 310 {
                 main.cached = 0;

@@ -192,7 +192,12 @@ fn misses(summary: &Summary, advice: &[RunAdvice]) -> impl Iterator<Item = Findi
         let spend = sum_known(misses.iter().map(|miss| miss.spend_usd));
         let finding = Finding::new(Rule::CacheMiss, title, evidence, step, tokens, spend);
         Some(match (worst.cause, advice.iter().find(|advice| advice.prevents_a_miss)) {
-            (Cause::Expired, _) => finding.advised(find(advice, Rule::CacheLifetime, "")),
+            (Cause::Expired, _) => {
+                let lifetime = find(advice, Rule::CacheLifetime, "");
+                // This step stays only if the replay shows no saving.
+                let step = lifetime.map_or(step, |_| "Compact before a break. The other cache lifetime would have cost more.");
+                Finding { step: step.to_owned(), ..finding }.advised(lifetime)
+            }
             // The finding about that server counts this saving.
             (Cause::ToolsChanged, Some(unused)) => {
                 let step = format!("Turning {} off, which was never called, prevents it.", unused.name);

@@ -25,7 +25,7 @@ use crate::record::Run;
 use crate::record::store::Journal;
 
 const HOST: &str = "api.anthropic.com";
-const PROJECT: &str = "/work/shop";
+const PROJECT: &str = "/home/demo/shop";
 /// 2026-12-31, 09:00 UTC.
 const MADE_UP_START: Timestamp = Timestamp::constant(1_798_707_600, 0);
 const MADE_UP_DAYS: i64 = 30;
@@ -71,7 +71,7 @@ pub fn month(run: &Run) -> impl Iterator<Item = Run> {
     (0..MADE_UP_DAYS).map(|day| {
         let (mut run, shift) = (run.clone(), SignedDuration::from_hours(24 * day));
         run.start.at += shift;
-        run.start.project = [PROJECT, "/work/billing"][day as usize % 2].into();
+        run.start.project = ["~/shop", "~/billing"][day as usize % 2].into();
         run.exchanges.iter_mut().for_each(|exchange| exchange.call.at += shift);
         run
     })

@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
 
 use serde_json::Value;
 
@@ -19,10 +18,6 @@ impl Gate {
         self.0.1.notify_all();
     }
 
-    pub fn is_open(&self) -> bool {
-        *self.0.0.lock().unwrap()
-    }
-
     #[track_caller]
     pub fn wait(&self) {
         let waited = self.0.1.wait_timeout_while(self.0.0.lock().unwrap(), PATIENCE, |open| !*open);
@@ -33,7 +28,6 @@ impl Gate {
 #[derive(Clone)]
 enum Piece {
     Bytes(Vec<u8>),
-    Pause(Duration),
     Wait(Gate),
 }
 
@@ -97,7 +91,7 @@ impl Reply {
     pub fn body(&self) -> Vec<u8> {
         let bytes = self.pieces.iter().map(|piece| match piece {
             Piece::Bytes(bytes) => bytes.as_slice(),
-            Piece::Pause(_) | Piece::Wait(_) => &[],
+            Piece::Wait(_) => &[],
         });
         bytes.collect::<Vec<_>>().concat()
     }
@@ -131,11 +125,6 @@ impl Reply {
         Self { pieces: self.body().chunks(size).map(|piece| Piece::Bytes(piece.to_vec())).collect(), ..self }
     }
 
-    pub fn paused_after(mut self, pieces: usize, pause: Duration) -> Self {
-        self.pieces.insert(pieces, Piece::Pause(pause));
-        self
-    }
-
     /// Holds back all but the first `pieces` until the gate opens.
     pub fn held_after(mut self, pieces: usize, gate: &Gate) -> Self {
         self.pieces.insert(pieces, Piece::Wait(gate.clone()));
@@ -167,7 +156,6 @@ impl Reply {
             match piece {
                 Piece::Bytes(bytes) if self.length.is_some() || bytes.is_empty() => stream.send(bytes)?,
                 Piece::Bytes(bytes) => stream.send(&chunked(bytes))?,
-                Piece::Pause(pause) => std::thread::sleep(*pause),
                 Piece::Wait(gate) => gate.wait(),
             }
         }

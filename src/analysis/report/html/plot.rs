@@ -83,7 +83,7 @@ pub(super) fn draw(lanes: &[Lane], columns: &[Column], chosen: usize) -> Markup 
                         @if column.has_miss && number == 0 { b.miss {} }
                     }
                 }
-                @if (index + 1) % tick_every == 0 { span.tick.minor[(index + 1) / tick_every % 2 == 0] { (column.tick) } }
+                @if (index + 1) % tick_every == 0 { span.tick.minor[((index + 1) / tick_every).is_multiple_of(2)] { (column.tick) } }
             }
             div.panel id={ "panel-" (index) } {
                 nav aria-hidden="true" {
