@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::advise_change::{self, Ids};
-use super::advise_settings::{OfOthers, OnDisk};
+use super::advise_settings::{OnDisk, Unread};
 use super::consent::Consent;
 use super::output::{Exit, Status};
 use super::runs::Runs;
@@ -81,7 +81,7 @@ impl Arguments {
         period.is_complete &= skipped.is_empty();
         let is_one_project = project.is_some();
         let report = if self.from.is_some() {
-            AdviceReport::of(&period, &OfOthers { is_one_project }, Reach::Team, &[])?
+            AdviceReport::of(&period, &Unread::OfATeam { is_one_project }, Reach::Team, &[])?
         } else {
             let reach = if is_one_project { Reach::OneProject } else { Reach::AllProjects };
             AdviceReport::of(&period, &OnDisk(environment), reach, &Vec::from_iter(applied.notes().cloned()))?
@@ -95,10 +95,18 @@ impl Arguments {
             let warning = if is_one_project { none_there } else { runs.why_empty() };
             return self.consent.format.print_empty("advise", &document, warning);
         }
-        self.consent
-            .format
-            .print("advise", Status::Ok, &document, || text::advice(&report, &self.period()))?;
+        self.consent.format.print("advise", Status::Ok, &document, || {
+            text::advice(&report, &self.period(), &self.selection())
+        })?;
         Ok(Exit::Fine)
+    }
+
+    /// The options without which the numbers of the changes would mean others.
+    fn selection(&self) -> String {
+        let since = (self.since != USUAL_PERIOD).then(|| ("since", self.since.clone()));
+        let project = self.project.as_ref().map(|folder| ("project", folder.display().to_string()));
+        let option = |(name, value): (_, String)| format!(" --{name} {}", crate::setup::quoted(&value));
+        since.into_iter().chain(project).map(option).collect()
     }
 
     fn period(&self) -> String {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::consent::{ChangeStatus, Consent, DRY_RUN, described, files};
 use super::output::{Exit, Format, Level, Status, print, status_line};
-use crate::analysis::advice::{Advice, Outcome, Period, Prediction};
+use crate::analysis::advice::{Advice, LEAST_RUNS, Outcome, Period, Prediction};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::setup::Plan;
@@ -64,18 +64,28 @@ pub fn apply(
     let predictions = period.predict(&chosen, Timestamp::now())?;
     let mut changes = Vec::new();
     for (row, prediction) in chosen.iter().zip(&predictions) {
-        let file = row.proposal.file.as_deref().ok_or_else(|| {
+        let fixes = row.client.and_then(|client| client.agent().fixes);
+        let (fixes, file) = fixes.zip(row.proposal.file.as_deref()).ok_or_else(|| {
             Failure::new(
                 Code::ClientSettingsConflict,
                 format!("shim cannot make change {} itself.", row.id),
                 row.step.clone(),
             )
         })?;
-        changes.push((prediction.clone(), file, &row.proposal.settings[..]));
+        changes.push((prediction.clone(), fixes, file, &row.proposal.settings[..]));
     }
     let outcomes: Vec<_> = predictions.iter().map(Outcome::before_any_run).collect();
     let altering = chosen.iter().filter(|row| row.may_alter_answers);
-    let warnings = altering.map(|row| format!("Change {} can alter the agent's answers.", row.id)).collect();
+    let mut warnings =
+        Vec::from_iter(altering.map(|row| format!("Change {} can alter the agent's answers.", row.id)));
+    if matches!(ids, Ids::All) && period.runs < LEAST_RUNS.into() {
+        warnings.push(format!("Advice takes {LEAST_RUNS} runs, and that time has {}.", period.runs));
+    } else if matches!(ids, Ids::All) && chosen.len() < advice.len() {
+        let rest = counted((advice.len() - chosen.len()) as u64, "change");
+        warnings.push(format!(
+            "`all` leaves out {rest}, to be made by hand or asked for by number. See shim advise."
+        ));
+    }
     let saving = outcomes.iter().map(|outcome| outcome.predicted_usd).sum();
     let done = format!(
         "Applied {}, which would have saved ~{}. Restart your agent. Later, `shim advise` shows what was really saved.",

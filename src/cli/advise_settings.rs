@@ -1,9 +1,9 @@
 //! Where `shim advise` says that a change goes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::agent::Client;
-use crate::agent::fixes::{Destination, Setting};
+use crate::agent::fixes::{Destination, Fixes, Setting};
 use crate::analysis::advice::Settings;
 use crate::environment::Environment;
 use crate::setup::applied;
@@ -11,26 +11,53 @@ use crate::setup::applied;
 /// The settings files on this machine.
 pub struct OnDisk<'a>(pub &'a Environment);
 
-impl Settings for OnDisk<'_> {
-    fn destination(&self, client: Client, project: Option<&str>, settings: &[Setting]) -> Destination {
-        let folder = |name: &str| {
-            Path::new(name).strip_prefix("~").map_or(name.into(), |rest| self.0.home().join(rest))
-        };
-        applied::destination(client, project.map(folder).as_deref(), settings, self.0)
+impl OnDisk<'_> {
+    fn folder(&self, project: &str) -> PathBuf {
+        Path::new(project).strip_prefix("~").map_or(project.into(), |rest| self.0.home().join(rest))
     }
 }
 
-/// The files of a team's members, of which only the usual places are known.
-pub struct OfOthers {
-    pub is_one_project: bool,
+impl Settings for OnDisk<'_> {
+    fn hold(&self, client: Client, project: &str, settings: &[Setting]) -> bool {
+        applied::hold(client, &self.folder(project), settings, self.0)
+    }
+
+    fn destination(
+        &self,
+        client: Client,
+        fixes: &Fixes,
+        project: Option<&str>,
+        settings: &[Setting],
+    ) -> Destination {
+        applied::destination(
+            client,
+            fixes,
+            project.map(|name| self.folder(name)).as_deref(),
+            settings,
+            self.0,
+        )
+    }
 }
 
-impl Settings for OfOthers {
-    fn destination(&self, client: Client, _: Option<&str>, _: &[Setting]) -> Destination {
-        client.agent().fixes.map_or(Destination::Done, |fixes| {
-            let project_file = fixes.project_file.filter(|_| self.is_one_project);
-            let shown = project_file.map_or_else(|| fixes.usual_user_file(), Into::into);
-            Destination::ByHand { shown, reason: "each person has their own" }
-        })
+/// Files that are not on this machine, of which only the usual places are known.
+pub enum Unread {
+    OfTheDemo,
+    OfATeam { is_one_project: bool },
+}
+
+impl Settings for Unread {
+    fn hold(&self, _: Client, _: &str, _: &[Setting]) -> bool {
+        false
+    }
+
+    fn destination(&self, _: Client, fixes: &Fixes, _: Option<&str>, _: &[Setting]) -> Destination {
+        let users = fixes.usual_user_file();
+        match *self {
+            Self::OfTheDemo => Destination::File { path: users.clone().into(), shown: users },
+            Self::OfATeam { is_one_project } => {
+                let shown = fixes.project_file.filter(|_| is_one_project).map_or(users, Into::into);
+                Destination::ByHand { shown, reason: "each person has their own" }
+            }
+        }
     }
 }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::advise_settings::Unread;
 use super::demo_hooks;
 use super::output::{Exit, Format, Status};
 use super::runs::{Report, wrote};
-use crate::agent::fixes::{Destination, Fixes, Setting};
-use crate::agent::{Client, HookedAgent};
-use crate::analysis::advice::{Period, Reach, Settings};
+use crate::agent::HookedAgent;
+use crate::analysis::advice::{Period, Reach};
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::{AdviceReport, Summary, ValueRow, text};
 use crate::environment::Environment;
@@ -40,16 +40,6 @@ struct Document<'a> {
     advise: &'a AdviceReport,
 }
 
-/// The demo reads none of the user's files.
-struct UsualFiles;
-
-impl Settings for UsualFiles {
-    fn destination(&self, client: Client, _: Option<&str>, _: &[Setting]) -> Destination {
-        let shown = client.agent().fixes.map(Fixes::usual_user_file).unwrap_or_default();
-        Destination::File { path: shown.clone().into(), shown }
-    }
-}
-
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     if let Some(client) = arguments.client {
         return demo_hooks::run(client, arguments.format, environment);
@@ -58,10 +48,10 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let report = Report { summary: Summary::of(&run, &prices, None), hooks: None };
     let mut period = Period::new(None, Vec::new(), &prices);
     demo::month(&run).try_for_each(|run| period.add(&run))?;
-    let month = AdviceReport::of(&period, &UsualFiles, Reach::AllProjects, &[])?;
+    let month = AdviceReport::of(&period, &Unread::OfTheDemo, Reach::AllProjects, &[])?;
     let mut text = format!(
         "{NOTICE}\n\n$ shim advise\n{}\n$ shim report\n{}\n$ shim compare\n{}",
-        text::advice(&month, "Last 30 days"),
+        text::advice(&month, "Last 30 days", ""),
         report.text(),
         text::compare(&report.summary)
     );

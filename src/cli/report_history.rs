@@ -1,6 +1,6 @@
 //! `shim report --since`, `--by` and `--csv`.
 
-use super::advise_settings::{OfOthers, OnDisk};
+use super::advise_settings::{OnDisk, Unread};
 use super::output::{self, Exit, Format, Status};
 use super::report::Arguments;
 use super::runs::{Runs, write_page, wrote};
@@ -83,7 +83,7 @@ impl<'a> PeriodPage<'a> {
     fn finish(self, history: &History, is_team: bool, environment: &Environment) -> Result<String> {
         self.added?;
         let advice = if is_team {
-            AdviceReport::of(&self.period, &OfOthers { is_one_project: false }, Reach::Team, &[])?
+            AdviceReport::of(&self.period, &Unread::OfATeam { is_one_project: false }, Reach::Team, &[])?
         } else {
             let applied = Vec::from_iter(Applied::<Prediction>::load(environment)?.notes().cloned());
             AdviceReport::of(&self.period, &OnDisk(environment), Reach::AllProjects, &applied)?

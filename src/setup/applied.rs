@@ -7,31 +7,50 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
+use super::keys;
 use super::plan::{Plan, Step, read};
 use super::setting::{self, Made};
+use super::tracking::{self, Exclusion};
 use crate::agent::Client;
-use crate::agent::fixes::{Destination, Setting};
+use crate::agent::fixes::{Destination, Fixes, Setting};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::terminal::shown;
 
 const FORMAT: u32 = 1;
 
+/// Whether `settings`, or stricter ones, are in force in the project in that folder. A file that does not parse
+/// is named when it is to be changed.
+pub fn hold(client: Client, project: &Path, settings: &[Setting], environment: &Environment) -> bool {
+    let Some(fixes) = client.agent().fixes else { return false };
+    let (home, draft) = ((client.agent().home)(environment), &mut Draft::default());
+    let projects = fixes.team_file.into_iter().chain(fixes.project_file).map(|file| project.join(file));
+    let files = Vec::from_iter(fixes.user_files.iter().map(|file| home.join(file)).chain(projects));
+    settings.iter().all(|one| {
+        let values = files.iter().filter_map(|file| setting::value_at(draft, file, &one.key).ok());
+        let mut values = values.filter(|value| !value.is_null());
+        // Lists are joined, and of other values the last wins.
+        if one.is_item {
+            values.any(|value| one.is_met_by(&value))
+        } else {
+            values.last().is_some_and(|value| one.is_met_by(&value))
+        }
+    })
+}
+
 /// Where `settings` would go: for the user, or for the project in that folder.
 pub fn destination(
     client: Client,
+    fixes: &Fixes,
     project: Option<&Path>,
     settings: &[Setting],
     environment: &Environment,
 ) -> Destination {
-    let Some(fixes) = client.agent().fixes else { return Destination::Done };
-    let users = (client.agent().home)(environment).join(fixes.user_file);
-    let path = project.zip(fixes.project_file).map_or(users.clone(), |(project, file)| project.join(file));
+    let home = (client.agent().home)(environment);
+    let users = fixes.user_files.iter().map(|file| home.join(file)).rfind(|file| file.exists());
+    let users = users.unwrap_or_else(|| home.join(fixes.user_files[0]));
+    let path = project.zip(fixes.project_file).map_or(users, |(project, file)| project.join(file));
     let (shown, draft) = (shown(&path, environment), &mut Draft::default());
-    // A file that does not parse is named when it is to be changed.
-    if settings.iter().all(|one| setting::holds(draft, &path, one).unwrap_or(false)) {
-        return Destination::Done;
-    }
     let lacks_table = |one: &Setting| {
         let table = setting::value_at(draft, &path, &one.key[..one.key.len() - 1]);
         one.needs_its_table && table.is_ok_and(|table| table.is_null())
@@ -42,8 +61,8 @@ pub fn destination(
         "shim cannot find the project's folder"
     } else if settings.iter().any(lacks_table) {
         "it is set up in another file"
-    } else if super::git::tracks(&path) {
-        "git tracks that file"
+    } else if let Some(reason) = tracking::objection(&path, environment.home()) {
+        reason
     } else {
         return Destination::File { path, shown };
     };
@@ -57,6 +76,8 @@ struct Stored<Note> {
     changes: Vec<Change<Note>>,
     /// The folders that had to be made for a file.
     folders: Vec<PathBuf>,
+    #[serde(default)]
+    exclusions: Vec<Exclusion>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +88,7 @@ struct Change<Note> {
 
 pub struct Applied<Note> {
     path: PathBuf,
+    home: PathBuf,
     text: Option<String>,
     stored: Stored<Note>,
 }
@@ -76,7 +98,7 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
         let path = environment.state_dir().join("advice.json");
         let text = read(&path)?;
         let stored = match text.as_deref().map(serde_json::from_str::<Stored<Note>>) {
-            None => Stored { v: FORMAT, changes: Vec::new(), folders: Vec::new() },
+            None => Stored { v: FORMAT, changes: Vec::new(), folders: Vec::new(), exclusions: Vec::new() },
             Some(Ok(stored)) if stored.v == FORMAT => stored,
             Some(_) => {
                 let error = format!(
@@ -87,7 +109,7 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
                 return Err(Failure::new(Code::RecordsUnreadable, error, fix));
             }
         };
-        Ok(Self { path, text, stored })
+        Ok(Self { path, home: environment.home().to_owned(), text, stored })
     }
 
     pub fn notes(&self) -> impl Iterator<Item = &Note> {
@@ -96,10 +118,17 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
 
     pub fn plan_to_apply<'a>(
         mut self,
-        changes: impl IntoIterator<Item = (Note, &'a Path, &'a [Setting])>,
+        changes: impl IntoIterator<Item = (Note, &'a Fixes, &'a Path, &'a [Setting])>,
     ) -> Result<Plan> {
         let mut draft = Draft::default();
-        for (note, file, settings) in changes {
+        for (note, fixes, file, settings) in changes {
+            if fixes.needs_plain_json {
+                keys::require_plain(&mut draft, file)?;
+            }
+            // One person's settings for a project are not to be committed with it.
+            if fixes.project_file.is_some_and(|name| file.ends_with(name)) && draft.text(file)?.is_none() {
+                self.stored.exclusions.extend(Exclusion::add(&mut draft, file)?);
+            }
             let made: Result<Vec<_>> =
                 settings.iter().map(|one| setting::make(&mut draft, file, one)).collect();
             self.stored.changes.push(Change { note, made: made?.into_iter().flatten().collect() });
@@ -114,8 +143,10 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
     pub fn plan_to_undo(mut self, goes: impl Fn(&Note) -> bool) -> Result<Plan> {
         let undone = self.stored.changes.iter().filter(|change| goes(&change.note));
         let files: Vec<_> = undone.flat_map(|change| &change.made).map(|made| made.file.clone()).collect();
-        if let Some(file) = files.iter().find(|file| super::git::tracks(file)) {
-            let error = format!("git now tracks {}, so shim does not change it.", file.display());
+        if let Some((file, reason)) =
+            files.iter().find_map(|file| Some((file, tracking::objection(file, &self.home)?)))
+        {
+            let error = format!("shim does not change {} now: {reason}.", file.display());
             return Err(Failure::new(Code::ClientSettingsConflict, error, "Take the setting out by hand."));
         }
         let mut draft = Draft::default();
@@ -132,6 +163,12 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
             if let Some(again) = setting::make(&mut draft, &made.file, &made.setting)? {
                 *made = again;
             }
+        }
+        let edited =
+            Vec::from_iter(self.stored.changes.iter().flat_map(|change| &change.made).map(|made| &made.file));
+        for exclusion in self.stored.exclusions.extract_if(.., |exclusion| !edited.contains(&&exclusion.file))
+        {
+            exclusion.undo(&mut draft)?;
         }
         let remove_if_empty = self.stored.folders.clone();
         Ok(Plan { remove_if_empty, ..self.plan(draft)? })

@@ -195,14 +195,6 @@ pub fn runs_shim(hook: &Path) -> bool {
     read(hook).ok().flatten().is_some_and(|text| text.contains(BEGIN))
 }
 
-/// Whether some repository tracks the file at `path`, or the one that a link there leads to.
-pub fn tracks(path: &Path) -> bool {
-    [Some(path.to_owned()), path.canonicalize().ok()].into_iter().flatten().any(|path| {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
-        git(folder, &["ls-files", "--error-unmatch", "--", &name.to_string_lossy()]).is_ok()
-    })
-}
-
 fn without_block(text: &str) -> String {
     let parts = text.split_once(BEGIN).and_then(|(before, rest)| Some([before, rest.split_once(END)?.1]));
     parts.map_or_else(|| text.to_owned(), |parts| parts.concat())
@@ -223,7 +215,7 @@ fn is_executable(path: &Path) -> bool {
     cfg!(windows) || which::which_in(path, None::<&OsStr>, path).is_ok()
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+pub(super) fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
     let ran = Command::new("git").args(arguments).current_dir(folder).output().map_err(|cause| {
         Failure::new(
             Code::GitUnavailable,

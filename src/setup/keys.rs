@@ -36,6 +36,19 @@ pub fn settings(draft: &mut Draft, file: &Path) -> Result<Value> {
     Ok(open(draft, file)?.value().unwrap_or_default())
 }
 
+/// Refuses a file that its agent would skip whole, for a comment or a trailing comma.
+pub fn require_plain(draft: &mut Draft, file: &Path) -> Result<()> {
+    open(draft, file)?;
+    let text = draft.text(file)?.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
+    match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+        Err(error) if !text.trim().is_empty() => {
+            let problem = "a comment or a trailing comma, for which the agent skips the whole file";
+            Err(invalid(file, &format!("line {}: {problem}", error.line())))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn set(draft: &mut Draft, file: &Path, key: Pointer, value: Value) -> Result<SetKey> {
     let mut json = open(draft, file)?;
     let root = json.value();

@@ -17,6 +17,7 @@ mod setting;
 mod switches;
 pub mod target;
 mod toml_keys;
+mod tracking;
 
 pub use hooks::{Hooks, Installed, State};
 pub use layout::Scope;
@@ -27,6 +28,6 @@ pub use switches::{
 };
 
 /// `word` as one word of a POSIX shell command.
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     shlex::try_quote(word).expect("a path holds no NUL").into_owned()
 }

@@ -206,7 +206,7 @@ fn undo_keeps_the_users_later_edits() {
 #[test]
 fn a_file_that_is_malformed_tracked_or_changed_meanwhile_is_left_untouched() {
     let sandbox = two_projects();
-    for text in ["{\"model\": ", "{\"permissions\": {\"deny\": \"Bash\"}}"] {
+    for text in ["{\"model\": ", "{} // mine", "{\"a\": 1,}", "{\"permissions\": {\"deny\": \"Bash\"}}"] {
         sandbox.write(USERS, text);
         let ran = advise(&sandbox, &["--apply", "all", "--yes"]);
         assert!(
@@ -301,4 +301,80 @@ fn on_a_subscription_a_saving_is_also_a_share_of_the_quota() {
     let share = advice["saving_usd"].as_f64().unwrap() / advice["spend_usd"].as_f64().unwrap();
     assert_close(&advice["quota"][0]["saving_points"], 38.0 * share);
     assert!(advise(&sandbox, &[]).stdout.contains("of the 38 points"));
+}
+
+fn keys(sandbox: &Sandbox) -> Vec<String> {
+    rows(&document(sandbox, &[]))
+        .iter()
+        .map(|row| row["change"][0]["key"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn a_value_that_is_stricter_in_any_of_the_agents_files_stays() {
+    let sandbox = Sandbox::new();
+    store(&sandbox, -40, 5, StoredRun { requests: 900, ..StoredRun::default() });
+    for file in [USERS, "~/shop/.claude/settings.json", SHOPS] {
+        sandbox.write(file, r#"{"autoCompactWindow": 120000}"#);
+        assert_eq!(keys(&sandbox), [""; 0], "{file}");
+        sandbox.write(file, r#"{"autoCompactWindow": 900000}"#);
+        assert_eq!(keys(&sandbox), ["autoCompactWindow"], "{file}");
+    }
+}
+
+#[test]
+fn a_saving_that_was_taken_in_one_project_is_no_evidence_for_another() {
+    let sandbox = Sandbox::new();
+    store(&sandbox, -20, 5, wasteful("~/shop"));
+    let predicted = document(&sandbox, &[])["saving_usd"].as_f64().unwrap();
+    document(&sandbox, &["--apply", "all", "--yes"]);
+    store(&sandbox, -10, 1, wasteful("~/blog"));
+    assert_eq!(keys(&sandbox), [""; 0]);
+    store(&sandbox, -9, 4, wasteful("~/api"));
+    assert_close(&document(&sandbox, &[])["saving_usd"], predicted);
+}
+
+#[test]
+fn the_command_to_apply_repeats_what_chose_the_runs() {
+    let sandbox = Sandbox::new();
+    store(&sandbox, -20, 5, wasteful("~/my shop"));
+    let listed = advise(&sandbox, &["--since", "7d", "--project", "../home/my shop"]).stdout;
+    assert!(listed.contains("shim advise --since 7d --project '../home/my shop' --apply 1,2,3"), "{listed}");
+    let ran = advise(&sandbox, &["--what-if", "without=Artifact", "--what-if", "without=nope"]);
+    assert!(ran.code == 2 && ran.stderr.contains("nope"), "{ran:?}");
+}
+
+#[test]
+fn a_new_file_for_one_project_is_kept_out_of_git() {
+    let sandbox = Sandbox::new();
+    store(&sandbox, -20, 5, wasteful("~/shop"));
+    let git = |arguments: &[&str]| {
+        sandbox.command("git").current_dir(sandbox.path("~/shop")).args(arguments).output().unwrap().stdout
+    };
+    git(&["init", "-q"]);
+    let list = sandbox.write("~/shop/.git/info/exclude", "*.log");
+    document(&sandbox, &["--apply", "all", "--yes"]);
+    document(&sandbox, &["--undo", "1", "--yes"]);
+    assert!(sandbox.path(SHOPS).exists() && git(&["status", "--short"]).is_empty());
+    document(&sandbox, &["--undo", "all", "--yes"]);
+    assert_eq!(std::fs::read_to_string(list).unwrap(), "*.log");
+}
+
+#[test]
+fn a_file_stays_if_git_cannot_answer_for_it_or_a_bare_repository_has_it() {
+    let sandbox = two_projects();
+    let settings = sandbox.write(USERS, "{}");
+    let is_by_hand = || rows(&document(&sandbox, &[])).iter().all(|row| row["change"].is_null());
+    let broken = sandbox.write("~/.claude/.git", "gitdir: /nowhere");
+    assert!(is_by_hand());
+    std::fs::remove_file(broken).unwrap();
+    let git = |arguments: &[&str]| {
+        assert!(
+            sandbox.command("git").current_dir(sandbox.home()).args(arguments).status().unwrap().success()
+        )
+    };
+    git(&["init", "-q", "--bare", ".dotfiles"]);
+    assert!(!is_by_hand());
+    git(&["--git-dir=.dotfiles", "--work-tree=.", "add", settings.to_str().unwrap()]);
+    assert!(is_by_hand() && advise(&sandbox, &["--apply", "all"]).stdout.contains("leaves out 3 changes"));
 }

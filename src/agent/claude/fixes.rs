@@ -10,16 +10,18 @@ use crate::agent::tools::ToolKind;
 const DENY: &[&str] = &["permissions", "deny"];
 
 pub static FIXES: Fixes = Fixes {
-    user_file: "settings.json",
+    user_files: &["settings.json"],
     usual_home: "~/.claude",
     project_file: Some(".claude/settings.local.json"),
+    team_file: Some(".claude/settings.json"),
+    needs_plain_json: true,
     rows: &[
         Fix {
             id: "artifact",
             waste: Waste::Tools {
                 title: "Artifact",
                 names: &["Artifact"],
-                skills: &["artifact"],
+                skills: &["artifact-design", "artifact-diagramming"],
                 text_weight: 0,
             },
             edits: &[Edit::set(&["disableArtifact"], "true")],
@@ -29,7 +31,7 @@ pub static FIXES: Fixes = Fixes {
             waste: Waste::Tools {
                 title: "Workflow",
                 names: &["Workflow"],
-                skills: &["workflow"],
+                skills: &["workflow-authoring"],
                 text_weight: 0,
             },
             edits: &[Edit::set(&["disableWorkflows"], "true")],
@@ -45,14 +47,18 @@ pub static FIXES: Fixes = Fixes {
         Fix {
             id: "mcp-server",
             waste: Waste::McpServer,
-            // A deny rule would leave the server's instructions in.
-            edits: &[Edit::add(&["deniedMcpServers"], r#"{"serverName": "NAME"}"#)],
+            edits: &[
+                // A deny rule alone would leave the server's instructions in.
+                Edit::add(&["deniedMcpServers"], r#"{"serverName": "NAME"}"#),
+                // The first goes by the name in the settings, and this by the one on the wire.
+                Edit::add(DENY, r#""mcp__NAME""#).for_respelt_names(),
+            ],
         },
         Fix {
             id: "skill",
             waste: Waste::Skill,
             // The person can still type its slash command.
-            edits: &[Edit::set(&["skillOverrides", "NAME"], r#""user-invocable-only""#)],
+            edits: &[Edit::set(&["skillOverrides", "NAME"], r#""user-invocable-only""#).unless_it_is("off")],
         },
         Fix {
             id: "cache-1h",
@@ -113,7 +119,7 @@ pub static FIXES: Fixes = Fixes {
             id: "shell-limit",
             // Past the limit, the model gets a preview and the path of the rest.
             waste: Waste::LongResults { noun: "shell", kind: Some(ToolKind::Shell), over: 3_000, left: 650 },
-            edits: &[Edit::set(&["bashOutputMaxChars"], "12000")],
+            edits: &[Edit::limit(&["bashOutputMaxChars"], "12000")],
         },
         Fix {
             id: "read-limit",
@@ -123,18 +129,18 @@ pub static FIXES: Fixes = Fixes {
                 over: 10_000,
                 left: 10_000,
             },
-            edits: &[Edit::set(&["env", "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS"], r#""10000""#)],
+            edits: &[Edit::limit(&["env", "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS"], r#""10000""#)],
         },
         Fix {
             id: "mcp-limit",
             waste: Waste::LongResults { noun: "MCP", kind: Some(ToolKind::Mcp), over: 8_000, left: 400 },
-            edits: &[Edit::set(&["env", "MAX_MCP_OUTPUT_TOKENS"], r#""8000""#)],
+            edits: &[Edit::limit(&["env", "MAX_MCP_OUTPUT_TOKENS"], r#""8000""#)],
         },
         Fix {
             id: "compaction",
             // The client keeps part of the window free for the summary.
             waste: Waste::LateCompaction { at: 167_000 },
-            edits: &[Edit::set(&["autoCompactWindow"], "200000")],
+            edits: &[Edit::limit(&["autoCompactWindow"], "200000")],
         },
     ],
 };

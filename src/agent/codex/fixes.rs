@@ -4,10 +4,12 @@
 use crate::agent::fixes::{Edit, Fix, Fixes, Waste};
 
 pub static FIXES: Fixes = Fixes {
-    user_file: "config.toml",
+    user_files: &["config.toml"],
     usual_home: "~/.codex",
     // A project's file is the team's, counts only once the folder is trusted, and can fail `--strict-config`.
     project_file: None,
+    team_file: Some(".codex/config.toml"),
+    needs_plain_json: false,
     rows: &[
         Fix {
             id: "subagents",
@@ -52,12 +54,12 @@ pub static FIXES: Fixes = Fixes {
         Fix {
             id: "output-limit",
             waste: Waste::LongResults { noun: "tool", kind: None, over: 4_000, left: 4_000 },
-            edits: &[Edit::set(&["tool_output_token_limit"], "4000")],
+            edits: &[Edit::limit(&["tool_output_token_limit"], "4000")],
         },
         Fix {
             id: "compaction",
             waste: Waste::LateCompaction { at: 150_000 },
-            edits: &[Edit::set(&["model_auto_compact_token_limit"], "150000")],
+            edits: &[Edit::limit(&["model_auto_compact_token_limit"], "150000")],
         },
     ],
 };

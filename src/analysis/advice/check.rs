@@ -66,7 +66,7 @@ impl Period<'_> {
                 targets: proposal
                     .targets
                     .iter()
-                    .map(|&target| self.names.targets.get(target).clone())
+                    .map(|(target, _)| self.names.targets.get(*target).clone())
                     .collect(),
                 saving_usd,
                 share: (saving_usd / proposal.evidence.spend).clamp(0.0, 1.0),

@@ -8,6 +8,7 @@ mod check;
 mod evidence;
 mod lifetimes;
 mod period;
+mod proposal;
 mod quota;
 mod ranking;
 mod replay;
@@ -20,8 +21,9 @@ mod wording;
 
 pub use check::{Outcome, Prediction};
 pub use period::Period;
+pub use proposal::{Proposal, Reach, Settings};
 pub use quota::QuotaSaving;
-pub use ranking::{Advice, Proposal, Reach, Settings};
+pub use ranking::Advice;
 pub use single_run::{RunAdvice, of_run};
 pub use target::Rule;
 pub use what_if::{Question, WhatIf};

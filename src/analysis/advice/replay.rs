@@ -14,6 +14,8 @@ pub struct Scenario {
     pub without: Vec<TargetId>,
     /// Whether the cache lives an hour: for the conversation, and for all else.
     pub is_long_lived: [Option<bool>; 2],
+    /// The lifetimes for which hits are figured, where those differ from the ones that are paid for.
+    pub hits_as_if: Option<[Option<bool>; 2]>,
     pub compact_at: Option<u64>,
     /// Whether to use the rates of the model that was asked about.
     pub has_other_model: bool,
@@ -70,7 +72,8 @@ impl Scenario {
 
     /// The position up to which it reads from the cache.
     fn read(&self, request: &Request) -> u64 {
-        let by_lifetime = request.reads.zip(self.is_long_lived[request.lifetime_setting()]);
+        let by_lifetime =
+            request.reads.zip(self.hits_as_if.unwrap_or(self.is_long_lived)[request.lifetime_setting()]);
         let read = by_lifetime.map_or(request.tokens.read, |(reads, is_long)| reads[usize::from(is_long)]);
         let healed = request.miss.as_ref().filter(|miss| {
             self.without.contains(&miss.target)

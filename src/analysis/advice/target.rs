@@ -21,8 +21,8 @@ pub enum Target {
     Server(Label),
     Instructions(Label),
     Miss(Cause),
-    /// The part that `--what-if without` names.
-    Asked,
+    /// The part that `--what-if without` names, by that question's position.
+    Asked(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ impl Target {
     }
 
     pub fn settings(&self) -> Vec<Setting> {
-        self.fix().iter().flat_map(|fix| fix.edits).map(|edit| edit.for_name(self.name())).collect()
+        self.fix().map(|fix| fix.settings(self.name())).unwrap_or_default()
     }
 
     pub fn rule(&self) -> Rule {

@@ -1,5 +1,6 @@
 //! Makes a run's trace: where each thing that could be taken out stands in each request.
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::lifetimes::Caches;
@@ -62,8 +63,12 @@ impl Tracer<'_> {
             .map(|exchange| counts(exchange.call.at, exchange.call.saved_by_inner_run))
             .collect();
         trace.place = self.names.places.number(run.start.user.as_ref().unwrap_or(&run.start.project).clone());
+        // A server's instructions have its real name, where its tools have the one on the wire.
+        let servers = run.blocks.iter().filter_map(|block| block.server.as_ref());
+        let respelt =
+            servers.filter(|name| spelt(name) != ***name).map(|name| (spelt(name), name.clone())).collect();
         let lacks_search = self.lacks_tool_search();
-        let cuts: Vec<_> = run.blocks.iter().map(|block| self.cuts(block, lacks_search)).collect();
+        let cuts: Vec<_> = run.blocks.iter().map(|block| self.cuts(block, lacks_search, &respelt)).collect();
         let mut misses = self.profile.misses().into_iter().peekable();
         let mut traced = vec![None; run.exchanges.len()];
         let mut tools = (Vec::new(), 0);
@@ -130,23 +135,28 @@ impl Tracer<'_> {
     fn lacks_tool_search(&self) -> bool {
         let run = self.profile.run();
         self.rows().iter().any(|fix| match fix.waste {
-            Waste::NoToolSearch { search, host, .. } => {
+            Waste::NoToolSearch { search, host, deferred, .. } => {
+                let has = |tool: &str| run.blocks.iter().any(|block| block.name.as_deref() == Some(tool));
+                // A few tools that were picked on the command line leave the search out, whatever is set.
+                let has_usual_tools = deferred.iter().filter(|tool| has(tool)).count() > deferred.len() / 3;
                 run.exchanges.iter().all(|exchange| &*exchange.call.host == host)
-                    && !run.blocks.iter().any(|block| block.name.as_deref() == Some(search))
+                    && !has(search)
+                    && has_usual_tools
             }
             _ => false,
         })
     }
 
-    fn cuts(&mut self, block: &Block, lacks_search: bool) -> Vec<Cut> {
+    fn cuts(&mut self, block: &Block, lacks_search: bool, respelt: &HashMap<String, Label>) -> Vec<Cut> {
         let whole = |target| Cut { target, share: 1.0, share_elsewhere: 0.0 };
         let share_of = |weight: u32| f64::from(weight) / f64::from(block.weight.max(1));
         let mut cuts = Vec::new();
-        if self.questions.names(block, self.profile.part(block.id)) {
-            cuts.push(whole(self.names.targets.number(Target::Asked)));
+        for question in self.questions.naming(block, self.profile.part(block.id)) {
+            cuts.push(whole(self.names.targets.number(Target::Asked(question))));
         }
         let is_tool = block.kind == PartKind::Tool;
         let server = block.server.as_ref().filter(|_| is_tool || block.kind == PartKind::McpServer);
+        let server = server.map(|name| respelt.get(&**name).unwrap_or(name));
         let (name, listed) = (block.name.as_deref().unwrap_or_default(), block.skill.as_ref());
         let listed = listed.filter(|_| block.kind == PartKind::Skills);
         if block.kind == PartKind::Instructions
@@ -161,8 +171,7 @@ impl Tracer<'_> {
         {
             cuts.push(whole(self.names.targets.number(Target::Server(server.clone()))));
         }
-        let goes_with =
-            |skills: &[&str]| listed.is_some_and(|skill| skills.iter().any(|start| skill.starts_with(start)));
+        let goes_with = |skills: &[&str]| listed.is_some_and(|skill| skills.contains(&&**skill));
         let goes_with_a_tool = self
             .rows()
             .iter()
@@ -326,8 +335,7 @@ impl Tracer<'_> {
         let is_blind =
             run.exchanges.iter().any(|exchange| exchange.usage().is_some() && was_uninspected(exchange));
         let uses_server = |server: &str| {
-            // A tool's name has an underscore for whatever a function's name cannot hold.
-            let spelt = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+            let spelt = |name: &str| spelt(name).replace('-', "_");
             let inner = self
                 .calls()
                 .flat_map(|call| &call.inner_tools)
@@ -353,6 +361,11 @@ impl Tracer<'_> {
         };
         sent.iter().copied().filter(|&target| is_used(self.names.targets.get(target))).collect()
     }
+}
+
+/// A tool's name has an underscore for whatever a function's name cannot hold.
+fn spelt(server: &str) -> String {
+    server.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_")
 }
 
 fn role(exchange: &Exchange, has_tools: bool) -> Role {

@@ -70,10 +70,10 @@ impl Questions {
         })
     }
 
-    /// Whether a question names a block: by its part as a report shows it, or as a tool or a skill.
-    pub fn names(&self, block: &Block, part: Option<&Part>) -> bool {
-        self.0.iter().any(|question| {
-            let Question::Without(asked) = question else { return false };
+    /// The positions of the questions that name a block: by its part as a report shows it, or as a tool or a skill.
+    pub fn naming(&self, block: &Block, part: Option<&Part>) -> impl Iterator<Item = usize> {
+        (0..self.0.len()).filter(move |&position| {
+            let Question::Without(asked) = &self.0[position] else { return false };
             let short = [" tool", " MCP server", " skill", " results"]
                 .iter()
                 .find_map(|noun| asked.strip_suffix(noun));
@@ -95,30 +95,31 @@ impl Period<'_> {
     /// `None` if nothing was asked.
     pub fn what_if(&self) -> Result<Option<WhatIf>> {
         let (mut scenario, mut assumptions) = (Scenario::default(), Vec::new());
-        for question in &self.questions.0 {
+        for (position, question) in self.questions.0.iter().enumerate() {
             match question {
                 Question::Lifetime(is_long) => scenario.is_long_lived = [Some(*is_long); 2],
                 Question::Model(_) | Question::SubagentModel(_) => scenario.has_other_model = true,
                 Question::CompactAt(tokens) => scenario.compact_at = Some(*tokens),
-                Question::Without(part) => {
-                    scenario.without.push(self.names.targets.find(&Target::Asked).ok_or_else(|| {
+                Question::Without(part) => scenario.without.push(
+                    self.names.targets.find(&Target::Asked(position)).ok_or_else(|| {
                         let fix = "Give a name from `shim report`, such as a tool, an MCP server or a file.";
                         Failure::new(
                             Code::PartNotFound,
                             format!("No request of that time had a part named {part:?}."),
                             fix,
                         )
-                    })?)
-                }
+                    })?,
+                ),
             }
             assumptions.extend(assumptions_of(question));
         }
         if assumptions.is_empty() {
             return Ok(None);
         }
-        let (mut spend_usd, mut unpriced) = (0.0, None);
+        let (mut spend_usd, mut unpriced, mut has_subagents) = (0.0, None, false);
         self.each_trace(|trace| {
             spend_usd += scenario.spend(trace);
+            has_subagents |= trace.requests.iter().any(|request| request.role == Role::Subagent);
             let without_rates = trace.requests.iter().filter(|request| request.other_rates.is_none());
             unpriced = unpriced
                 .or(without_rates.into_iter().find_map(|request| self.questions.model_for(request.role)));
@@ -127,6 +128,9 @@ impl Period<'_> {
             let fix =
                 format!("Give the model's whole id, or add it to {}.", self.prices.user_file().display());
             return Err(Failure::new(Code::ModelUnpriced, format!("{model:?} has no price."), fix));
+        }
+        if !has_subagents && self.questions.model_for(Role::Subagent).is_some() {
+            assumptions.insert(0, "No subagent ran in that time, so their model makes no difference.".into());
         }
         Ok(Some(WhatIf { spend_usd, change_usd: spend_usd - self.spend_usd, assumptions }))
     }

@@ -8,7 +8,7 @@ use super::target::Target;
 use super::tracer::LONG_INSTRUCTIONS;
 use crate::agent::fixes::{Setting, Waste};
 use crate::record::Cause;
-use crate::terminal::{counted, grouped, some_of};
+use crate::terminal::{counted, dollars, grouped, some_of};
 
 /// A step names no more settings than this. `--json` and the preview have them all.
 const NAMED_SETTINGS: usize = 1;
@@ -144,11 +144,18 @@ fn lifetime(cache: &str, is_long: bool, evidence: &Evidence) -> (String, String)
     let (times, runs) = (counted(evidence.turned, "time"), counted(evidence.runs.into(), "run"));
     if is_long {
         let title = format!("{cache} expired {times} in pauses under an hour.");
-        (title, format!("That was in {runs}. The saving is net of the dearer writes."))
+        (title, format!("That was in {runs}."))
     } else {
         let title = format!("{cache} is kept for an hour, and that does not pay.");
-        (title, format!("In {runs} it spared a miss {times}. The saving is net of those."))
+        (title, format!("In {runs} it spared a miss {times}."))
     }
+}
+
+/// The two sides of a lifetime's saving, to follow its evidence.
+pub fn net_of(change_in_writes: f64, saving: f64) -> String {
+    let side =
+        |change: f64| format!("~{} {}", dollars(change.abs()), if change < 0.0 { "less" } else { "more" });
+    format!(" Writes would cost {}, and misses {}.", side(change_in_writes), side(-saving - change_in_writes))
 }
 
 /// What completes "The cache missed because …", and what to do about it.

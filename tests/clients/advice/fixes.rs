@@ -288,3 +288,26 @@ fn codexs_compaction() {
 fn opencodes_unused_tools() {
     try_rows(Desk::new(Agent::OpenCode), OPENCODE, 600, greet, is_smaller);
 }
+
+#[test]
+fn opencodes_rules_keep_their_order() {
+    let mut desk = Desk::new(Agent::OpenCode);
+    greet(&mut desk);
+    repeat_run(&desk, 600);
+    desk.advise(&["--apply", "all", "--yes"]);
+    desk.sandbox.write("opencode.json", r#"{"permission": {"*": "allow", "task": "ask"}}"#);
+    let mut command = desk.sandbox.command(Agent::OpenCode.program());
+    desk.run().aim(&mut command);
+    let rules =
+        crate::support::agents::run_to_end(command.args(["debug", "agent", "build"])).json()["permission"]
+            .clone();
+    let for_task = |rule: &&Value| ["*", "task", "task *"].iter().any(|name| rule["permission"] == *name);
+    assert_eq!(rules.as_array().unwrap().iter().rfind(for_task).unwrap()["action"], "ask");
+}
+
+#[test]
+fn claude_codes_server_whose_name_is_respelt_on_the_wire() {
+    let desk = claude_with_server(Desk::new(Agent::Claude), 10);
+    desk.sandbox.write("~/.claude.json", desk.sandbox.read("~/.claude.json").replace("jira", "my.docs"));
+    try_rows(desk, &["mcp-server"], 600, greet, is_smaller);
+}

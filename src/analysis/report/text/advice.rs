@@ -7,12 +7,12 @@ use super::page::{BOLD, DIM, Page, YELLOW};
 use super::{about, percent};
 use crate::analysis::advice::{Advice, LEAST_RUNS, Outcome, QuotaSaving, WhatIf};
 use crate::analysis::report::AdviceReport;
-use crate::terminal::{counted, dollars, some_of, wrapped};
+use crate::terminal::{counted, dollars, printable, some_of, wrapped};
 
 const NAMED_USERS: usize = 3;
 
-/// `period` is as in `Last 30 days`.
-pub fn advice(report: &AdviceReport, period: &str) -> String {
+/// `period` is as in `Last 30 days`, and `selection` is the options that chose the runs.
+pub fn advice(report: &AdviceReport, period: &str, selection: &str) -> String {
     let mut page = Page::default();
     let floor = if report.spend_complete { "" } else { " or more" };
     let spent =
@@ -52,7 +52,7 @@ pub fn advice(report: &AdviceReport, period: &str) -> String {
     let safe = report.advice.iter().filter(|row| row.change.is_some() && !row.may_alter_answers);
     let ids: Vec<_> = safe.map(|row| row.id.to_string()).collect();
     if !ids.is_empty() {
-        page.line(&format!("Apply with: shim advise --apply {}", ids.join(",")));
+        page.line(&format!("Apply with: shim advise{} --apply {}", printable(selection), ids.join(",")));
     }
     if report.advice.iter().any(|row| !row.users.is_empty()) {
         page.line("Each person can apply theirs with shim advise --apply.");
