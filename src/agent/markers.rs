@@ -28,6 +28,8 @@ pub struct Phrases {
     pub wrappers: &'static [(&'static str, &'static str)],
     /// How the summary of a compacted conversation begins.
     pub summary: Option<&'static str>,
+    /// How it begins to ask for that summary, where only the text shows that it does.
+    pub asks_for_summary: Option<&'static str>,
     /// The skill or slash command whose text comes as the next prompt, if a whole text or result says so.
     pub announced_skill: fn(&str) -> Option<&str>,
     /// The stretch that a line opens, if the line is one of this agent's markers.
@@ -35,8 +37,13 @@ pub struct Phrases {
 }
 
 impl Phrases {
-    pub const NONE: Self =
-        Self { wrappers: &[], summary: None, announced_skill: |_| None, marker: |_, _| None };
+    pub const NONE: Self = Self {
+        wrappers: &[],
+        summary: None,
+        asks_for_summary: None,
+        announced_skill: |_| None,
+        marker: |_, _| None,
+    };
 }
 
 /// What stands before a line.
@@ -251,6 +258,12 @@ pub fn is_bare_announcement(text: &str) -> bool {
     let line = text.trim();
     let is_bare = |stretch: Stretch| stretch.counts_in_prompts && stretch.piece.announces.is_some();
     !line.contains('\n') && marker(line, &Context::default()).is_some_and(is_bare)
+}
+
+pub fn asks_for_summary(prompt: &str) -> bool {
+    super::all()
+        .filter_map(|agent| agent.phrases.asks_for_summary)
+        .any(|start| prompt.trim_start().starts_with(start))
 }
 
 /// What a request with this system prompt and no tools is for.

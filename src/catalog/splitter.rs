@@ -253,7 +253,13 @@ impl Splitter<'_> {
         ItemBlocks {
             blocks: blocks.collect(),
             announces_file: markers::is_bare_announcement(text),
-            purpose: if role == Role::System { markers::purpose(text) } else { None },
+            purpose: match role {
+                Role::System => markers::purpose(text),
+                _ => pieces
+                    .iter()
+                    .any(|piece| piece.kind == PartKind::Prompt && markers::asks_for_summary(piece.text))
+                    .then_some(Purpose::Compaction),
+            },
         }
     }
 

@@ -11,9 +11,9 @@ use super::{export_spans, since};
 use crate::analysis::export::{self, Exported, Exporter, Folder, Outbox};
 use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
-use crate::record::store::Skipped;
+use crate::record::store::{ByConversation, Skipped};
 use crate::settings::Settings;
-use crate::terminal::{counted, printable};
+use crate::terminal::{counted, printable, shown};
 
 #[derive(clap::Args)]
 #[command(
@@ -51,6 +51,8 @@ pub struct Arguments {
 #[derive(Default, Serialize)]
 pub struct Outcome {
     pub destination: String,
+    #[serde(skip)]
+    pub is_to_receiver: bool,
     pub dry_run: bool,
     pub runs: u64,
     pub requests: u64,
@@ -83,10 +85,18 @@ impl Outcome {
         Ok(())
     }
 
+    fn is_partial(&self) -> bool {
+        !self.skipped.is_empty() || self.rejected_spans > 0
+    }
+
     fn text(&self) -> String {
-        let skipped = self.skipped.iter().map(|skipped| format!("A run was skipped. {}", skipped.failure));
+        let skipped = self
+            .skipped
+            .iter()
+            .map(|skipped| format!("Run {} was not exported. {}", skipped.session, skipped.failure));
         let warnings = skipped.chain(self.warnings.iter().cloned());
         let mut sentence = match self.runs {
+            0 if !self.skipped.is_empty() => format!("Nothing was exported to {}.", self.destination),
             0 => format!("There is nothing new to export to {}.", self.destination),
             runs => format!(
                 "{} {} with {} to {}.",
@@ -97,13 +107,14 @@ impl Outcome {
             ),
         };
         if self.already_exported > 0 {
-            sentence += &format!(" It has had {} before.", counted(self.already_exported, "run"));
+            let again = if self.is_to_receiver { ", which --again would send anew" } else { "" };
+            sentence += &format!(" It has had {} before{again}.", counted(self.already_exported, "run"));
         }
         if self.still_running > 0 {
             sentence += &format!(" {} still going on can be sent later.", counted(self.still_running, "run"));
         }
         String::from_iter(warnings.map(|warning| output::status_line(Level::Warn, &warning)))
-            + &output::status_line(Level::Pass, &sentence)
+            + &output::status_line(if self.is_partial() { Level::Warn } else { Level::Pass }, &sentence)
     }
 }
 
@@ -117,7 +128,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
         outbox.note(failure.or(skipped.map(|skipped| &skipped.failure)));
     }
     let outcome = outcome?;
-    let is_partial = !outcome.skipped.is_empty() || outcome.rejected_spans > 0;
+    let is_partial = outcome.is_partial();
     if !is_partial && outcome.runs + outcome.already_exported + outcome.still_running == 0 && !is_by_settings
     {
         let warning = "No run is on record for that time. Make one with shim watch, or try a longer --since.";
@@ -144,6 +155,7 @@ fn export(
     let (settings, runs) = (Settings::load(environment)?.export, Runs::open(environment)?);
     let exporter = Exporter {
         store: &runs.store,
+        earlier: ByConversation::new(&runs.store),
         prices: &runs.prices,
         since: since::from_now(arguments.since.as_deref())?,
         user: arguments
@@ -160,7 +172,7 @@ fn export(
         since => runs.ids_since(since)?,
     };
     let url = match (&arguments.out, &arguments.otlp, &settings.otlp) {
-        (Some(folder), ..) => return write_files(arguments, folder, &exporter, &ids, outbox),
+        (Some(folder), ..) => return write_files(arguments, folder, &exporter, &ids, environment),
         (_, Some(url), _) | (_, _, url @ Some(_)) => url.as_deref(),
         _ => {
             let fix = "Give --otlp URL or --out DIR, or set otlp under [export] in your settings.";
@@ -180,20 +192,21 @@ fn write_files(
     team: &Path,
     exporter: &Exporter<'_>,
     ids: &[String],
-    outbox: &Outbox,
+    environment: &Environment,
 ) -> Result<Outcome> {
     let name = exporter.user.as_deref().ok_or_else(|| {
         Failure::new(Code::ExportInvalid, "Files are exported under a name.", "Add --as and your name.")
     })?;
-    let destination = team.join(name).display().to_string();
+    let destination = shown(&team.join(name), environment);
     // Two exports at once would each write a day's table without the other's rows.
-    let _lock = (!arguments.dry_run).then(|| outbox.lock("files")).transpose()?;
-    let (mut outcome, mut shown) =
+    let _lock =
+        (!arguments.dry_run).then(|| Outbox::new(&environment.state_dir()).lock("files")).transpose()?;
+    let (mut outcome, mut previewed) =
         (Outcome { destination, dry_run: arguments.dry_run, ..Outcome::default() }, Outcome::default());
     let mut preview = |path: &Path, bytes: &[u8]| {
         let lines = serde_json::Deserializer::from_slice(bytes).into_iter().flatten();
         let mut items = [json!({"file": path.to_string_lossy()})].into_iter().chain(lines);
-        items.try_for_each(|item| shown.show(arguments.format, item))
+        items.try_for_each(|item| previewed.show(arguments.format, item))
     };
     let mut folder = Folder::new(team, name, arguments.dry_run.then_some(&mut preview));
     let advance = output::progress("Exporting runs {wide_bar} {pos} of {len}", ids.len() as u64);
@@ -202,7 +215,7 @@ fn write_files(
             outcome.already_exported += 1;
             outcome.warnings = vec![format!(
                 "{} has runs of yours, which were left there. To change your name, remove that folder and export again.",
-                other.display()
+                shown(other, environment)
             )];
         } else if let Some(exported) = outcome.load(exporter, id) {
             folder.add(&exported)?;
@@ -212,5 +225,5 @@ fn write_files(
         advance(1);
     }
     folder.finish()?;
-    Ok(Outcome { preview: shown.preview, ..outcome })
+    Ok(Outcome { preview: previewed.preview, ..outcome })
 }

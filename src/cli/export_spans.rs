@@ -28,7 +28,9 @@ impl Job<'_> {
         let receiver = Receiver::new(url, environment)?;
         let mut sender = Sender::new(&receiver, environment)?;
         let mut outcome = Outcome::default();
-        (outcome.destination, outcome.dry_run) = (receiver.name(), dry_run);
+        outcome.destination = receiver.name();
+        outcome.is_to_receiver = true;
+        outcome.dry_run = dry_run;
         let mut receipts =
             if dry_run { self.outbox.peek(&receiver.name()) } else { self.outbox.lock(&receiver.name())? };
         if again {

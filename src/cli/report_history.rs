@@ -27,9 +27,10 @@ pub fn run(arguments: &Arguments, runs: &Runs, environment: &Environment) -> Res
     // Only the page has advice and credentials, and needs each run again for them.
     let mut page = arguments.html.as_ref().map(|_| PeriodPage::new(&query));
     let (mut builder, keeps_runs) = (Builder::new(&query), page.is_some());
+    let in_period = runs.earlier_in_period().filter(|_| !query.is_one_run);
+    let earlier = in_period.as_ref().map_or(runs.earlier(), |quicker| quicker);
     let work = |run: Run, is_live| {
-        let store = runs.own_store().filter(|_| query.is_one_run);
-        (query.share_of(&Profile::of(&run, store), is_live), keeps_runs.then_some(run), is_live)
+        (query.share_of(&Profile::of(&run, Some(earlier)), is_live), keeps_runs.then_some(run), is_live)
     };
     let mut take = |(share, run, is_live): (_, Option<Run>, bool)| {
         builder.add(share);

@@ -13,7 +13,7 @@ use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::record::Run;
 use crate::record::hook::HookSummary;
-use crate::record::store::{Named, Skipped, Store};
+use crate::record::store::{ByConversation, Earlier, Named, Skipped, Store};
 
 pub const NOTHING_RECORDED: &str =
     "No run is on record. Make one with shim watch -- claude, or try shim demo.";
@@ -85,8 +85,18 @@ impl Runs {
     }
 
     /// The store, if the runs that are read come from it.
-    pub fn own_store(&self) -> Option<&Store> {
+    fn own_store(&self) -> Option<&Store> {
         self.team.is_none().then_some(&self.store)
+    }
+
+    /// Where a run that is read alone finds those that it resumes.
+    pub fn earlier(&self) -> &dyn Earlier {
+        self.team.as_ref().map_or(&self.store, |team| team)
+    }
+
+    /// The same for each run of a period, if that is other than [`Self::earlier`].
+    pub fn earlier_in_period(&self) -> Option<ByConversation<'_>> {
+        self.own_store().map(ByConversation::new)
     }
 
     pub fn is_live(&self, id: &str) -> bool {
@@ -193,7 +203,8 @@ impl Runs {
 
     pub fn report(&self, run: &Run) -> Report {
         let store = self.own_store();
-        let summary = Summary { is_saved: store.is_some(), ..Summary::of(run, &self.prices, store) };
+        let summary =
+            Summary { is_saved: store.is_some(), ..Summary::of(run, &self.prices, Some(self.earlier())) };
         Report { summary, hooks: store.and_then(|store| store.hooks_of(run)) }
     }
 }

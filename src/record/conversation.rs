@@ -93,5 +93,7 @@ impl Run {
 }
 
 fn is_side_request(exchange: &Exchange) -> bool {
+    // The warm-up for a title is one too.
     matches!(exchange.purpose(), Purpose::Title | Purpose::Classifier | Purpose::Auxiliary)
+        || exchange.call.purpose == Some(Purpose::Title)
 }

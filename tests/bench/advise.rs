@@ -18,8 +18,15 @@ fn main() {
         for run in stored..runs {
             let start = (now - SignedDuration::from_mins(4 * run + 20)).to_string();
             let project = ["~/shop", "~/blog", "~/api"][run as usize % 3];
-            StoredRun { start: &start, project, requests: 100, tools: UNUSED, ..StoredRun::default() }
-                .write(&sandbox.home());
+            StoredRun {
+                start: &start,
+                project,
+                requests: 100,
+                tools: UNUSED,
+                extra_weight: 1_000,
+                ..StoredRun::default()
+            }
+            .write(&sandbox.home());
         }
         stored = runs;
         let (advice, cost) = measured(&sandbox, &["advise"]);

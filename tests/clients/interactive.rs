@@ -68,8 +68,9 @@ fn drive_claude(is_watched: bool) {
     quit(&terminal);
 
     if is_watched {
-        terminal.wait_for(&format!("{} requests", mock.calls().len()));
+        terminal.wait_for("Saved as");
         let report = stored_report(&sandbox);
+        assert_eq!(report["requests"], mock.calls().len());
         assert_eq!(report["exact"]["input_tokens"], mock.billed().input());
         assert_eq!([&report["usage_status"], &report["cache_misses"]], [&json!("partial"), &json!([])]);
     }

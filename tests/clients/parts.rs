@@ -37,7 +37,7 @@ fn assert_long(report: &Value, kind: &str, names: &[&str]) {
 
 #[test]
 fn claudes_skills_and_slash_commands_are_parts_also_after_compaction() {
-    for model in ["claude-opus-5-6", "claude-sonnet-4-5"] {
+    for (model, has_gateway) in [("claude-opus-5-6", false), ("claude-sonnet-4-5", true)] {
         let sandbox = Sandbox::new();
         sandbox.write(".claude/skills/ledger/SKILL.md", with_front_matter("ledger"));
         sandbox.write(".claude/commands/ship.md", with_front_matter("ship"));
@@ -57,8 +57,15 @@ fn claudes_skills_and_slash_commands_are_parts_also_after_compaction() {
             --input-format stream-json --output-format stream-json <turns.jsonl"#;
         let (mut command, report_file) = watch_command(&sandbox);
         Run::new(Agent::Claude, &sandbox, &mock).aim(&mut command);
+        command.envs(has_gateway.then(|| ("ANTHROPIC_BASE_URL", mock.gateway_url("http"))));
         run_to_end(command.args(["--", "sh", "-c", script]).arg(Agent::Claude.program()).arg(model));
         let report = read_report(&report_file);
+        let turns =
+            report["exchanges"].as_array().unwrap().iter().map(|row| json!([row["turn"], row["purpose"]]));
+        assert_eq!(
+            Value::from_iter(turns),
+            json!([[1, "main"], [1, "main"], [1, "compaction"], [2, "main"]])
+        );
         assert!(size(&report, "summary", "compaction summary") > 0, "{}", report["parts"]);
         assert_long(&report, "skill", &["ledger", "ship"]);
         let requests = ["ship", "ledger", "next"].map(|name| &part(&report, "skill", name)["requests"]);
@@ -153,4 +160,15 @@ fn a_repository_is_one_project_from_its_root_a_subfolder_and_a_worktree() {
     let audit = sandbox.shim(&["audit", "--project", ".", "--json"]).json();
     assert_eq!([&audit["projects"], &audit["sessions"]], [1, 3]);
     assert!(audit["by_project"][rows[0]["key"].as_str().unwrap()].is_object());
+}
+
+#[test]
+fn a_skill_that_is_only_on_offer_is_billed_nothing() {
+    for agent in [Agent::Claude, Agent::Codex] {
+        let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+        let (_, report) = Run::new(agent, &sandbox, &mock).watched("hello");
+        let rows = sandbox.shim(&["report", "--by", "skill", "--json"]).json()["rows"].clone();
+        assert!(size(&report, "skills", "skills list") > 0);
+        assert_eq!(json!([rows[0]["key"], rows[0]["requests"]]), json!(["no skill", report["requests"]]));
+    }
 }

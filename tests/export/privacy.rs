@@ -34,8 +34,14 @@ fn planted() -> Sandbox {
     );
     let command = call("Bash", json!({"command": "./plantedprogram --all plantedargument"}));
     conversation.run_tools(&watch.client, &[(command, "plantedoutput")]);
+    conversation.read(&watch.client, "plantedfolder/SKILL.md", "No skill");
     conversation.messages[0]["content"][0] = rules(2);
     conversation.finish(&watch.client);
+    for model in
+        ["models/plantedfolder/weights", "arn:aws:bedrock:us-east-1:plantedfolder:inference-profile/one"]
+    {
+        Conversation { model, ..Conversation::new("hi") }.finish(&watch.client);
+    }
     let report = watch.report().to_string();
     assert!(PATHS.iter().chain(&["plantedprogram", "lost"]).all(|word| report.contains(word)), "{report}");
     sandbox

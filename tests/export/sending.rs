@@ -65,6 +65,7 @@ fn only_the_statuses_that_the_specification_names_are_tried_again() {
             Receiver::answering(move |earlier| response(if earlier == 0 { &first } else { TAKEN }, ""));
         let ran = export(&person(1, 1), &[&receiver.url], &[]);
         assert_eq!((receiver.posts().len(), ran.code == 0), (posts, posts == 2), "{status}: {ran:?}");
+        assert_eq!(ran.stdout.contains("PASS"), posts == 2, "{ran:?}");
     }
 }
 

@@ -142,3 +142,12 @@ fn no_number_in_a_file_can_end_the_reader() {
         );
     }
 }
+
+#[test]
+fn a_copy_that_was_cut_short_does_not_hide_the_whole_one() {
+    let (reader, text) = team();
+    reader.write(MALLORYS, &text);
+    let whole = json(&reader, &["report", "--from", "team"]);
+    reader.write("team/mallory/runs/a conflicted copy.jsonl", &text[..3_000]);
+    assert_eq!(json(&reader, &["report", "--from", "team"]), whole);
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::meter::commands::MESSAGES;
 use crate::support::mock::{Mock, Turn};
-use crate::support::runs::move_calls;
+use crate::support::runs::{StoredRun, edit_entries, move_calls};
 use crate::support::sandbox::Sandbox;
 use crate::support::watch::Watch;
 
@@ -78,4 +78,26 @@ fn other_traffic_is_listed_by_path_as_scanned_or_not() {
     ];
     assert_eq!(watch.report()["other_paths"], json!(rows));
     assert!(sandbox.shim(&["report"]).stdout.contains("api.anthropic.com/v1/oauth/token"));
+}
+
+#[test]
+fn neither_a_warm_up_nor_a_title_under_its_own_id_begins_a_turn() {
+    let sandbox = Sandbox::new();
+    StoredRun { requests: 6, conversation: Some("first"), ..StoredRun::default() }.write(&sandbox.home());
+    // As interactive Codex sends them: at its start, for a title, and after /new.
+    edit_entries(&sandbox.home(), |entry| {
+        let number = entry.as_object().unwrap().values().next().unwrap()["number"].as_u64();
+        match (entry.get("call").is_some(), entry.get("request").is_some(), number) {
+            (true, _, Some(3 | 4)) => {
+                entry["call"]["conversation"] = "stray".into();
+                entry["call"]["purpose"] = "title".into();
+            }
+            (true, _, Some(6)) => entry["call"]["conversation"] = "second".into(),
+            (_, true, Some(1 | 3 | 6)) => entry["request"]["purpose"] = "prewarm".into(),
+            _ => {}
+        }
+    });
+    let report = sandbox.shim(&["report", "--json"]).json();
+    assert_eq!(column(&report["conversations"], "id"), json!(["first", "second"]));
+    assert_eq!(column(&report["turns"], "started_at"), json!([report["exchanges"][1]["started_at"]]));
 }

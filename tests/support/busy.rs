@@ -116,7 +116,10 @@ impl Writer<'_> {
         ];
         let (mut main, mut has_read_huge) = (Agent { blocks, ..Agent::default() }, false);
         let mut credentials = 0..self.run.credentials;
-        while !self.is_over() {
+        for turn in 0_u32.. {
+            if self.is_over() {
+                break;
+            }
             let branch = self.random.choice(["main", "fix/refunds", ""]).map(label);
             self.journal.append(&Entry::Place(Place { from: self.number + 1, branch, conversation: None }));
             let next_skill = (self.random.u8(..4) == 0).then(|| label("review"));
@@ -141,7 +144,7 @@ impl Writer<'_> {
             }
             let answer = self.block(PartKind::ModelText, 150, Block::default());
             self.request(&mut main, answer);
-            let pause = if self.number.is_multiple_of(7) { 340 } else { self.random.i64(20..240) };
+            let pause = if turn.is_multiple_of(8) { 340 } else { self.random.i64(20..240) };
             self.at += SignedDuration::from_secs(pause);
             if pause > 310 {
                 main.cached = 0;

@@ -24,6 +24,8 @@ pub struct StoredRun<'a> {
     /// The names of its first tools, and of the one that it calls.
     pub tools: &'a [&'a str],
     pub called: &'a str,
+    /// What each of `tools` weighs beyond any other block.
+    pub extra_weight: u32,
 }
 
 impl Default for StoredRun<'_> {
@@ -37,6 +39,7 @@ impl Default for StoredRun<'_> {
             client: "claude",
             tools: &[],
             called: "Read",
+            extra_weight: 0,
         }
     }
 }
@@ -54,6 +57,9 @@ impl StoredRun<'_> {
             project: label(self.project),
             ..Start::default()
         }));
+        let size = |blocks: u32| {
+            u64::from(blocks * WEIGHT + blocks.min(self.tools.len() as u32) * self.extra_weight)
+        };
         let mut before = 0;
         for number in 1..=self.requests {
             let blocks = TOOLS + number * BLOCKS_A_TURN;
@@ -79,8 +85,8 @@ impl StoredRun<'_> {
                 ..Request::default()
             }));
             let tokens = Tokens {
-                read: u64::from(before * WEIGHT),
-                written: u64::from((blocks - before) * WEIGHT),
+                read: size(before),
+                written: size(blocks) - size(before),
                 output: 50,
                 ..Tokens::default()
             };
@@ -142,6 +148,7 @@ fn block(id: u32, run: &StoredRun) -> Block {
         return Block {
             section: Section::Tools,
             kind: PartKind::Tool,
+            weight: WEIGHT + if (id as usize) < run.tools.len() { run.extra_weight } else { 0 },
             name: Some(label(run.tools.get(id as usize).copied().unwrap_or(&format!("tool{id}")))),
             ..plain
         };

@@ -86,6 +86,15 @@ fn each_resume_gets_its_own_cause_and_keeps_the_first_runs_sizes() {
     agent.messages[0]["content"][0] = instructions(&prose(8, 3_500));
     let edited = desk.resume(&mut agent);
     assert_miss(&edited, &switched, "messages_changed", "CLAUDE.md");
+    desk.sandbox.shim(&["export", "--out", "team", "--as", "alice"]);
+    let [own, shared] = [["--since", "2d"], ["--from", "team"]].map(|runs| {
+        let history = desk.sandbox.shim(&[&["report", "--json"], &runs[..]].concat()).json();
+        list(&history["cache_misses"])
+            .iter()
+            .map(|row| row["cause"].to_string())
+            .collect::<std::collections::BTreeSet<_>>()
+    });
+    assert!(own.len() == 3 && own == shared, "{own:?} and {shared:?}");
     [warm, expired, switched, edited].iter().for_each(|later| assert_same_sizes(&first, later));
 }
 

@@ -54,6 +54,8 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases {
         wrappers: &[("<system-reminder>", "</system-reminder>")],
         summary: Some("This session is being continued from a previous conversation"),
+        // Behind a gateway, 2.1.358 leaves out the header that says so.
+        asks_for_summary: Some("CRITICAL: Respond with TEXT ONLY"),
         announced_skill,
         marker,
     },

@@ -53,6 +53,7 @@ pub static AGENT: Agent = Agent {
             ("<permissions instructions>", "</permissions instructions>"),
         ],
         summary: Some("Another language model started to solve this problem"),
+        asks_for_summary: None,
         announced_skill: |_| None,
         marker,
     },

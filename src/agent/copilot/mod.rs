@@ -34,6 +34,7 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases {
         wrappers: &[],
         summary: None,
+        asks_for_summary: None,
         announced_skill: |_| None,
         marker: |line, _| {
             if let Some(name) = line.strip_prefix("<skill-context name=\"") {

@@ -39,6 +39,7 @@ pub static AGENT: Agent = Agent {
             ("--- End of content ---", "--- End of content ---"),
         ],
         summary: Some("<state_snapshot>"),
+        asks_for_summary: None,
         announced_skill: |_| None,
         marker,
     },

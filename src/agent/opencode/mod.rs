@@ -39,6 +39,7 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases {
         wrappers: &[],
         summary: None,
+        asks_for_summary: None,
         announced_skill: |_| None,
         marker: |line, _| {
             let path = line.strip_prefix("Instructions from: ").filter(|path| is_path(path))?;

@@ -31,6 +31,7 @@ pub static AGENT: Agent = Agent {
     phrases: Phrases {
         wrappers: &[],
         summary: Some("The conversation history before this point was compacted"),
+        asks_for_summary: None,
         announced_skill: |_| None,
         marker,
     },

@@ -23,7 +23,7 @@ pub use team::Team;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::Summary;
 use crate::failure::{Code, Failure, Result};
-use crate::record::store::Store;
+use crate::record::store::{ByConversation, Store};
 use crate::record::{Entry, Label, Run};
 use redaction::Redaction;
 use table::Row;
@@ -33,6 +33,7 @@ const MAX_NAME_BYTES: usize = 64;
 
 pub struct Exporter<'a> {
     pub store: &'a Store,
+    pub earlier: ByConversation<'a>,
     pub prices: &'a Prices,
     /// A run that was over before this is left out. Any other goes whole, so that periods may overlap.
     pub since: Option<Timestamp>,
@@ -63,7 +64,7 @@ impl Exporter<'_> {
         let entries: Vec<_> = entries.into_iter().filter_map(|entry| redaction.entry(entry)).collect();
         let run = Run::new(id.to_owned(), entries.clone(), whole.unreadable_lines);
         // Only the whole run can be joined to the stored runs whose conversations it resumes.
-        let summary = Summary::of(&whole, self.prices, Some(self.store));
+        let summary = Summary::of(&whole, self.prices, Some(&self.earlier));
         let rows = table::rows(&run, &summary, self.prices, self.has_paths);
         Ok(Some(Exported { entries, run, rows }))
     }

@@ -1,7 +1,7 @@
 //! What of a record may leave the machine. Each type that holds a name is spelled out field by field, so the
 //! compiler asks here about any field that is added to one.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::agent::Client;
 use crate::record::{
@@ -16,17 +16,21 @@ const ANY_PROGRAM: &str = "other program";
 const ANY_SOURCE: &str = "a source that is withheld";
 /// An agent may load a skill by reading this file, in a folder that has the skill's name.
 const SKILL_FILE: &str = "SKILL.md";
+/// The one maker whose own ids have several slashes. They are priced only whole.
+const PUBLIC_MODELS: &str = "accounts/fireworks/";
 
 pub(super) struct Redaction {
     user: Option<Label>,
     has_paths: bool,
     /// Fingerprints only tell equal things from unequal ones, which ordinals do as well.
     ordinals: HashMap<Fingerprint, Fingerprint>,
+    /// Those that the run has named so far.
+    skills: HashSet<Label>,
 }
 
 impl Redaction {
     pub fn new(user: Option<Label>, has_paths: bool) -> Self {
-        Self { user, has_paths, ordinals: HashMap::default() }
+        Self { user, has_paths, ordinals: HashMap::default(), skills: HashSet::default() }
     }
 
     pub fn entry(&mut self, entry: Entry) -> Option<Entry> {
@@ -69,6 +73,7 @@ impl Redaction {
     }
 
     fn block(&mut self, block: Block) -> Block {
+        self.skills.extend(block.skill.clone());
         let name = match block.kind {
             PartKind::Tool | PartKind::ToolCall => block.name,
             _ if self.has_paths => block.name,
@@ -157,22 +162,25 @@ impl Redaction {
     }
 
     fn file(&self, path: Label) -> Label {
+        let end = last_names(&path, 2);
+        let folder = end.strip_suffix(SKILL_FILE).and_then(|rest| rest.strip_suffix(['/', '\\']));
         if self.has_paths {
             path
-        } else if &*last_names(&path, 1) == SKILL_FILE {
-            last_names(&path, 2)
+        } else if folder.is_some_and(|name| self.skills.contains(&end.piece(0..name.len()))) {
+            end
         } else {
             ANY_FILE.into()
         }
     }
 
-    /// A local server may name a model by the path of its weights.
+    /// A local server may name a model by the path of its weights, and a cloud by the account that it is in.
     fn model(&self, model: Option<Label>) -> Option<Label> {
         let is_path = |name: &str| {
-            name.starts_with(['/', '~', '.'])
+            ["/", "~", ".", "arn:"].iter().any(|start| name.starts_with(start))
+                || [".gguf", ".safetensors", ".bin"].iter().any(|end| name.ends_with(end))
                 || name.contains('\\')
                 || name.contains(":/")
-                || name.ends_with(".gguf")
+                || name.matches('/').count() > 1 && !name.starts_with(PUBLIC_MODELS)
         };
         model.map(|name| if is_path(&name) && !self.has_paths { last_names(&name, 1) } else { name })
     }

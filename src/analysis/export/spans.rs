@@ -13,7 +13,7 @@ use super::Exported;
 use super::table::Row;
 use crate::analysis::measure::Profile;
 use crate::analysis::pricing::Prices;
-use crate::record::{Exchange, Run};
+use crate::record::{Exchange, Purpose, Run};
 
 /// How many of a request's parts are named. SDKs and receivers keep at most 128 attributes of a span.
 const NAMED_PARTS: usize = 10;
@@ -121,13 +121,16 @@ fn turn(run: &Run, number: u32, rows: &[&Row]) -> Span {
         "shim.turn.spend_usd": rows.iter().filter_map(|row| row.spend_usd).reduce(|sum, more| sum + more),
     }));
     attributes.extend(place(first));
+    // A warm-up may be long before the prompt, or after the answer.
+    let work = Vec::from_iter(rows.iter().copied().filter(|row| row.purpose != Some(Purpose::Prewarm)));
+    let rows = if work.is_empty() { rows } else { &work };
     Span {
         trace_id: xxh3_128(&seed).to_be_bytes(),
         span_id: xxh3_64(&seed).to_be_bytes(),
         parent_span_id: Vec::new(),
         name: format!("invoke_agent {}", first.client),
-        start: rows.iter().map(|row| row.started_at).fold(first.started_at, Timestamp::min),
-        end: rows.iter().map(|row| end(row)).fold(first.started_at, Timestamp::max),
+        start: rows.iter().map(|row| row.started_at).fold(rows[0].started_at, Timestamp::min),
+        end: rows.iter().map(|row| end(row)).fold(rows[0].started_at, Timestamp::max),
         is_error: rows.iter().rfind(|row| row.request.is_some()).is_some_and(|last| last.error.is_some()),
         attributes,
     }

@@ -13,7 +13,7 @@ use super::chosen_name;
 use super::folder::{Heading, RUNS};
 use crate::failure::{Code, Failure, Result};
 use crate::files;
-use crate::record::store::{find_among, line};
+use crate::record::store::{Earlier, find_among, last_holders, line};
 use crate::record::{Entry, Exchange, Label, Run, Span};
 use crate::terminal::printable;
 
@@ -34,8 +34,10 @@ const MAX_BLOCKS_SENT: u64 = 32_000_000;
 const MAX_STATED_COST: f64 = 1e5;
 
 pub struct Team {
-    /// By id. A file that does not say its id stands under its path, with the reason.
-    runs: BTreeMap<String, Result<Found>>,
+    /// The copies of each run, the longest first. One may be from while the run was live, or cut short by a sync.
+    runs: BTreeMap<String, Vec<Found>>,
+    /// The files that do not say which run they are, by path.
+    refused: BTreeMap<String, Failure>,
 }
 
 struct Found {
@@ -46,7 +48,6 @@ struct Found {
 }
 
 impl Team {
-    /// Of several copies of a run, such as one from while it was live, the longest counts.
     pub fn open(folder: &Path) -> Result<Self> {
         let folder = folder.read_dir().and_then(|_| folder.canonicalize()).map_err(|cause| Failure {
             fix: "Name the folder that was given to shim export --out.".to_owned(),
@@ -54,7 +55,7 @@ impl Team {
         })?;
         let mut walk = ignore::WalkBuilder::new(&folder);
         walk.standard_filters(false).hidden(true).follow_links(true).max_depth(Some(MAX_DEPTH));
-        let mut runs = BTreeMap::<_, Result<Found>>::new();
+        let (mut runs, mut refused) = (BTreeMap::<_, Vec<Found>>::new(), BTreeMap::new());
         for (count, entry) in walk.sort_by_file_name(Ord::cmp).build().enumerate() {
             if count == MAX_FILES {
                 let error = format!("{} holds over a million files.", shown(&folder));
@@ -79,35 +80,52 @@ impl Team {
                 },
             };
             match outcome {
-                Ok((id, found)) if matches!(runs.get(&id), Some(Ok(other)) if other.entries >= found.entries) =>
-                    {}
-                Ok((id, found)) => drop(runs.insert(id, Ok(found))),
-                Err(failure) => drop(runs.insert(shown(path), Err(failure))),
+                Ok((id, found)) => {
+                    let copies = runs.entry(id).or_default();
+                    copies.insert(copies.partition_point(|other| other.entries >= found.entries), found);
+                }
+                Err(failure) => drop(refused.insert(shown(path), failure)),
             }
         }
-        Ok(Self { runs })
+        Ok(Self { runs, refused })
     }
 
-    /// The runs that may hold something from `since` on, in the order in which they began.
+    /// The runs that may hold something from `since` on, in the order in which they began, and then the files
+    /// that cannot be loaded.
     pub fn ids_since(&self, since: Option<Timestamp>) -> Vec<String> {
-        let is_over = |found: &Found| since.is_some_and(|since| found.last_moment < since);
-        self.runs
-            .iter()
-            .filter(|(_, found)| !found.as_ref().is_ok_and(is_over))
-            .map(|(id, _)| id.clone())
-            .collect()
+        let is_recent = |found: &Found| since.is_none_or(|since| found.last_moment >= since);
+        let recent = self.runs.iter().filter(|(_, copies)| copies.iter().any(is_recent));
+        recent.map(|(id, _)| id).chain(self.refused.keys()).cloned().collect()
     }
 
     /// The id of the run that `name` means.
     pub fn find(&self, name: &str) -> Result<String> {
-        let ids = self.runs.iter().filter(|(_, found)| found.is_ok()).map(|(id, _)| id.clone());
-        let fix = "Take an id from shim report --from DIR --by session.".to_owned();
-        find_among(&Vec::from_iter(ids), name).map_err(|failure| Failure { fix, ..failure })
+        let fix = "Take a run's id from shim report --from DIR --by session.".to_owned();
+        find_among(&Vec::from_iter(self.runs.keys().cloned()), name)
+            .map_err(|failure| Failure { fix, ..failure })
     }
 
-    /// `id` is one that [`Self::ids_since`] gave.
+    /// The longest copy that is whole. `id` is one that [`Self::ids_since`] gave.
     pub fn load(&self, id: &str) -> Result<Run> {
-        let Found { path, user, .. } = self.runs[id].as_ref().map_err(Failure::clone)?;
+        let Some(copies) = self.runs.get(id) else { return Err(self.refused[id].clone()) };
+        let next =
+            |loaded: Result<Run>, copy: &Found| loaded.or_else(|failure| copy.load(id).or(Err(failure)));
+        copies[1..].iter().fold(copies[0].load(id), next)
+    }
+}
+
+impl Earlier for Team {
+    fn before<'a>(&'a self, run: &'a Run) -> Box<dyn Iterator<Item = Run> + 'a> {
+        let earlier = self.runs.range(..run.id.clone()).rev();
+        let own = earlier.filter(|(_, copies)| run.start.user.as_ref() == Some(&copies[0].user));
+        let files = own.map(|(id, copies)| (id.as_str(), copies[0].path.clone()));
+        Box::new(last_holders(run, files).filter_map(|id| self.load(id).ok()))
+    }
+}
+
+impl Found {
+    fn load(&self, id: &str) -> Result<Run> {
+        let Self { path, user, .. } = self;
         let bytes = File::open(path).and_then(|file| {
             let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_FILE_BYTES) as usize + 1);
             file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)

@@ -35,7 +35,7 @@ use context::Context;
 use parts::Parts;
 use sizes::Sizes;
 
-use crate::record::store::Store;
+use crate::record::store::Earlier;
 use crate::record::{Block, BlockId, PartKind, Rates, Run};
 
 /// As [`Profile::journeys`], without the work of sizing blocks.
@@ -57,11 +57,11 @@ pub struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    /// With a `store`, conversations that the run resumes are followed into the runs before it.
-    pub fn of(run: &'a Run, store: Option<&Store>) -> Self {
+    /// With `earlier`, conversations that the run resumes are followed into the runs before it.
+    pub fn of(run: &'a Run, earlier: Option<&dyn Earlier>) -> Self {
         let contexts = context::resolve(run);
         let mut previous = lineage::predecessors(run, &contexts);
-        let Some(joined) = store.and_then(|store| resumed::join(run, &contexts, &previous, store)) else {
+        let Some(joined) = earlier.and_then(|runs| resumed::join(run, &contexts, &previous, runs)) else {
             return Self::linked(run, contexts, previous);
         };
         let (whole, start) = (

@@ -9,11 +9,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::context::{self, Context};
 use super::lineage;
-use crate::record::store::Store;
+use crate::record::store::Earlier;
 use crate::record::{Block, BlockId, Exchange, Label, PartKind, Purpose, Run};
 
-/// Some weeks of heavy use, which take about a tenth of a second to read.
-const MAX_SEARCHED: usize = 200;
 /// With no id in common, a history must agree in this many blocks, to be the same. For an agent that gives
 /// its conversations ids, and so makes no one-off calls, this many tokens will do.
 const LEAST_BLOCKS: usize = 4;
@@ -110,12 +108,11 @@ pub(super) fn join(
     run: &Run,
     contexts: &[Context<'_>],
     previous: &[Option<usize>],
-    store: &Store,
+    runs: &dyn Earlier,
 ) -> Option<Joined> {
     let mut open = Some(openings(run, contexts, previous)).filter(|open| !open.is_empty())?;
     let mut joined = Joined { run: run.clone(), previous: previous.to_vec(), origins: Vec::new() };
-    let ids = store.ids().ok()?.into_iter().rev().filter(|id| *id < run.id).take(MAX_SEARCHED);
-    for earlier in ids.filter_map(|id| store.load(&id).ok()) {
+    for earlier in runs.before(run) {
         if earlier.start.client_name() == run.start.client_name() {
             open = joined.extend(earlier, open);
         }

@@ -25,8 +25,9 @@ fn sent_skill<'a>(run: &'a Run, exchange: &Exchange) -> Option<&'a Label> {
     let latest = blocks.take_while(|block| !block.kind.is_written_by_model());
     // After compaction a client sends the text of old skills again, and announces none of them.
     let is_compacted = latest.clone().any(|block| block.kind == PartKind::Summary);
-    let mut after_summary = latest.take_while(|block| block.kind != PartKind::Summary);
-    after_summary.find_map(|block| match &block.skill {
+    let after_summary = latest.take_while(|block| block.kind != PartKind::Summary);
+    // The list of those on offer names each skill too.
+    after_summary.filter(|block| block.kind != PartKind::Skills).find_map(|block| match &block.skill {
         Some(skill) if !is_compacted => Some(skill),
         _ => block.next_skill.as_ref(),
     })

@@ -23,9 +23,12 @@ pub fn turns(run: &Run) -> Vec<u32> {
     let calls = run.blocks.iter().filter(|block| block.kind == PartKind::ToolCall);
     let tasks: HashSet<_> = calls.filter_map(|call| call.task).collect();
     let (mut conversations, mut subagents) = (HashMap::default(), HashMap::default());
-    let mut last_turn = 0;
+    let (owners, mut last_turn) = (run.owners(), 0);
     let turn_of = |(exchange, owner): (&Exchange, _)| {
         let conversation: &mut Conversation = conversations.entry(owner).or_default();
+        if exchange.purpose() == Purpose::Prewarm {
+            return last_turn.max(1);
+        }
         let mut is_new = conversation.turn == 0;
         if exchange.purpose() == Purpose::Main {
             let prompt = new_prompt(run, exchange, &tasks);
@@ -43,7 +46,17 @@ pub fn turns(run: &Run) -> Vec<u32> {
             _ => conversation.turn,
         }
     };
-    run.exchanges.iter().zip(run.owners()).map(turn_of).collect()
+    let mut turns = Vec::from_iter(run.exchanges.iter().zip(owners.iter().copied()).map(turn_of));
+    // A warm-up begins no turn. It counts in the one that it was for, if that ever came.
+    let mut next_turn = HashMap::default();
+    for ((exchange, owner), turn) in run.exchanges.iter().zip(owners).zip(&mut turns).rev() {
+        if exchange.purpose() == Purpose::Prewarm {
+            *turn = next_turn.get(&owner).copied().unwrap_or(*turn);
+        } else {
+            next_turn.insert(owner, *turn);
+        }
+    }
+    turns
 }
 
 /// What the person said since the model last spoke. A skill that the model loaded and a task that it handed

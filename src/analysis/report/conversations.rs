@@ -46,14 +46,20 @@ pub(super) struct ShortIds<'a>(Vec<&'a str>);
 
 impl<'a> ShortIds<'a> {
     pub fn among(rows: impl IntoIterator<Item = &'a ConversationRow>) -> Self {
-        let mut ids: Vec<_> = rows.into_iter().filter_map(|row| row.id.as_deref()).collect();
+        Self::new(rows.into_iter().filter_map(|row| row.id.as_deref()).collect())
+    }
+
+    pub fn new(mut ids: Vec<&'a str>) -> Self {
         ids.sort_unstable();
         ids.dedup();
         Self(ids)
     }
 
     pub fn of(&self, row: &ConversationRow) -> String {
-        let Some(id) = row.id.as_deref() else { return "no id".to_owned() };
+        row.id.as_deref().map_or_else(|| "no id".to_owned(), |id| self.shorten(id))
+    }
+
+    pub fn shorten(&self, id: &str) -> String {
         let at = self.0.partition_point(|other| *other < id);
         let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|index| self.0.get(index));
         let shared =

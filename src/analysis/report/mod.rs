@@ -41,7 +41,7 @@ pub use values::{ValueRow, Values};
 
 use crate::analysis::measure::{self, Culprit, Miss, PartShare, Profile, Repeat, Time, Weight};
 use crate::analysis::pricing::{Cost, Prices};
-use crate::record::store::Store;
+use crate::record::store::Earlier;
 use crate::record::{
     Basis, Cause, Label, Outcome, PartKind, PathTraffic, PlacedGap, Quota, Run, Section, Traffic,
 };
@@ -155,11 +155,17 @@ pub struct MissRow {
 }
 
 impl Summary {
-    /// `store` holds the earlier runs, whose conversations this one may resume.
-    pub fn of(run: &Run, prices: &Prices, store: Option<&Store>) -> Self {
-        let profile = Profile::of(run, store);
+    /// `earlier` has the runs whose conversations this one may resume.
+    pub fn of(run: &Run, prices: &Prices, earlier: Option<&dyn Earlier>) -> Self {
+        let profile = Profile::of(run, earlier);
         let costs: Vec<_> = run.exchanges.iter().map(|exchange| prices.cost(exchange)).collect();
-        let attribution = profile.attribution(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1));
+        // Each of the two walks every block of every request, which is most of a long run's report.
+        let (attribution, advice) = std::thread::scope(|scope| {
+            let advice = scope.spawn(|| crate::analysis::advice::of_run(&profile, &costs, prices));
+            let attribution =
+                profile.attribution(&|index, pass| Some(costs[index].as_ref()?.passes[pass]?.1));
+            (attribution, advice.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
         let turns = measure::turns(run);
         let (times, mut time) = (measure::times(run, &turns), Time::default());
         times.iter().for_each(|&more| time += more);
@@ -244,7 +250,6 @@ impl Summary {
         summary.approximate.spend_complete &= !losses.iter().any(|placed| placed.gap.hides_requests());
         let uncached: Vec<_> =
             profile.uncached_history().into_iter().map(|turn| MissRow::of(turn, run, &costs)).collect();
-        let advice = crate::analysis::advice::of_run(&profile, &costs, prices);
         summary.findings = findings::of(&summary, run, &attribution, &uncached, &advice);
         summary
     }

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::{Exact, Totals, rounded};
 use crate::analysis::measure::Time;
 use crate::analysis::pricing::{Cost, Prices};
-use crate::record::{Exchange, Fingerprint, Label, PartKind, Run};
+use crate::record::{Exchange, Fingerprint, Label, PartKind, Purpose, Run};
 
 /// More than one turn reads or runs. `parts[]` has every file.
 const MAX_NAMES: usize = 200;
@@ -21,6 +21,9 @@ pub struct TurnWork {
     pub read: Names,
     /// Programs, skills, subagents and other tools.
     pub ran: Names,
+    /// A client may warm the cache long before the prompt is typed.
+    #[serde(skip)]
+    has_only_warmed: bool,
 }
 
 /// Each with the weight of its results, the heaviest first.
@@ -74,11 +77,22 @@ pub struct TurnRow {
 impl TurnWork {
     pub(super) fn starting_with(turn: u32, exchange: &Exchange) -> Self {
         let (started_at, first_request) = (exchange.call.at, exchange.call.number);
-        Self { turn, started_at, first_request, read: Names::default(), ran: Names::default() }
+        Self {
+            turn,
+            started_at,
+            first_request,
+            read: Names::default(),
+            ran: Names::default(),
+            has_only_warmed: true,
+        }
     }
 
     /// Notes the calls in the exchange's reply.
     pub(super) fn add(&mut self, run: &Run, exchange: &Exchange, results: &Results) {
+        if self.has_only_warmed && exchange.purpose() != Purpose::Prewarm {
+            self.started_at = exchange.call.at;
+            self.has_only_warmed = false;
+        }
         let answer = exchange.reply.iter().flat_map(|reply| &reply.blocks).map(|&id| run.block(id));
         for call in answer.filter(|block| block.kind == PartKind::ToolCall) {
             let weight = call.link.and_then(|link| results.0.get(&link).copied()).unwrap_or(0);

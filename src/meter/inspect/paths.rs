@@ -80,9 +80,30 @@ impl Flow for PathCounter {
 /// An id names an account or a file, and would give each request a row of its own. A segment with escapes
 /// could hide a value from the scrubber.
 fn without_ids(path: &str) -> String {
-    let is_id = |segment: &str| {
-        let digits = segment.bytes().filter(u8::is_ascii_digit).count();
-        digits > 0 && (digits == segment.len() || segment.len() >= SHORTEST_ID) || segment.contains('%')
+    let is_id = |word: &str| {
+        let count = |wanted: fn(&u8) -> bool| word.bytes().filter(wanted).count();
+        let (digits, capitals) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
+        let is_long_and_mixed = word.len() >= SHORTEST_ID && (digits > 0 || 3 * capitals > word.len());
+        digits > 0 && digits == word.len() || is_long_and_mixed || word.contains('%')
     };
-    Vec::from_iter(path.split('/').map(|segment| if is_id(segment) { "*" } else { segment })).join("/")
+    // Google writes a method after a colon, as in `v1internal:loadCodeAssist`.
+    let piece = |piece| match str::trim_end_matches(piece, ['/', ':']) {
+        word if is_id(word) => piece.replacen(word, "*", 1),
+        _ => piece.to_owned(),
+    };
+    path.split_inclusive(['/', ':']).map(piece).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_id_goes_and_a_method_stays() {
+        for (path, shown) in [
+            ("/v1internal:loadCodeAssist", "/v1internal:loadCodeAssist"),
+            ("/v1/files/7:download", "/v1/files/*:download"),
+            ("/api/eval/sdk-aBCdefGHIjKlmNOp/a%40b", "/api/eval/*/*"),
+        ] {
+            assert_eq!(super::without_ids(path), shown);
+        }
+    }
 }

@@ -19,7 +19,7 @@ use crate::json::{self, Document, Value};
 use crate::meter::wire;
 use crate::meter::wire::body::Body;
 use crate::meter::wire::encoding::Encoding;
-use crate::record::{BlockId, Chain, Entry, Gap, Request};
+use crate::record::{BlockId, Chain, Entry, Gap, Purpose, Request};
 
 /// What a model call may carry beside its prompt, in words of the caller's choosing.
 const FREE_TEXT_KEYS: [&str; 13] = [
@@ -146,13 +146,19 @@ impl Worker {
         let mut blocks: Vec<BlockRef> = Vec::new();
         // How many blocks the first n items came to.
         let mut counts = vec![0];
-        let (mut is_announced, mut hinted) = (false, None);
+        let (mut is_announced, mut hinted, mut compaction) = (false, None, None);
         let remembered = self.remembered();
         for item in &prompt.items {
             let cut = self.cut(item, is_announced);
             blocks.extend(&cut.blocks);
             counts.push(blocks.len() as u32);
-            (is_announced, hinted) = (cut.announces_file, hinted.or(cut.purpose));
+            is_announced = cut.announces_file;
+            match (cut.purpose, cut.blocks.iter().any(|block| block.kind.is_written_by_model())) {
+                (Some(Purpose::Compaction), _) => compaction = cut.purpose,
+                // That was asked earlier, and has been answered.
+                (_, true) => compaction = None,
+                (purpose, false) => hinted = hinted.or(purpose),
+            }
         }
         if self.remembered() != remembered {
             // A credential that was named late in this request may stand bare earlier in it.
@@ -161,7 +167,7 @@ impl Worker {
         request.aside = self.with_values(&prompt.aside);
         prompt.caching.breakpoints.iter_mut().flatten().for_each(|at| *at = counts[*at as usize]);
         let has_tools = prompt.items.iter().any(|item| matches!(item, Item::Tool { .. }));
-        request.purpose = prompt.purpose.or(hinted.filter(|_| !has_tools));
+        request.purpose = prompt.purpose.or(compaction).or(hinted.filter(|_| !has_tools));
         request.top = counts[prompt.top];
         request.caching = prompt.caching;
         request.chain = prompt

@@ -1,6 +1,7 @@
 //! Runs and hook events on disk: one append-only JSON Lines file for each run or conversation, private to
 //! the user.
 
+mod earlier;
 mod glance;
 pub mod hooks;
 mod journal;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use earlier::{ByConversation, Earlier, last_holders};
 pub use journal::Journal;
 pub use names::{Named, find_among};
 

@@ -177,11 +177,11 @@ fn claude_codes_shorter_cache_lifetime() {
     try_rows(Desk::new(Agent::Claude), CLAUDE[4], 600, day, has_lifetime);
 }
 
-/// Reads `long.txt` once in each way that the prompt names.
+/// Reads a long file once in each way that the prompt names.
 fn read_long_file(prompt: &Prompt, project: &Path) -> Turn {
     let ways = [
         ("shell", Turn::shell(prompt, "head -c 29500 long.txt")),
-        ("server", Turn::call("mcp__jira__read", json!({ "path": project.join("long.txt") }))),
+        ("server", Turn::call("mcp__jira__read", json!({ "path": project.join("shorter.txt") }))),
         ("reader", Turn::read(prompt, &project.join("long.txt"))),
     ];
     Turn::step(prompt, || {
@@ -195,6 +195,8 @@ fn read_long_file(prompt: &Prompt, project: &Path) -> Turn {
 fn with_long_file(agent: Agent) -> Desk {
     let desk = Desk::with_model(agent, read_long_file);
     desk.sandbox.write("long.txt", String::from_iter((0..800).map(|line| prose(line, 100) + "\n")));
+    // Claude Code cuts an MCP result of over 50,000 characters by itself.
+    desk.sandbox.write("shorter.txt", &desk.sandbox.read("long.txt")[..48_000]);
     desk
 }
 

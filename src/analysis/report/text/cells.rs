@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::ledger::day_and_time;
 use super::{Amounts, UNKNOWN, at_least, cause_name, count, percent};
 use crate::analysis::measure::Time;
+use crate::analysis::report::conversations::ShortIds;
 use crate::analysis::report::history::{By, CauseRow, History, Row};
 use crate::analysis::report::rotation::OverRuns;
 use crate::analysis::report::{
@@ -223,9 +224,13 @@ impl History {
             }
             _ => row.spend(self.amounts()),
         };
-        let key = |row: &Row| match row.key.find('#').filter(|_| self.by == By::Turn) {
-            Some(end) => row.key[row.key.floor_char_boundary(end.saturating_sub(SHORT_ID))..].to_owned(),
-            None => row.key.clone(),
+        let ids = ShortIds::new(self.rows.iter().map(|row| &*row.key).collect());
+        let key = |row: &Row| match (self.by, row.key.find('#')) {
+            (By::Turn, Some(end)) => {
+                row.key[row.key.floor_char_boundary(end.saturating_sub(SHORT_ID))..].to_owned()
+            }
+            (By::Conversation, _) => ids.shorten(&row.key),
+            _ => row.key.clone(),
         };
         let cells =
             |row: &Row| [key(row)].into_iter().chain(columns.iter().map(|name| cell(row, name))).collect();
