@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::advise_change::{self, Ids};
-use super::advise_settings::{OnDisk, Unread};
+use super::advise_settings;
 use super::consent::Consent;
 use super::output::{Exit, Status};
 use super::runs::Runs;
 use super::since;
-use crate::analysis::advice::{Period, Prediction, Question, Reach};
+use crate::analysis::advice::{Period, Question};
 use crate::analysis::export;
 use crate::analysis::report::{AdviceReport, text};
 use crate::environment::Environment;
@@ -19,7 +19,6 @@ use crate::failure::{Code, Failure, Result};
 use crate::project::Project;
 use crate::record::Label;
 use crate::record::store::Skipped;
-use crate::setup::applied::Applied;
 
 const USUAL_PERIOD: &str = "30d";
 
@@ -62,9 +61,8 @@ struct Document<'a> {
 
 impl Arguments {
     pub fn run(&self, environment: &Environment) -> Result<Exit> {
-        let applied = Applied::<Prediction>::load(environment)?;
         if let Some(ids) = &self.undo {
-            return advise_change::undo(ids, applied, &self.consent, environment);
+            return advise_change::undo(ids, &self.consent, environment);
         }
         let (runs, since) =
             (Runs::open_from(self.from.as_deref(), environment)?, since::from_now(Some(&self.since))?);
@@ -80,17 +78,12 @@ impl Arguments {
         added?;
         period.is_complete &= skipped.is_empty();
         let is_one_project = project.is_some();
-        let report = if self.from.is_some() {
-            AdviceReport::of(&period, &Unread::OfATeam { is_one_project }, Reach::Team, &[])?
-        } else {
-            let reach = if is_one_project { Reach::OneProject } else { Reach::AllProjects };
-            AdviceReport::of(&period, &OnDisk(environment), reach, &Vec::from_iter(applied.notes().cloned()))?
-        };
-        if let Some(ids) = &self.apply {
-            return advise_change::apply(ids, &report.advice, &period, applied, &self.consent, environment);
+        let report = advise_settings::report(&mut period, self.from.is_some(), is_one_project, environment)?;
+        if let Some(ids) = self.apply.as_ref().filter(|_| report.runs > 0) {
+            return advise_change::apply(ids, &report.advice, &period, &self.consent, environment);
         }
         let document = Document { since, report: &report, skipped: &skipped };
-        if report.runs == 0 && report.applied.is_empty() {
+        if report.runs == 0 && (report.applied.is_empty() || self.apply.is_some()) {
             let none_there = "No request is on record for that time and project. Try a longer --since.";
             let warning = if is_one_project { none_there } else { runs.why_empty() };
             return self.consent.format.print_empty("advise", &document, warning);

@@ -54,7 +54,6 @@ pub fn apply(
     ids: &Ids,
     advice: &[Advice],
     period: &Period,
-    applied: Applied<Prediction>,
     consent: &Consent,
     environment: &Environment,
 ) -> Result<Exit> {
@@ -92,16 +91,12 @@ pub fn apply(
         counted(chosen.len() as u64, "change"),
         dollars(saving)
     );
-    let plan = applied.plan_to_apply(changes)?;
+    let plan = Applied::load(environment)?.plan_to_apply(changes)?;
     Change { plan, key: "applied", outcomes, warnings, done }.carry_out(consent, environment)
 }
 
-pub fn undo(
-    ids: &Ids,
-    applied: Applied<Prediction>,
-    consent: &Consent,
-    environment: &Environment,
-) -> Result<Exit> {
+pub fn undo(ids: &Ids, consent: &Consent, environment: &Environment) -> Result<Exit> {
+    let applied = Applied::<Prediction>::load(environment)?;
     ids.check(&Vec::from_iter(applied.notes().map(|note| note.id)), "applied change numbered")?;
     let goes = |note: &Prediction| matches!(ids, Ids::All) || ids.name(note.id);
     let outcomes: Vec<_> = applied.notes().filter(|note| goes(note)).map(Outcome::before_any_run).collect();

@@ -1,15 +1,32 @@
-//! Where `shim advise` says that a change goes.
+//! Advice on a period, as far as it depends on the files of this machine.
 
 use std::path::{Path, PathBuf};
 
 use crate::agent::Client;
 use crate::agent::fixes::{Destination, Fixes, Setting};
-use crate::analysis::advice::Settings;
+use crate::analysis::advice::{Period, Prediction, Reach, Settings};
+use crate::analysis::report::AdviceReport;
 use crate::environment::Environment;
-use crate::setup::applied;
+use crate::failure::Result;
+use crate::setup::applied::{self, Applied};
+
+pub fn report(
+    period: &mut Period,
+    is_team: bool,
+    is_one_project: bool,
+    environment: &Environment,
+) -> Result<AdviceReport> {
+    if is_team {
+        return AdviceReport::of(period, &Unread::OfATeam { is_one_project }, Reach::Team, &[]);
+    }
+    let applied = Applied::<Prediction>::load(environment)?;
+    applied.undone().iter().for_each(|(at, change)| period.note_undone(*at, change));
+    let reach = if is_one_project { Reach::OneProject } else { Reach::AllProjects };
+    AdviceReport::of(period, &OnDisk(environment), reach, &Vec::from_iter(applied.notes().cloned()))
+}
 
 /// The settings files on this machine.
-pub struct OnDisk<'a>(pub &'a Environment);
+struct OnDisk<'a>(&'a Environment);
 
 impl OnDisk<'_> {
     fn folder(&self, project: &str) -> PathBuf {

@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<Exit> {
     let old = read_text(&path)?;
     if !arguments.reset && arguments.changes.is_empty() {
         let summary = Overview::of(SettingsFile::parse(&old, &path)?, false);
-        arguments.format.print("config", Status::Ok, &summary, || summary.render(&path))?;
+        arguments.format.print("config", Status::Ok, &summary, || summary.render(&path, environment))?;
         return Ok(Exit::Fine);
     }
     if arguments.reset && !arguments.changes.is_empty() {

@@ -5,10 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::detect::{CustomEntry, Entities, Entity};
+use crate::environment::Environment;
 use crate::settings::Settings;
 use crate::settings::allowlist::Conditions;
 use crate::settings::file::SettingsFile;
-use crate::terminal::{printable, wrapped};
+use crate::terminal::{shown, wrapped};
 
 const LABEL_WIDTH: usize = 14;
 
@@ -32,7 +33,7 @@ impl Overview {
         Self { settings, disabled_entities, custom, allowlist, changed }
     }
 
-    pub fn render(&self, path: &Path) -> String {
+    pub fn render(&self, path: &Path, environment: &Environment) -> String {
         let settings = &self.settings;
         let names = |entities: Entities| listed(entities.iter().map(Entity::name));
         let mut rows = vec![
@@ -61,7 +62,7 @@ impl Overview {
             ("allowlist", format!("{number}. {entry}{}", if entry.has_expired() { " (expired)" } else { "" }))
         }));
         let absent = if path.exists() { "" } else { " (not there yet; the defaults apply)" };
-        let heading = format!("{}{absent}\n", printable(&path.display().to_string()));
+        let heading = format!("{}{absent}\n", shown(path, environment));
         let row = |(label, text): &(&str, String)| {
             format!("  {label:LABEL_WIDTH$} {}\n", wrapped(text, LABEL_WIDTH + 3))
         };

@@ -8,6 +8,7 @@ use super::output::{self, Exit};
 use super::unattended::{Finished, GateOptions, Unattended};
 use super::watch::{GATE_TRIPPED, exit_as};
 use crate::agent::{Client, CommandLine};
+use crate::analysis::advice::LEAST_RUNS;
 use crate::analysis::report::text;
 use crate::environment::Environment;
 use crate::failure::{Code, Failure};
@@ -68,7 +69,8 @@ fn close(Finished { runs, journal, export_warning, .. }: &Finished) {
         let _ = runs.store.save_hooks(&run.id, &hooks);
     }
     if is_for_a_person() {
-        output::eprint(&text::brief(&runs.report(&run).summary));
+        let has_history = runs.store.ids().is_ok_and(|ids| ids.len() >= LEAST_RUNS as usize);
+        output::eprint(&text::brief(&runs.report(&run).summary, has_history));
         journal.failure().inspect(|failure| say(&failure.to_string()));
         export_warning.as_deref().inspect(|warning| say(warning));
     }

@@ -9,7 +9,7 @@ use super::since;
 use crate::analysis::report::ledger::RunRow;
 use crate::analysis::report::text;
 use crate::environment::Environment;
-use crate::failure::Result;
+use crate::failure::{Code, Failure, Result};
 use crate::guard::hook;
 use crate::record::store::Store;
 use crate::terminal::counted;
@@ -36,7 +36,7 @@ enum Action {
         #[arg(long, value_name = "WHEN")]
         before: Option<String>,
         /// Do not ask
-        #[arg(long)]
+        #[arg(long, short)]
         yes: bool,
         #[command(flatten)]
         format: Format,
@@ -70,6 +70,12 @@ fn show(format: Format, environment: &Environment) -> Result<Exit> {
 }
 
 fn purge(before: Option<&str>, yes: bool, format: Format, environment: &Environment) -> Result<Exit> {
+    if let Some(count) =
+        before.and_then(|text| text.trim().strip_suffix(['m', 'M'])?.trim().parse::<u32>().ok())
+    {
+        let fix = format!("Write {count}mo or {count}min.");
+        return Err(Failure::new(Code::InvalidDate, format!("{count}m could be months or minutes."), fix));
+    }
     let (store, before) = (Store::new(&environment.state_dir()), since::from_now(before)?);
     let (live, mut finished): (Vec<_>, Vec<_>) = store.ids()?.into_iter().partition(|id| store.is_live(id));
     finished.retain(|id| before.is_none_or(|before| store.ended_before(id, before)));

@@ -36,7 +36,7 @@ pub struct Arguments {
     /// Total the runs since a date, `today`, or a time ago such as 12h, 7d or 2w
     #[arg(long, value_name = "WHEN", conflicts_with_all = ["session", "follow"])]
     pub since: Option<String>,
-    /// Total the runs, or the one that ID names, by this [default: day, or user with --from]
+    /// Total the runs, or the one that ID names, by this. A session is a run [default: day, or user with --from]
     #[arg(long, conflicts_with = "follow")]
     pub by: Option<By>,
     /// Read the runs that people exported to this folder, not your own

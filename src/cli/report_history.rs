@@ -1,19 +1,18 @@
 //! `shim report --since`, `--by` and `--csv`.
 
-use super::advise_settings::{OnDisk, Unread};
+use super::advise_settings;
 use super::output::{self, Exit, Format, Status};
 use super::report::Arguments;
 use super::runs::{Runs, write_page, wrote};
 use super::since;
-use crate::analysis::advice::{Period, Prediction, Reach};
+use crate::analysis::advice::Period;
 use crate::analysis::measure::Profile;
 use crate::analysis::report::history::{Builder, By, History, Query};
 use crate::analysis::report::rotation::Sent;
-use crate::analysis::report::{AdviceReport, html, markdown, text};
+use crate::analysis::report::{html, markdown, text};
 use crate::environment::Environment;
 use crate::failure::Result;
 use crate::record::Run;
-use crate::setup::applied::Applied;
 
 pub fn run(arguments: &Arguments, runs: &Runs, environment: &Environment) -> Result<Exit> {
     let (since, format) = (since::from_now(arguments.since.as_deref())?, arguments.format);
@@ -81,14 +80,9 @@ impl<'a> PeriodPage<'a> {
         }
     }
 
-    fn finish(self, history: &History, is_team: bool, environment: &Environment) -> Result<String> {
+    fn finish(mut self, history: &History, is_team: bool, environment: &Environment) -> Result<String> {
         self.added?;
-        let advice = if is_team {
-            AdviceReport::of(&self.period, &Unread::OfATeam { is_one_project: false }, Reach::Team, &[])?
-        } else {
-            let applied = Vec::from_iter(Applied::<Prediction>::load(environment)?.notes().cloned());
-            AdviceReport::of(&self.period, &OnDisk(environment), Reach::AllProjects, &applied)?
-        };
+        let advice = advise_settings::report(&mut self.period, is_team, false, environment)?;
         Ok(html::period(history, &advice, &self.sent.finish(self.since)))
     }
 }

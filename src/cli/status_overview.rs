@@ -138,8 +138,10 @@ impl Overview {
             }
             None => say("Enabled    ", "nothing. To measure every conversation, run shim enable."),
         }
-        let name =
-            |row: &Installed| format!("{}{}", row.client, if row.project { " (this project)" } else { "" });
+        let name = |row: &Installed| {
+            let title = crate::agent::Client::from_id(row.client).map_or(row.client, |client| client.title());
+            format!("{title}{}", if row.project { " (this project)" } else { "" })
+        };
         match &self.installed[..] {
             [] => say("Installed  ", "nothing. To keep secrets from the model, run shim install CLIENT."),
             rows => say("Installed  ", &Vec::from_iter(rows.iter().map(name)).join(", ")),

@@ -80,6 +80,7 @@ impl Value {
             return format!("{vendor} {}", kind.unwrap_or("credential"));
         }
         let kind = match self.entity {
+            Entity::Secret if &*self.rule == "known-value" => "credential from .env or the environment",
             Entity::Secret | Entity::Custom => &words,
             Entity::DbUri => "database login",
             Entity::Email => "e-mail address",

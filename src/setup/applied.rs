@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ use crate::failure::{Code, Failure, Result};
 use crate::terminal::shown;
 
 const FORMAT: u32 = 1;
+/// Several times all the changes that there are.
+const KEPT_UNDONE: usize = 100;
 
 /// Whether `settings`, or stricter ones, are in force in the project in that folder. A file that does not parse
 /// is named when it is to be changed.
@@ -76,8 +79,9 @@ struct Stored<Note> {
     changes: Vec<Change<Note>>,
     /// The folders that had to be made for a file.
     folders: Vec<PathBuf>,
-    #[serde(default)]
     exclusions: Vec<Exclusion>,
+    /// The last changes to be taken back, and when.
+    undone: Vec<(Timestamp, Note)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,7 +102,13 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
         let path = environment.state_dir().join("advice.json");
         let text = read(&path)?;
         let stored = match text.as_deref().map(serde_json::from_str::<Stored<Note>>) {
-            None => Stored { v: FORMAT, changes: Vec::new(), folders: Vec::new(), exclusions: Vec::new() },
+            None => Stored {
+                v: FORMAT,
+                changes: Vec::new(),
+                folders: Vec::new(),
+                exclusions: Vec::new(),
+                undone: Vec::new(),
+            },
             Some(Ok(stored)) if stored.v == FORMAT => stored,
             Some(_) => {
                 let error = format!(
@@ -114,6 +124,10 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
 
     pub fn notes(&self) -> impl Iterator<Item = &Note> {
         self.stored.changes.iter().map(|change| &change.note)
+    }
+
+    pub fn undone(&self) -> &[(Timestamp, Note)] {
+        &self.stored.undone
     }
 
     pub fn plan_to_apply<'a>(
@@ -157,7 +171,9 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
                 }
             }
         }
-        self.stored.changes.retain(|change| !goes(&change.note));
+        let gone = self.stored.changes.extract_if(.., |change| goes(&change.note));
+        self.stored.undone.extend(gone.map(|change| (Timestamp::now(), change.note)));
+        self.stored.undone.drain(..self.stored.undone.len().saturating_sub(KEPT_UNDONE));
         let kept = self.stored.changes.iter_mut().flat_map(|change| &mut change.made);
         for made in kept.filter(|made| files.contains(&made.file)) {
             if let Some(again) = setting::make(&mut draft, &made.file, &made.setting)? {
@@ -171,6 +187,9 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
             exclusion.undo(&mut draft)?;
         }
         let remove_if_empty = self.stored.folders.clone();
+        if self.stored.changes.is_empty() {
+            self.stored.folders.clear();
+        }
         Ok(Plan { remove_if_empty, ..self.plan(draft)? })
     }
 
@@ -178,8 +197,8 @@ impl<Note: Serialize + DeserializeOwned> Applied<Note> {
         let unwritable = |cause| {
             Failure::file(Code::RecordsUnwritable, "write", &self.path, &std::io::Error::other(cause))
         };
-        let after =
-            (!self.stored.changes.is_empty()).then(|| serde_json::to_string(&self.stored)).transpose();
+        let is_needed = self.stored.changes.len() + self.stored.undone.len() > 0;
+        let after = is_needed.then(|| serde_json::to_string(&self.stored)).transpose();
         let receipts = Vec::from_iter(Step::write(&self.path, self.text.clone(), after.map_err(unwritable)?));
         Ok(Plan { receipts, ..Plan::of(draft.steps()) })
     }

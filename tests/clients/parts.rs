@@ -66,6 +66,11 @@ fn claudes_skills_and_slash_commands_are_parts_also_after_compaction() {
             Value::from_iter(turns),
             json!([[1, "main"], [1, "main"], [1, "compaction"], [2, "main"]])
         );
+        let rows = sandbox.shim(&["report", "--by", "skill", "--json"]).json()["rows"].clone();
+        assert!(
+            rows.as_array().unwrap().iter().any(|row| row["key"] == "next" && row["requests"] == 1),
+            "{rows}"
+        );
         assert!(size(&report, "summary", "compaction summary") > 0, "{}", report["parts"]);
         assert_long(&report, "skill", &["ledger", "ship"]);
         let requests = ["ship", "ledger", "next"].map(|name| &part(&report, "skill", name)["requests"]);

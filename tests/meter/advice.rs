@@ -378,3 +378,22 @@ fn a_file_stays_if_git_cannot_answer_for_it_or_a_bare_repository_has_it() {
     git(&["--git-dir=.dotfiles", "--work-tree=.", "add", settings.to_str().unwrap()]);
     assert!(is_by_hand() && advise(&sandbox, &["--apply", "all"]).stdout.contains("leaves out 3 changes"));
 }
+
+#[test]
+fn neither_a_run_behind_a_gateway_nor_one_under_an_undone_change_ends_the_advice() {
+    let sandbox = Sandbox::new();
+    store(&sandbox, -20, 5, wasteful("~/shop"));
+    let (advised, lean) =
+        (keys(&sandbox), || StoredRun { tools: &["tool0", "tool1", "tool2", "Bash"], ..wasteful("~/shop") });
+    store(&sandbox, -5, 1, lean());
+    let newest = sandbox.store().path(&sandbox.store().ids().unwrap()[5]);
+    let direct = std::fs::read_to_string(&newest).unwrap();
+    std::fs::write(&newest, direct.replace(r#""host":"""#, r#""host":"localhost""#)).unwrap();
+    assert_eq!(keys(&sandbox), advised);
+    document(&sandbox, &["--apply", "all", "--yes"]);
+    store(&sandbox, 0, 1, lean());
+    document(&sandbox, &["--undo", "all", "--yes"]);
+    assert_eq!(keys(&sandbox), advised);
+    store(&sandbox, 1, 1, StoredRun { client: "codex", ..lean() });
+    assert!(advise(&sandbox, &[]).stdout.contains("Codex has 1 of the 5 runs"));
+}

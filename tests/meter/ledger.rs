@@ -70,3 +70,18 @@ fn a_move_to_the_background_is_no_gap_of_the_conversation_before() {
         |name| sandbox.shim(&["report", name, "--json"]).json()["approximate"]["spend_complete"].clone();
     assert_eq!(["aaaaaaaa", "bbbbbbbb", "last"].map(is_complete), [true, false, false]);
 }
+
+#[test]
+fn purge_does_not_guess_between_months_and_minutes() {
+    let sandbox = Sandbox::new();
+    StoredRun::default().write(&sandbox.home());
+    let ran = sandbox.shim(&["ledger", "purge", "--before", "3m", "-y"]);
+    assert!(
+        ran.code == 2 && ran.stderr.contains("3mo or 3min") && sandbox.store().ids().unwrap().len() == 1,
+        "{ran:?}"
+    );
+    assert_eq!(
+        ["3mo", "3min"].map(|time| sandbox.shim(&["ledger", "purge", "--before", time, "-y"]).code),
+        [0; 2]
+    );
+}

@@ -77,6 +77,11 @@ impl Period<'_> {
         chosen.iter().enumerate().map(predict).collect()
     }
 
+    /// Changes come in the order in which they were undone.
+    pub fn note_undone(&mut self, at: Timestamp, change: &Prediction) {
+        self.undone_ms.extend(change.targets.iter().map(|target| (target.clone(), at.as_millisecond())));
+    }
+
     pub fn check(&self, predictions: &[Prediction]) -> Result<Vec<Outcome>> {
         let mut outcomes: Vec<_> = predictions.iter().map(Outcome::before_any_run).collect();
         let mut would_have_cost = vec![0.0; predictions.len()];

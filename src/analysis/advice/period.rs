@@ -11,7 +11,7 @@ use tempfile::SpooledTempFile;
 use super::evidence::Evidence;
 use super::lifetimes::Caches;
 use super::quota::Quotas;
-use super::target::TargetId;
+use super::target::{Target, TargetId};
 use super::trace::Trace;
 use super::tracer::{Names, Tracer};
 use super::what_if::{Question, Questions};
@@ -35,6 +35,9 @@ pub struct Period<'a> {
     pub(super) evidence: foldhash::HashMap<(Option<Client>, TargetId), BTreeMap<u32, Evidence>>,
     /// When a run with each set of built-in tools last began, for each client and place.
     pub(super) last_seen: foldhash::HashMap<(Option<Client>, u32), BTreeMap<u32, i64>>,
+    /// When a change that took each target out was last undone. The runs before say nothing of what is sent now.
+    pub(super) undone_ms: foldhash::HashMap<Target, i64>,
+    pub runs_by_client: BTreeMap<&'static str, u64>,
     pub(super) quotas: Quotas,
     since: Option<Timestamp>,
     caches: Caches,
@@ -52,6 +55,8 @@ impl<'a> Period<'a> {
             names: Names::default(),
             evidence: Default::default(),
             last_seen: Default::default(),
+            undone_ms: Default::default(),
+            runs_by_client: BTreeMap::new(),
             quotas: Quotas::default(),
             since,
             caches: Caches::default(),
@@ -89,6 +94,7 @@ impl<'a> Period<'a> {
             return Ok(());
         }
         self.runs += 1;
+        trace.client.inspect(|client| *self.runs_by_client.entry(client.title()).or_default() += 1);
         self.spend_usd += trace.spend();
         for &target in &trace.sent {
             let evidence =

@@ -122,7 +122,7 @@ impl Period<'_> {
         let calls_for_it = |place: &u32| {
             let evidence = &by_place[place];
             evidence.runs_that_used_it == 0
-                && (!target.rule().is_in_setup() || self.is_still_sent(client, *place, evidence))
+                && (!target.rule().is_in_setup() || self.is_still_sent(client, *place, target, evidence))
                 && !configured
                     .is_some_and(|client| files.hold(client, self.names.places.get(*place), &settings))
         };
@@ -171,11 +171,17 @@ impl Period<'_> {
     }
 
     /// False if a later run of the same kind went without it, as when the user has removed it already.
-    fn is_still_sent(&self, client: Option<Client>, place: u32, evidence: &Evidence) -> bool {
+    fn is_still_sent(
+        &self,
+        client: Option<Client>,
+        place: u32,
+        target: &Target,
+        evidence: &Evidence,
+    ) -> bool {
+        let since = evidence.last_sent_ms.max(self.undone_ms.get(target).copied().unwrap_or(0));
         let sign = self.sign(evidence);
         !self.last_seen[&(client, place)].iter().any(|(toolset, began)| {
-            *began > evidence.last_sent_ms
-                && sign.iter().all(|tool| self.names.toolsets.get(*toolset).contains(tool))
+            *began > since && sign.iter().all(|tool| self.names.toolsets.get(*toolset).contains(tool))
         })
     }
 

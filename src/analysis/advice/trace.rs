@@ -67,7 +67,7 @@ pub struct Layout {
     /// Where the tools end, and where the dialogue begins.
     pub tools_end: u64,
     pub setup_end: u64,
-    /// The built-in tools on offer, which tell an interactive run from a headless one.
+    /// The host and the built-in tools on offer, which tell an interactive run from a headless one.
     pub toolset: u32,
 }
 

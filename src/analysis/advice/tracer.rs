@@ -86,7 +86,7 @@ impl Tracer<'_> {
             if !is_counted[index] {
                 continue;
             }
-            let layout = self.layout(&places, &cuts, &mut tools);
+            let layout = self.layout(&exchange.call.host, &places, &cuts, &mut tools);
             if trace.layouts.last() != Some(&layout) {
                 trace.layouts.push(layout);
             }
@@ -234,6 +234,7 @@ impl Tracer<'_> {
     /// `tools` is the last request's built-in tools and their number, which are mostly this one's too.
     fn layout(
         &mut self,
+        host: &Label,
         places: &[(BlockId, std::ops::Range<u64>)],
         cuts: &[Vec<Cut>],
         tools: &mut (Vec<BlockId>, u32),
@@ -249,7 +250,9 @@ impl Tracer<'_> {
         let is_built_in = |block: &Block| block.kind == PartKind::Tool && block.server.is_none();
         let built_in: Vec<_> = setup.map(|(id, _)| *id).filter(|&id| is_built_in(run.block(id))).collect();
         if built_in != tools.0 || built_in.is_empty() {
-            let names = built_in.iter().filter_map(|&id| run.block(id).name.clone()).collect();
+            // A client offers other tools behind a gateway, so the host is part of the kind of run.
+            let names =
+                built_in.iter().filter_map(|&id| run.block(id).name.clone()).chain([host.clone()]).collect();
             *tools = (built_in, self.names.toolsets.number(names));
         }
         let mut stretches = Vec::<Stretch>::new();

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::analysis::advice::{Advice, Outcome, Period, Prediction, QuotaSaving, Reach, Settings, WhatIf};
+use crate::analysis::advice::{
+    Advice, LEAST_RUNS, Outcome, Period, Prediction, QuotaSaving, Reach, Settings, WhatIf,
+};
 use crate::failure::Result;
 
 #[derive(Serialize)]
@@ -17,6 +19,9 @@ pub struct AdviceReport {
     pub applied: Vec<Outcome>,
     pub quota: Vec<QuotaSaving>,
     pub what_if: Option<WhatIf>,
+    /// The agents with too few runs for advice, and how many each has.
+    #[serde(skip)]
+    pub too_few: Vec<(&'static str, u64)>,
 }
 
 impl AdviceReport {
@@ -36,6 +41,12 @@ impl AdviceReport {
             quota: period.quota_savings(&advice),
             applied: period.check(applied)?,
             what_if: period.what_if()?,
+            too_few: period
+                .runs_by_client
+                .clone()
+                .into_iter()
+                .filter(|(_, runs)| *runs < LEAST_RUNS.into())
+                .collect(),
             advice,
         })
     }

@@ -137,6 +137,13 @@ impl Diff {
     pub fn over(&self, share: f64) -> Option<String> {
         let unjudged =
             |letter| format!("the spend of {letter} is not wholly known. Run shim report on it to see why.");
+        if let Some((letter, _)) =
+            [("A", &self.a), ("B", &self.b)].into_iter().find(|(_, side)| side.requests == 0)
+        {
+            return Some(format!(
+                "{letter} made no request, so there is nothing to compare. Name two other runs."
+            ));
+        }
         let Some(a) = self.a.spend_usd else { return Some(unjudged("A")) };
         let Some(b) = self.b.spend_usd.filter(|_| self.b.spend_complete) else { return Some(unjudged("B")) };
         if b <= rounded(a * (1.0 + share)) {

@@ -20,7 +20,8 @@ impl Store {
 
     /// As [`Self::find`], and `name` may also be a conversation's id or an unambiguous start of one.
     pub fn look_up(&self, name: &str) -> Result<Named> {
-        let (ids, name) = (self.ids()?, name.trim());
+        // A turn is written as its run, `#` and a number.
+        let (ids, name) = (self.ids()?, name.trim().split('#').next().unwrap_or_default());
         let runs = runs_named(&ids, name);
         let is_settled = name.is_empty() || steps_back(name).is_some() || runs == [name];
         let mut conversations =
@@ -82,7 +83,7 @@ fn only_one<T>(mut matches: Vec<T>, name: &str, kind: &str) -> Result<T> {
         Failure::new(
             Code::SessionNotFound,
             format!("No {kind} is named {name}."),
-            "Run shim ledger show to list them.",
+            "Run shim ledger show to list them. For a period, use --since.",
         )
     })
 }

@@ -24,7 +24,7 @@ pub fn advice(report: &AdviceReport, period: &str, selection: &str) -> String {
     }
     let verdict = match report.advice.len() {
         0 if report.runs < LEAST_RUNS.into() => {
-            format!("Advice takes {LEAST_RUNS} runs. `shim enable` records each one.")
+            format!("Advice takes {LEAST_RUNS} runs. Until then, shim report has the findings of each.")
         }
         0 => "Nothing is worth changing.".to_owned(),
         count => format!(
@@ -57,6 +57,13 @@ pub fn advice(report: &AdviceReport, period: &str, selection: &str) -> String {
     if report.advice.iter().any(|row| !row.users.is_empty()) {
         page.line("Each person can apply theirs with shim advise --apply.");
     }
+    for (client, runs) in report.too_few.iter().filter(|_| report.runs >= LEAST_RUNS.into()) {
+        page.paragraph(
+            Style::new(),
+            "",
+            &format!("{client} has {runs} of the {LEAST_RUNS} runs that advice takes."),
+        );
+    }
     if !report.applied.is_empty() {
         page.heading("Applied");
         report.applied.iter().for_each(|outcome| applied(&mut page, outcome));
@@ -86,8 +93,11 @@ fn quota(saving: &QuotaSaving) -> String {
 fn applied(page: &mut Page, outcome: &Outcome) {
     let lead = format!("{:>3}  ", outcome.id);
     page.paragraph(BOLD, &lead, &outcome.title);
-    let predicted =
-        format!("Predicted {} ({}).", about(Some(outcome.predicted_usd)), percent(outcome.predicted_share));
+    let predicted = format!(
+        "Predicted {} ({} of the runs concerned).",
+        about(Some(outcome.predicted_usd)),
+        percent(outcome.predicted_share)
+    );
     let (runs, indent) = (counted(outcome.runs, "run"), " ".repeat(lead.len()));
     match (outcome.works, outcome.saved_usd) {
         (Some(true), Some(saved)) => {

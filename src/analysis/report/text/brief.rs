@@ -9,7 +9,8 @@ use crate::terminal::{WIDTH, clipped, counted, some_of};
 const LABEL: &str = "shim";
 
 /// The spend, the best saving, and the credentials to rotate. Nothing if no model was called.
-pub fn brief(summary: &Summary) -> String {
+/// `has_history` says whether there are runs enough for `shim advise`.
+pub fn brief(summary: &Summary, has_history: bool) -> String {
     if summary.requests + summary.blocked.requests == 0 {
         return String::new();
     }
@@ -23,9 +24,11 @@ pub fn brief(summary: &Summary) -> String {
     let mut lines = vec![(Style::new(), spend)];
     let savings = summary.findings.iter().filter_map(|finding| Some((finding.saving_usd?, finding)));
     if let Some((saving, finding)) = savings.max_by(|one, other| one.0.total_cmp(&other.0)) {
+        let command =
+            if has_history && finding.change.is_some() { "advise".into() } else { format!("report {run}") };
         lines.push((
             Style::new(),
-            format!("{} Save {}: shim advise", finding.title, summary.about(Some(saving))),
+            format!("{} Save {}: shim {command}", finding.title, summary.about(Some(saving))),
         ));
     }
     let sent: Vec<_> = summary.values.rows.iter().filter(|row| row.should_be_rotated()).collect();

@@ -94,6 +94,9 @@ pub fn rotation(rotation: &Rotation) -> String {
     };
     page.paragraph(Style::new(), "", &found);
     page.rotate(&rotation.values, ValueRow::<OverRuns>::origin);
+    if rotation.values.iter().any(|row| row.extent.user.is_some()) {
+        page.note("Each person can name theirs with shim compare and the run's id.");
+    }
     rotation.warnings().iter().for_each(|warning| page.warn(warning));
     page.finish()
 }

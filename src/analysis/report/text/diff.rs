@@ -40,7 +40,10 @@ pub(in crate::analysis::report) fn side_cells((letter, side): (&str, &Side)) -> 
         count(side.exact.input_tokens),
         count(side.exact.output_tokens),
         grouped(side.cache_misses),
-        at_least(about(side.spend_usd), side.spend_complete || side.spend_usd.is_none()),
+        match side.requests {
+            0 => "none".to_owned(),
+            _ => at_least(about(side.spend_usd), side.spend_complete || side.spend_usd.is_none()),
+        },
     ]
 }
 

@@ -51,7 +51,9 @@ fn wording(action: Action) -> (&'static str, Option<&'static str>) {
         Action::Refuse => ("stopped", None),
         Action::Mask => ("masked", None),
         Action::Report => ("reported", None),
-        Action::Risky => ("risky", Some("A heuristic. To refuse these, set [action_guard] profile.")),
+        Action::Risky => {
+            ("risky", Some("A heuristic. To refuse these, see the action guard in docs/hooks.md."))
+        }
         Action::Marker => ("flagged", None),
         Action::Custom => ("custom", None),
         Action::ModelOutput => ("model", Some("The model wrote these itself. They are not leaks.")),
