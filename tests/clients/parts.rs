@@ -35,6 +35,20 @@ fn assert_long(report: &Value, kind: &str, names: &[&str]) {
     assert!(size(report, "prompt", "prompts") < LONG, "{}", report["parts"]);
 }
 
+/// Gives one process of Claude Code each prompt in turn.
+fn converse(sandbox: &Sandbox, mock: &Mock, prompts: &[&str], model: &str, has_gateway: bool) -> Value {
+    let line =
+        |text| format!("{}\n", json!({ "type": "user", "message": { "role": "user", "content": text } }));
+    sandbox.write("turns.jsonl", String::from_iter(prompts.iter().map(line)));
+    let script = r#""$0" --allowedTools Skill --model "$1" -p --verbose \
+        --input-format stream-json --output-format stream-json <turns.jsonl"#;
+    let (mut command, report_file) = watch_command(sandbox);
+    Run::new(Agent::Claude, sandbox, mock).aim(&mut command);
+    command.envs(has_gateway.then(|| ("ANTHROPIC_BASE_URL", mock.gateway_url("http"))));
+    run_to_end(command.args(["--", "sh", "-c", script]).arg(Agent::Claude.program()).arg(model));
+    read_report(&report_file)
+}
+
 #[test]
 fn claudes_skills_and_slash_commands_are_parts_also_after_compaction() {
     for (model, has_gateway) in [("claude-opus-5-6", false), ("claude-sonnet-4-5", true)] {
@@ -50,16 +64,7 @@ fn claudes_skills_and_slash_commands_are_parts_also_after_compaction() {
         });
         // The client sends used skills again only after a compaction in the same process.
         sandbox.write(".claude/commands/next.md", "Go on.");
-        let line =
-            |text| format!("{}\n", json!({ "type": "user", "message": { "role": "user", "content": text } }));
-        sandbox.write("turns.jsonl", ["/ship now", "/compact", "/next"].map(line).concat());
-        let script = r#""$0" --allowedTools Skill --model "$1" -p --verbose \
-            --input-format stream-json --output-format stream-json <turns.jsonl"#;
-        let (mut command, report_file) = watch_command(&sandbox);
-        Run::new(Agent::Claude, &sandbox, &mock).aim(&mut command);
-        command.envs(has_gateway.then(|| ("ANTHROPIC_BASE_URL", mock.gateway_url("http"))));
-        run_to_end(command.args(["--", "sh", "-c", script]).arg(Agent::Claude.program()).arg(model));
-        let report = read_report(&report_file);
+        let report = converse(&sandbox, &mock, &["/ship now", "/compact", "/next"], model, has_gateway);
         let turns =
             report["exchanges"].as_array().unwrap().iter().map(|row| json!([row["turn"], row["purpose"]]));
         assert_eq!(
@@ -176,4 +181,15 @@ fn a_skill_that_is_only_on_offer_is_billed_nothing() {
         assert!(size(&report, "skills", "skills list") > 0);
         assert_eq!(json!([rows[0]["key"], rows[0]["requests"]]), json!(["no skill", report["requests"]]));
     }
+}
+
+#[test]
+fn a_skill_that_a_compaction_restores_is_not_billed_the_next_turn() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(|_| Turn::text(format!("<summary>{DONE}</summary>"))));
+    sandbox.write(".claude/commands/ship.md", with_front_matter("ship"));
+    let report =
+        converse(&sandbox, &mock, &["/ship now", "Go on", "/compact", "And on"], "claude-opus-5-6", false);
+    let rows = sandbox.shim(&["report", "--by", "skill", "--json"]).json()["rows"].clone();
+    let ship = rows.as_array().unwrap().iter().find(|row| row["key"] == "ship").unwrap();
+    assert_eq!([&part(&report, "skill", "ship")["requests"], &ship["requests"]], [4, 1]);
 }

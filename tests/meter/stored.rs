@@ -62,3 +62,21 @@ fn no_field_of_any_version_is_dropped_on_reading() {
         );
     }
 }
+
+#[test]
+fn an_export_of_version_2_is_still_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("team/alice/runs/one.jsonl", include_str!("../stored/v2/exported.jsonl"));
+    let total = sandbox.shim(&["report", "--from", "team", "--json"]).json()["total"].clone();
+    assert_eq!(["requests", "input_tokens", "web_searches"].map(|key| &total[key]), [1, 8, 1]);
+}
+
+#[test]
+fn advice_that_was_applied_beside_version_2_can_still_be_undone() {
+    let (sandbox, file) = (Sandbox::new(), "~/p/.claude/settings.local.json");
+    let record = include_str!("../stored/v2/advice.json").replace("HOME", sandbox.home().to_str().unwrap());
+    sandbox.write("~/.local/state/shim/advice.json", record);
+    sandbox.write(file, include_str!("../stored/v2/advised-settings.json"));
+    assert_eq!(sandbox.shim(&["advise", "--undo", "all", "--yes"]).code, 0);
+    assert_eq!(sandbox.read(file), "{\"permissions\":{\"deny\":[]}}\n");
+}
