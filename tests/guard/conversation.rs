@@ -70,7 +70,7 @@ fn the_summary_comes_after_a_turn_with_news_and_counts_each_value_once() {
   masked    1 SECRET  (Read people.csv)
             2 EMAIL  (Read people.csv)
   risky     1 privilege-change  (Bash)
-            A heuristic. To refuse these, set [action_guard] profile.
+            A heuristic. To refuse these, see the action guard in docs/hooks.md.
   model     1 IBAN  (reply)
             The model wrote these itself. They are not leaks."
     );
