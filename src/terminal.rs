@@ -23,6 +23,11 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A variant of an enum, as settings and JSON spell it.
+pub fn word(variant: impl serde::Serialize) -> String {
+    serde_json::to_string(&variant).unwrap_or_default().replace('"', "")
+}
+
 /// `text` made printable and at most `columns` wide. The middle goes, since both ends of a path matter.
 pub fn clipped(text: &str, columns: usize) -> String {
     let text = printable(text);

@@ -9,7 +9,7 @@ use crate::environment::Environment;
 use crate::settings::Settings;
 use crate::settings::allowlist::Conditions;
 use crate::settings::file::SettingsFile;
-use crate::terminal::{shown, wrapped};
+use crate::terminal::{shown, word, wrapped};
 
 const LABEL_WIDTH: usize = 14;
 
@@ -48,12 +48,12 @@ impl Overview {
             ("reveal", listed(settings.reveal.iter().map(|(entity, digits)| format!("{entity} {digits}")))),
             ("ledger", if settings.ledger { "on" } else { "off" }.to_owned()),
             ("diet", listed(settings.diet.iter().map(word))),
-            ("markers", word(&settings.markers)),
+            ("markers", word(settings.markers)),
         ]);
         rows.extend(settings.mode.0.iter().map(|(name, mode)| ("mode", format!("{name}: {}", word(mode)))));
         rows.extend([
-            ("action guard", word(&settings.action_guard.profile)),
-            ("scans fail on", word(&settings.fail_on)),
+            ("action guard", word(settings.action_guard.profile)),
+            ("scans fail on", word(settings.fail_on)),
         ]);
         // A query may hold a credential.
         let receiver = settings.export.otlp.iter().filter_map(|url| url.split('?').next());
@@ -73,9 +73,4 @@ impl Overview {
 fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     if items.is_empty() { "none".to_owned() } else { items.join(", ") }
-}
-
-/// A choice as the settings file spells it.
-fn word(choice: &impl Serialize) -> String {
-    serde_json::to_string(choice).unwrap_or_default().replace('"', "")
 }

@@ -1,8 +1,6 @@
 //! The export of each run as it ends, which `[export]` in the user's settings asks for. It is a `shim export`
 //! of its own in the background, so that no receiver can delay an exit.
 
-use std::process::Command;
-
 use crate::analysis::export::Outbox;
 use crate::environment::Environment;
 use crate::meter::launch;
@@ -31,16 +29,8 @@ impl AutomaticExport {
             return None;
         }
         let earlier = self.outbox.last_failure();
-        let started = std::env::current_exe().and_then(|shim| {
-            let mut command = Command::new(shim);
-            for (name, value) in undoing(environment) {
-                match value.is_empty() {
-                    true => command.env_remove(name),
-                    false => command.env(name, value),
-                };
-            }
-            launch::detach(command.arg("export"))
-        });
+        let started = std::env::current_exe()
+            .and_then(|shim| launch::detach(&[shim.into(), "export".into()], &undoing(environment)));
         match (self.failure, started) {
             (Some(failure), _) => Some(format!("This run will not be exported. {failure}")),
             (_, Err(cause)) => Some(format!("The export could not start: {cause}. Run shim export.")),

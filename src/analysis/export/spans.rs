@@ -14,6 +14,7 @@ use super::table::Row;
 use crate::analysis::measure::Profile;
 use crate::analysis::pricing::Prices;
 use crate::record::{Exchange, Purpose, Run};
+use crate::terminal::word;
 
 /// How many of a request's parts are named. SDKs and receivers keep at most 128 attributes of a span.
 const NAMED_PARTS: usize = 10;
@@ -232,10 +233,6 @@ fn parts(profile: &Profile<'_>, index: usize, prices: &Prices) -> Attributes {
             .extend(known(json!({"shim.largest_parts.names": names, "shim.largest_parts.tokens": sizes})));
     }
     attributes
-}
-
-fn word(kind: impl Serialize) -> String {
-    json!(kind).as_str().unwrap_or_default().to_owned()
 }
 
 fn provider(host: &str) -> &str {

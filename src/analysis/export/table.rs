@@ -5,7 +5,6 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::analysis::measure::turns;
 use crate::analysis::pricing::Prices;
 use crate::analysis::report::Summary;
 use crate::record::{Basis, Cause, Exchange, Label, Outcome, Purpose, Run, Section, Usage};
@@ -68,7 +67,7 @@ fn in_milliseconds<S: serde::Serializer>(at: &Timestamp, serializer: S) -> Resul
 /// `run` is redacted, and `summary` is of the same run before that. So the summary gives figures, and of its
 /// names only a subagent's.
 pub(super) fn rows(run: &Run, summary: &Summary, prices: &Prices, has_paths: bool) -> Vec<Row> {
-    let (turns, owners) = (turns(run), run.owners());
+    let owners = run.owners();
     let misses: HashMap<_, _> = summary.cache_misses.iter().map(|miss| (miss.request, miss)).collect();
     let mut credentials = HashMap::<_, u64>::default();
     for value in summary.values.rows.iter().filter(|value| value.should_be_rotated()) {
@@ -77,7 +76,7 @@ pub(super) fn rows(run: &Run, summary: &Summary, prices: &Prices, has_paths: boo
     let placed = |index: Option<usize>| Row {
         exchange: index,
         run: run.id.clone(),
-        turn: index.map(|index| turns[index]),
+        turn: index.map(|index| summary.exchanges[index].turn),
         user_name: run.start.user.clone(),
         project: run.start.project.clone(),
         branch: run
@@ -134,14 +133,17 @@ pub(super) fn rows(run: &Run, summary: &Summary, prices: &Prices, has_paths: boo
     // A call that an inner run saved too is exported with that run.
     let requests = run.exchanges.iter().enumerate().filter(|(_, exchange)| !exchange.call.saved_by_inner_run);
     let searches = run.side_requests.iter().filter(|side| side.web_searches > 0 && !side.saved_by_inner_run);
-    let searches = searches.map(|side| Row {
-        started_at: side.at,
-        host: side.place.clone(),
-        model: side.model.clone(),
-        web_searches: side.web_searches,
-        spend_usd: prices.searches(side),
-        spend_complete: prices.searches(side).is_some(),
-        ..placed(run.call_before(side.at))
+    let searches = searches.map(|side| {
+        let spend_usd = prices.searches(side);
+        Row {
+            started_at: side.at,
+            host: side.place.clone(),
+            model: side.model.clone(),
+            web_searches: side.web_searches,
+            spend_usd,
+            spend_complete: spend_usd.is_some(),
+            ..placed(run.call_before(side.at))
+        }
     });
     requests.map(request).chain(searches).collect()
 }

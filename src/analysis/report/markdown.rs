@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::diff::Diff;
 use super::history::{By, History};
 use super::text::{Amounts, change_cells, count, percent, side_cells, signed_dollars, warnings};
-use super::{Exact, PartRow, Spender, Summary, dearest_first};
+use super::{Exact, PartRow, Spender, Summary};
 use crate::terminal::{counted, grouped, printable};
 
 /// GitHub takes 65,536 characters in a comment.
@@ -37,12 +37,8 @@ pub fn run(summary: &Summary) -> String {
     }
     page.list(summary.blocked.sentences().into_iter().map(|sentence| ("Blocked", sentence)));
     page.parts(&summary.parts, amounts);
-    if summary.turns.len() > 1 {
-        let mut turns = Vec::from_iter(&summary.turns);
-        turns.sort_by(|a, b| dearest_first(a.spend_usd, b.spend_usd));
-        let columns = ["Dearest turns", "Started", "What it did", "#Requests", "#Spend"];
-        page.table(&columns, turns.iter().map(|turn| turn.cells(amounts)), MAX_ROWS);
-    }
+    let columns = ["Dearest turns", "Started", "What it did", "#Requests", "#Spend"];
+    page.table(&columns, summary.dearest_turns(), MAX_ROWS);
     let misses = summary.cache_misses.iter().map(|miss| miss.cells(amounts));
     page.table(&["Cache miss", "Cause", "Culprit", "#Tokens", "#Extra spend"], misses, MAX_ROWS);
     for (heading, spenders) in [("Model", &summary.by_model), ("Agent", &summary.by_agent)] {

@@ -160,7 +160,8 @@ fn raise_limit_on_files() {
 }
 
 /// Starts a process that we do not wait for. It gets nothing from the terminal, and holds none of our caller's pipes.
-pub fn detach(command: &mut Command) -> io::Result<()> {
+pub fn detach(words: &[OsString], variables: &[(String, String)]) -> io::Result<()> {
+    let command = &mut command(words, variables);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]

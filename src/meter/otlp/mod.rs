@@ -18,7 +18,7 @@ use crate::environment::Environment;
 use crate::failure::{Code, Failure, Result};
 use crate::meter::proxy::{Client, NoAnswer};
 use crate::meter::watch::own_upstream;
-use crate::terminal::{clipped, printable};
+use crate::terminal::clipped;
 use variables::Variables;
 
 /// The batch of OpenTelemetry's SDKs. It comes to about 1 MB, where receivers take 4 MB or more.
@@ -154,7 +154,7 @@ impl Sender {
 
     fn safe_to_show(&self, message: &str) -> String {
         let masked = self.private_words.iter().fold(message.to_owned(), |text, word| text.replace(word, "…"));
-        clipped(&printable(&masked), MAX_MESSAGE_COLUMNS)
+        clipped(&masked, MAX_MESSAGE_COLUMNS)
     }
 }
 

@@ -65,14 +65,13 @@ pub fn period(history: &History, advice: &AdviceReport, rotation: &Rotation) -> 
 
 fn what_to_do(history: &History, report: &AdviceReport, rotation: &Rotation) -> Markup {
     let rotate = rotation.values.iter().map(|row| (&*row.id, row.what_and_where(), row.origin()));
-    let names_client = report.advice.iter().any(|row| row.client != report.advice[0].client);
     let advice = report.advice.iter().map(|row| {
         let saving = history.amounts().about(Some(row.saving_usd));
         let caution = if row.may_alter_answers { " This can change the agent's answers." } else { "" };
         suggestion(
             &saving,
             "saving",
-            [&advice_title(row, names_client), &(row.evidence.clone() + caution), &row.step],
+            [&advice_title(row, report), &(row.evidence.clone() + caution), &row.step],
         )
     });
     html! {

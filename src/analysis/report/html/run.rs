@@ -8,7 +8,7 @@ use super::{
 };
 use crate::analysis::measure::Verdict;
 use crate::analysis::report::text::{count, traffic_cells, wait, warnings};
-use crate::analysis::report::{Spender, Summary, dearest_first};
+use crate::analysis::report::{Spender, Summary};
 use crate::terminal::{counted, grouped, printable};
 
 /// Under "What to do" the credentials have been listed already.
@@ -80,10 +80,7 @@ fn what_to_do(summary: &Summary) -> Markup {
 }
 
 fn turns(summary: &Summary) -> Markup {
-    let mut turns = Vec::from_iter(summary.turns.iter().filter(|_| summary.turns.len() > 1));
-    turns.sort_by(|a, b| dearest_first(a.spend_usd, b.spend_usd));
-    let rows = turns.iter().map(|turn| turn.cells(summary.amounts()));
-    table(&["Turn", "Started", "What it did", "#Requests", "#Spend"], rows)
+    table(&["Turn", "Started", "What it did", "#Requests", "#Spend"], summary.dearest_turns())
 }
 
 fn quota(summary: &Summary) -> Markup {

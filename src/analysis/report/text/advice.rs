@@ -36,11 +36,10 @@ pub fn advice(report: &AdviceReport, period: &str, selection: &str) -> String {
     };
     page.heading(&format!("{spent} {verdict}"));
     let width = report.advice.iter().map(|row| about(Some(row.saving_usd)).len()).max().unwrap_or(0);
-    let has_several_clients = report.advice.iter().any(|row| row.client != report.advice[0].client);
     for row in &report.advice {
         let lead = format!("{:>3}  {:>width$}  ", row.id, about(Some(row.saving_usd)));
         let indent = " ".repeat(lead.len());
-        page.paragraph(BOLD, &lead, &title(row, has_several_clients));
+        page.paragraph(BOLD, &lead, &title(row, report));
         page.line(&format!("{indent}{DIM}{}{DIM:#}", wrapped(&row.evidence, indent.len())));
         page.paragraph(Style::new(), &indent, &row.step);
         if row.may_alter_answers {
@@ -71,8 +70,9 @@ pub fn advice(report: &AdviceReport, period: &str, selection: &str) -> String {
     page.finish()
 }
 
-pub(in crate::analysis::report) fn title(row: &Advice, names_client: bool) -> String {
-    let client = row.client.filter(|_| names_client).map(|client| client.title());
+pub(in crate::analysis::report) fn title(row: &Advice, report: &AdviceReport) -> String {
+    let has_other_clients = report.advice.iter().any(|other| other.client != row.client);
+    let client = row.client.filter(|_| has_other_clients).map(|client| client.title());
     let project = row.project.as_deref().filter(|_| row.change.is_none());
     let users = some_of(row.users.iter().map(|user| &**user), NAMED_USERS);
     let place: Vec<_> =

@@ -10,7 +10,7 @@ use crate::analysis::report::conversations::ShortIds;
 use crate::analysis::report::history::{By, CauseRow, History, Row};
 use crate::analysis::report::rotation::OverRuns;
 use crate::analysis::report::{
-    Finding, MissRow, QuotaPoints, Summary, TurnRow, TurnWork, UsageStatus, ValueRow,
+    Finding, MissRow, QuotaPoints, Summary, TurnRow, TurnWork, UsageStatus, ValueRow, dearest_first,
 };
 use crate::record::{PathTraffic, Quota};
 use crate::terminal::{counted, duration, grouped, size};
@@ -153,7 +153,14 @@ fn points(points: f64) -> f64 {
 }
 
 impl Summary {
-    /// For each window: `42% of the 5-hour limit used, 3 points of it here`.
+    /// The cells of each turn, dearest first. A run of one turn has none.
+    pub(in crate::analysis::report) fn dearest_turns(&self) -> impl ExactSizeIterator<Item = Vec<String>> {
+        let mut turns = Vec::from_iter(self.turns.iter().filter(|_| self.turns.len() > 1));
+        turns.sort_by(|a, b| dearest_first(a.spend_usd, b.spend_usd));
+        turns.into_iter().map(|turn| turn.cells(self.amounts()))
+    }
+
+    /// For each window: `42% of the 5-hour limit used; 3 points taken here`.
     pub(in crate::analysis::report) fn quota_phrases(&self) -> Vec<String> {
         let phrase = |quota: &Quota| {
             let taken = self.quota_points.iter().find(|taken| taken.window_minutes == quota.window_minutes);
