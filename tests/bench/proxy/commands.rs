@@ -40,7 +40,9 @@ fn timed(command: &mut Command, input: &[u8], samples: usize) -> f64 {
     let sample = |_| {
         milliseconds(|| {
             let ran = run(command, input);
-            assert!(ran.code <= 1 && !(ran.stdout + &ran.stderr).contains("Unable"), "{command:?} failed");
+            let said = ran.stdout + &ran.stderr;
+            let gave_up = said.contains("Unable") || said.contains("shim could not inspect");
+            assert!(ran.code <= 1 && !gave_up, "{command:?} failed");
         })
     };
     median((0..samples).map(sample).collect())
@@ -48,7 +50,8 @@ fn timed(command: &mut Command, input: &[u8], samples: usize) -> f64 {
 
 pub fn hook() {
     println!("\nA cold hook, in ms (medians)");
-    let content = Source::read().take(100_000).to_owned();
+    // A masked result comes back whole, and must not read as a failure.
+    let content = Source::read().take(100_000).replace("Unable", "unable");
     let prompt = json!({ "hook_event_name": "UserPromptSubmit", "prompt": "Please make the failing test in the parser pass." });
     let result = json!({
         "hook_event_name": "PostToolUse", "tool_name": "Read", "tool_use_id": "toolu_1",
