@@ -6,7 +6,12 @@ use std::time::{Duration, Instant};
 use crate::support::mock::PATIENCE;
 use crate::support::sandbox::Sandbox;
 
-pub struct Terminal<'a>(&'a Sandbox);
+pub struct Terminal<'a> {
+    sandbox: &'a Sandbox,
+    /// Holds the server's socket. A server goes on listening for a moment after `kill-server` has
+    /// returned, so the next terminal must not use the same one.
+    folder: tempfile::TempDir,
+}
 
 /// The options with which `unshare` gives a command processes and mounts of its own.
 pub fn own_processes() -> [&'static str; 5] {
@@ -32,7 +37,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn running(sandbox: &'a Sandbox, shell: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
-        let terminal = Self(sandbox);
+        let terminal = Self { sandbox, folder: tempfile::tempdir_in(sandbox.root()).unwrap() };
         let mut server = terminal.tmux();
         prepare(&mut server);
         server.args(["new-session", "-d", "-x", "100", "-y", "50"]).args(shell);
@@ -41,8 +46,8 @@ impl<'a> Terminal<'a> {
     }
 
     fn tmux(&self) -> Command {
-        let mut command = self.0.command("tmux");
-        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.0.root().join("tmux"));
+        let mut command = self.sandbox.command("tmux");
+        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.folder.path().join("tmux"));
         command
     }
 
