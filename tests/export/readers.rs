@@ -8,6 +8,7 @@ use crate::clients::tmux::{Terminal, own_processes};
 use crate::support::mock::installed;
 use crate::support::runs::StoredRun;
 use crate::support::sandbox::{SHIM, Sandbox, run};
+use crate::support::watch::eventually;
 
 fn query(reader: &Sandbox, sql: &str) -> Vec<Value> {
     let program = r#"
@@ -52,6 +53,7 @@ fn the_spans_land_in_otel_tui() {
         installed("receiver/bin/otel-tui").display()
     ));
     terminal.wait_for("Traces");
+    eventually("the receiver listens", || std::net::TcpStream::connect(("127.0.0.1", http)).is_ok());
     let ran = run(sandbox.command(SHIM).args(["export", "--otlp", &format!("http://127.0.0.1:{http}")]), b"");
     assert_eq!(ran.code, 0, "{ran:?}");
     terminal.wait_for("invoke_agent claude");

@@ -9,6 +9,7 @@ use crate::meter::commands::{MESSAGES, asking};
 use crate::support::fakes;
 use crate::support::mock::{Mock, Turn};
 use crate::support::sandbox::{SHIM, Sandbox, run};
+use crate::support::servers::closed_port;
 use crate::support::watch::{Watch, watch_command};
 
 const MODEL: &str = "claude-opus-5-5";
@@ -113,7 +114,7 @@ fn a_refusal_that_comes_before_the_upload_ends_reaches_the_client() {
 
 #[test]
 fn a_dead_local_port_does_not_look_alive() {
-    let dead = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (_held, dead) = closed_port();
     let ran = Sandbox::new().shim(&[
         "watch",
         "--host",
@@ -121,7 +122,7 @@ fn a_dead_local_port_does_not_look_alive() {
         "--",
         "curl",
         "-s",
-        &format!("http://{dead}/"),
+        &format!("http://127.0.0.1:{dead}/"),
     ]);
     assert!(ran.code != 0 && ran.stdout.is_empty(), "{ran:?}");
 }
