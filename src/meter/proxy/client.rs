@@ -107,8 +107,7 @@ impl Client {
             Dialer { network: &self.network, target: &target, reset: &Reset::default(), is_measured: false };
         let link = dialer.link().await.map_err(|error| match error.fault {
             Fault::Untrusted => NoAnswer::Untrusted,
-            // The sentence after the cause is advice for a watched client.
-            _ => NoAnswer::Unreachable(error.message.split(". Check ").next().unwrap_or_default().to_owned()),
+            _ => NoAnswer::Unreachable(error.cause),
         })?;
         let (sender, connection) = http1::handshake(TokioIo::new(link.io)).await.map_err(broke)?;
         tokio::spawn(connection);

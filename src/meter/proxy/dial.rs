@@ -68,29 +68,40 @@ impl fmt::Display for Target {
 
 pub(super) struct DialError {
     pub fault: Fault,
-    /// The cause and the fix, for the client's 502.
-    pub message: String,
+    pub cause: String,
+    /// What the user of a watched client can do about it.
+    fix: &'static str,
     /// Set if the client might succeed where we failed.
     pub obstacle: Option<Obstacle>,
     pub is_closed_port: bool,
 }
 
 impl DialError {
+    fn new(fault: Fault, cause: String, fix: &'static str) -> Self {
+        Self { fault, cause, fix, obstacle: None, is_closed_port: false }
+    }
+
+    /// The cause and the fix, for the client's 502.
+    pub fn message(&self) -> String {
+        format!("{}. {}", self.cause, self.fix)
+    }
+
     fn unreachable(target: &Target, cause: &(dyn Error + 'static)) -> Self {
         let root = std::iter::successors(Some(cause), |error| (*error).source()).last().unwrap_or(cause);
-        let message = format!("could not connect to {target}: {root}. Check the network and HTTPS_PROXY");
+        let cause = format!("could not connect to {target}: {root}");
         let is_closed_port =
             root.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::ConnectionRefused);
-        Self { fault: Fault::Unreachable, message, obstacle: None, is_closed_port }
+        Self { is_closed_port, ..Self::new(Fault::Unreachable, cause, "Check the network and HTTPS_PROXY") }
     }
 
     fn of_handshake(target: &Target, cause: &io::Error, wants_certificate: bool) -> Self {
         let obstacle = match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(reason)) => {
-                let message = format!(
-                    "the certificate of {target} is not trusted ({reason}). If your network has its own CA, name its file in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE"
+                return Self::new(
+                    Fault::Untrusted,
+                    format!("the certificate of {target} is not trusted ({reason})"),
+                    "If your network has its own CA, name its file in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE",
                 );
-                return Self { fault: Fault::Untrusted, message, obstacle: None, is_closed_port: false };
             }
             _ if wants_certificate => Some(Obstacle::ClientCertificate),
             // The server shares no protocol, or no version or cipher of TLS, with us.
@@ -309,13 +320,13 @@ async fn connect_through(
     let answer = sender.send_request(request).await.map_err(broke)?;
     let status = answer.status();
     if !status.is_success() {
-        let check = if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-            "the credentials in HTTPS_PROXY"
+        let fix = if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            "Check the credentials in HTTPS_PROXY"
         } else {
-            "that it allows this host"
+            "Check that it allows this host"
         };
-        let message = format!("your proxy answered {status} when asked for {target}. Check {check}");
-        return Err(DialError { fault: Fault::ProxyRefused, message, obstacle: None, is_closed_port: false });
+        let cause = format!("your proxy answered {status} when asked for {target}");
+        return Err(DialError::new(Fault::ProxyRefused, cause, fix));
     }
     Ok(Box::new(TokioIo::new(hyper::upgrade::on(answer).await.map_err(broke)?)))
 }

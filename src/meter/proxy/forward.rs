@@ -101,15 +101,15 @@ impl Forwarder {
         let mut response = match self.send(&target, is_measured, request).await {
             Ok(response) => response,
             Err(SendError::Dial(error)) if is_measured => {
-                log::line(format_args!("{}", error.message));
+                log::line(format_args!("{}", error.message()));
                 answer.fail(error.fault);
-                return Ok(refusal(StatusCode::BAD_GATEWAY, &error.message));
+                return Ok(refusal(StatusCode::BAD_GATEWAY, &error.message()));
             }
             // A dead port must not look like a server that answers, to a script that waits for one.
             Err(SendError::Dial(error)) => {
                 self.proxy.note_closed_port(&target, &error);
                 self.reset.set();
-                return Err(error.message.into());
+                return Err(error.message().into());
             }
             Err(SendError::Dropped(error)) => {
                 // A user error is the client's own upload breaking off.
@@ -222,7 +222,7 @@ impl Forwarder {
 impl Proxy {
     /// A proxy has accepted the connection before it knows where it leads, so it cannot refuse it in turn.
     pub(super) fn note_closed_port(&self, target: &Target, error: &DialError) {
-        log::line(format_args!("{}", error.message));
+        log::line(format_args!("{}", error.message()));
         if error.is_closed_port {
             self.metering.tap.obstacle(&target.to_string(), Obstacle::ClosedPort);
         }

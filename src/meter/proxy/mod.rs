@@ -162,7 +162,7 @@ async fn admit(forwarder: Arc<Forwarder>, mut request: Request<Incoming>) -> For
         Err(error) => {
             proxy.note_closed_port(&target, &error);
             // Node 24 leaves the socket open after a failed CONNECT, and would never exit.
-            let mut response = refusal(StatusCode::BAD_GATEWAY, &error.message);
+            let mut response = refusal(StatusCode::BAD_GATEWAY, &error.message());
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             Ok(response)
         }
