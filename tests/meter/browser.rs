@@ -56,8 +56,9 @@ fn the_page_answers_what_happened_here() {
     let id = BusyRun { requests: 300, credentials: 15, ..BusyRun::default() }.write(&sandbox.home());
     let report = sandbox.shim(&["report", &id, "--json"]).json();
     let mut browser = Browser::open(&sandbox, &page(&sandbox, "run.html", &["report", &id]));
-    a_request_shows_what_it_added_by_keyboard_mouse_and_touch(&mut browser, &report);
+    let jump = a_request_shows_what_it_added_by_keyboard_and_mouse(&mut browser, &report);
     the_main_agent_does_not_fall_where_a_subagent_works(&mut browser, &report);
+    a_request_is_reached_by_touch(&mut browser, jump);
     all_credentials_come_first_each_with_its_file(&mut browser);
     files_have_their_own_names_and_the_rest_open(&mut browser);
     assert_eq!(browser.texts(".quota"), ["50% of the 5-hour limit used; 30 points taken here"]);
@@ -81,7 +82,8 @@ fn panel_shows(browser: &mut Browser, request: usize) -> String {
     browser.texts(".panel").concat()
 }
 
-fn a_request_shows_what_it_added_by_keyboard_mouse_and_touch(browser: &mut Browser, report: &Value) {
+/// Gives the number of the request that added the most.
+fn a_request_shows_what_it_added_by_keyboard_and_mouse(browser: &mut Browser, report: &Value) -> usize {
     let exchanges = report["exchanges"].as_array().unwrap();
     let is_jump = |row: &Value| row["added"][0]["name"] == HUGE_FILE;
     let jump = exchanges.iter().position(is_jump).unwrap() + 1;
@@ -100,6 +102,13 @@ fn a_request_shows_what_it_added_by_keyboard_mouse_and_touch(browser: &mut Brows
     panel_shows(browser, jump);
     browser.hover_nothing();
     assert!(panel_shows(browser, 2).contains("grep results"));
+    jump
+}
+
+/// No hover may follow this: a moment after a tap, Chromium moves the hover to what was tapped.
+fn a_request_is_reached_by_touch(browser: &mut Browser, jump: usize) {
+    browser.hover_nothing();
+    panel_shows(browser, 2);
     browser.tap(".jumps label");
     panel_shows(browser, jump);
     browser.tap(".panel nav label");
