@@ -39,7 +39,7 @@ fn the_readme_shows_what_the_demo_prints() {
 
 /// A transcript without what differs each time: the ids of runs, durations, and the warning that prices get with age.
 fn stable(transcript: &str) -> String {
-    let varying = Regex::new(r"\d{8}-\d{6}-\w{5}| +[\d.]+ m?s\b|WARN Prices.*\n( +.*\n)*").unwrap();
+    let varying = Regex::new(r"\d{8}-\d{6}-\w{7}| +[\d.]+ m?s\b|WARN Prices.*\n( +.*\n)*").unwrap();
     varying.replace_all(transcript, "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

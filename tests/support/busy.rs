@@ -6,13 +6,13 @@ use std::path::Path;
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use shim_cli::detect::Entity;
-use shim_cli::record::store::{Journal, Store};
+use shim_cli::record::store::Journal;
 use shim_cli::record::{
     Block, BlockId, Caching, Call, End, Entry, Outcome, PartKind, Pass, Place, Purpose, Quota, Reply,
     Request, Section, SideRequest, Span, Start, Tokens, Usage, Value,
 };
 
-use super::runs::label;
+use super::runs::{label, new_run};
 
 /// The main agent reads this once, and it is the largest thing in the run.
 pub const HUGE_FILE: &str = "services/billing/migrations/generated/schema_snapshot.sql";
@@ -63,8 +63,8 @@ struct Writer<'a> {
 impl BusyRun {
     /// Gives the run's id.
     pub fn write(&self, home: &Path) -> String {
-        let (id, mut random) = (Store::new_id(self.start), Rng::with_seed(self.seed));
-        let journal = Journal::create(&Store::new(&home.join(".local/state/shim")), id.clone());
+        let (id, journal) = new_run(home, self.start);
+        let mut random = Rng::with_seed(self.seed);
         let mut one_of = |names: &[&'static str]| *random.choice(names).unwrap();
         journal.append(&Entry::Start(Start {
             at: self.start,

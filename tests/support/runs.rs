@@ -44,12 +44,18 @@ impl Default for StoredRun<'_> {
     }
 }
 
+/// An id that no run in `home` has, and its journal. Many made-up runs have the very same start.
+pub fn new_run(home: &Path, start: Timestamp) -> (String, Journal) {
+    let store = Store::new(&home.join(".local/state/shim"));
+    let id = std::iter::repeat_with(|| Store::new_id(start)).find(|id| !store.path(id).exists()).unwrap();
+    (id.clone(), Journal::create(&store, id))
+}
+
 impl StoredRun<'_> {
     /// Gives the run's id.
     pub fn write(&self, home: &Path) -> String {
         let at: Timestamp = self.start.parse().unwrap();
-        let id = Store::new_id(at);
-        let journal = Journal::create(&Store::new(&home.join(".local/state/shim")), id.clone());
+        let (id, journal) = new_run(home, at);
         journal.append(&Entry::Start(Start {
             at,
             client: Some(self.client.into()),

@@ -54,13 +54,14 @@ impl Store {
         tried.map_err(|cause| Failure::file(Code::RecordsUnwritable, "write in", &self.folder, &cause))
     }
 
-    /// An id that sorts by time: the start in UTC, then in hex the fraction of the second and a random byte.
+    /// An id that sorts by time: the start in UTC, then in hex the fraction of the second and two random
+    /// bytes, which keep apart the runs that a script starts at once.
     pub fn new_id(start: Timestamp) -> String {
         format!(
-            "{}-{:03x}{:02x}",
+            "{}-{:03x}{:04x}",
             start.strftime("%Y%m%d-%H%M%S"),
             start.subsec_microsecond() / 250,
-            fastrand::u8(..)
+            fastrand::u16(..)
         )
     }
 
@@ -142,5 +143,18 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>> {
         Ok(entries) => Ok(entries.flatten().map(|entry| entry.path()).collect()),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
         Err(cause) => Err(Failure::file(Code::RecordsUnreadable, "list", folder, &cause)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_that_start_at_once_get_ids_of_their_own() {
+        fastrand::seed(1);
+        let ids =
+            std::collections::HashSet::<_>::from_iter((0..64).map(|_| Store::new_id(Timestamp::UNIX_EPOCH)));
+        assert_eq!(ids.len(), 64);
     }
 }
