@@ -31,8 +31,8 @@ const CHECK_EVERY: Duration = Duration::from_secs(2);
 #[derive(Serialize, Deserialize)]
 struct Handover {
     token: String,
-    /// The id of the process that was the run.
-    run: u32,
+    /// Of the process that was the run.
+    run: survivors::Birth,
     proxies: Proxies,
     folder: PathBuf,
     /// What the user's own proxy is checked against, if it is reached over TLS.
@@ -74,7 +74,7 @@ pub fn start(
 ) -> io::Result<()> {
     let handover = Handover {
         token: listener.token().to_owned(),
-        run: std::process::id(),
+        run: survivors::Birth::own(),
         proxies,
         folder: folder.path().to_owned(),
         roots,

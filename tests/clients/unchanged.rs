@@ -11,7 +11,7 @@ use crate::support::agents::run_to_end;
 use crate::support::mock::{Agent, DONE, Mock, installed};
 use crate::support::sandbox::{SHIM, Sandbox};
 use crate::support::servers::{HELLO, PrivateCa, closed_port, read_request, serve, serve_tls};
-use crate::support::watch::{eventually, gap_names, read_report, watch_command};
+use crate::support::watch::{gap_names, read_report, watch_command};
 
 /// A company's network: its proxy answers for `files.example`, with a certificate from its own CA.
 /// That CA is in `ca.pem` and in the folder `certs`, and in no variable.
@@ -250,14 +250,36 @@ fn node_ends_after_a_host_could_not_be_reached() {
     assert_eq!(company.assert_same(&node(&program), 0, "failed")["notes"][0]["gap"], "closed_port");
 }
 
+/// Sets its title, says so with a file, and waits for the file `go`.
+const WORKER: &str = r#"$0 = "worker"; close STDOUT; close STDERR; open my $mark, ">", "titled";
+    for (1..1200) { last if -e "go"; select undef, undef, undef, 0.1 }
+    system "curl -s -o reply https://files.example/""#;
+const UNTIL_TITLED: &str = "until [ -e titled ]; do sleep 0.05; done";
+
 #[test]
-fn a_survivor_that_sets_its_own_title_keeps_working() {
+fn a_survivor_that_sets_its_own_title_keeps_working_also_when_process_ids_have_wrapped() {
     let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
-    let worker = r#"$0 = "worker"; close STDOUT; select undef, undef, undef, 0.1 until -e "go"; system "curl -s -o reply https://files.example/""#;
-    let (mut shim, _) = watch_command(&sandbox);
-    run_to_end(shim.envs(mock.environment()).args(["--", "sh", "-c", r#"(perl -e "$0" &) | cat"#, worker]));
-    sandbox.write("go", "");
-    eventually("the worker has its reply", || sandbox.path("reply").exists());
+    let child =
+        format!(r#"echo 100 >/proc/sys/kernel/ns_last_pid; sleep 0.05; perl -e "$0" & {UNTIL_TITLED}"#);
+    let script = r#"echo 900 >/proc/sys/kernel/ns_last_pid; "$0" watch --fail-on incomplete -- sh -c "$1" "$2"
+        echo "ended with $?"; touch go; for _ in $(seq 600); do [ -e reply ] || sleep 0.1; done"#;
+    // In a session of its own, so that no other test's run can take the worker for its own.
+    let mut shell = sandbox.command("setsid");
+    shell.arg("unshare").args(own_processes()).args(["sh", "-c", script, SHIM, &child, WORKER]);
+    let ran = run_to_end(shell.envs(mock.environment()));
+    assert!(ran.stdout == "ended with 3\n" && ran.stderr.contains("worker outlives"), "{ran:?}");
+    assert!(sandbox.path("reply").exists());
+}
+
+#[test]
+fn a_process_with_its_own_title_that_the_shell_starts_beside_a_run_is_not_blamed_on_it() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
+    let script = r#""$0" watch --fail-on incomplete -- sh -c "$1" & run=$!
+        perl -e "$2" & wait $run; echo "ended with $?"; kill $!"#;
+    let mut shell = sandbox.command("setsid");
+    shell.args(["sh", "-c", script, SHIM, UNTIL_TITLED, WORKER]);
+    let ran = run_to_end(shell.envs(mock.environment()));
+    assert!(ran.stdout == "ended with 0\n" && !ran.stderr.contains("outlives"), "{ran:?}");
 }
 
 #[test]

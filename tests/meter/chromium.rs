@@ -22,8 +22,9 @@ impl Browser {
     pub fn open(sandbox: &Sandbox, url: &str) -> Self {
         let chromium = which::which("chromium").expect("these tests need chromium on PATH");
         let as_root = if rustix::process::geteuid().is_root() { "--no-sandbox" } else { "" };
+        // Chromium's helpers hide their variables, so in our session a run could take them for its own.
         let script = format!(
-            r#"exec "$0" {FLAGS} {as_root} --user-data-dir="$HOME/chromium" 3<&0 4>&1 >/dev/null 2>&1"#
+            r#"exec setsid "$0" {FLAGS} {as_root} --user-data-dir="$HOME/chromium" 3<&0 4>&1 >/dev/null 2>&1"#
         );
         let mut process = sandbox
             .command("sh")

@@ -177,7 +177,9 @@ impl Meter {
         let gaps = &stopped.inspector.gaps;
         let was_handed_over = lookout.is_some_and(|lookout| lookout.finish(gaps));
         let survivors = settled_survivors(stopped.listener.token());
-        survivors.iter().for_each(|name| gaps.record(Gap::OutlivesRun, name));
+        for survivor in survivors.iter().filter(|survivor| !survivor.is_doubtful) {
+            gaps.record(Gap::OutlivesRun, &survivor.name);
+        }
         launched.leave(&stopped.listener, was_handed_over, !survivors.is_empty());
         let exit = stopped.end();
         keeper.iter().for_each(|keeper| keeper.finish());
@@ -269,12 +271,13 @@ impl Stopped {
     }
 }
 
-fn settled_survivors(token: &str) -> Vec<String> {
-    if survivors::holding(token, std::process::id()).next().is_none() {
+fn settled_survivors(token: &str) -> Vec<survivors::Survivor> {
+    let run = survivors::Birth::own();
+    if survivors::holding(token, run).next().is_none() {
         return Vec::new();
     }
     std::thread::sleep(HELPERS_WAIT);
-    survivors::holding(token, std::process::id()).collect()
+    survivors::holding(token, run).collect()
 }
 
 fn log_entry(entry: &Entry) {
