@@ -30,9 +30,11 @@ fn line(sandbox: &Sandbox, conversation: &str) -> String {
 fn assert_today(sandbox: &Sandbox, requests: u64, ending: &str) {
     eventually("the line has today's spend", || {
         let total = sandbox.shim(&["report", "--since", "today", "--json"]).json()["total"].clone();
-        let spend = dollars(total["spend_usd"].as_f64().unwrap_or(0.0));
-        total["requests"] == requests
-            && line(sandbox, "other") == format!("shim: today ~{spend}{ending} over all agents")
+        let spend = total["spend_usd"].as_f64().unwrap_or(0.0);
+        // The two add up in different orders, so an exact half can round either way.
+        let lines = [-1e-9, 1e-9]
+            .map(|error| format!("shim: today ~{}{ending} over all agents", dollars(spend + error)));
+        total["requests"] == requests && lines.contains(&line(sandbox, "other"))
     });
 }
 

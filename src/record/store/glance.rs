@@ -32,7 +32,8 @@ impl Store {
         written.is_ok_and(|time| time.elapsed().unwrap_or_default() < SHOWN_WITHIN)
     }
 
-    /// Writes a digest or the index in one step.
+    /// Writes a digest or the index in one step. If that fails the old one goes, since readers trust a live
+    /// run's digest to be its latest.
     pub fn save_glance(&self, path: &Path, bytes: &[u8]) {
         let write = || -> io::Result<()> {
             files::create_private_dir(&self.glance_folder())?;
@@ -41,7 +42,9 @@ impl Store {
             draft.persist(path)?;
             Ok(())
         };
-        let _ = write();
+        if write().is_err() {
+            let _ = fs::remove_file(path);
+        }
     }
 
     /// Deletes the digests of all other runs, and what a writer left when it was killed.
@@ -50,5 +53,28 @@ impl Store {
             ids.iter().map(|id| self.digest_path(id)).chain([self.index_path()]).collect();
         let paths = super::list(&self.glance_folder()).unwrap_or_default();
         paths.iter().filter(|path| !kept.contains(*path)).for_each(|path| drop(fs::remove_file(path)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_is_never_left_stale_by_a_line_that_tidies_while_it_is_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, id) = (Store::new(folder.path()), "live".to_owned());
+        let path = store.digest_path(&id);
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| {
+                for digest in (0..2_000).map(|number| number.to_string()) {
+                    store.save_glance(&path, digest.as_bytes());
+                    assert!(fs::read_to_string(&path).ok().is_none_or(|stored| stored == digest));
+                }
+            });
+            while !writer.is_finished() {
+                store.keep_digests(&[&id]);
+            }
+        });
     }
 }
