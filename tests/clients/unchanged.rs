@@ -1,7 +1,6 @@
 //! The programs that an agent starts give the same exit code and output with shim as without it.
 
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -283,14 +282,26 @@ fn a_process_with_its_own_title_that_the_shell_starts_beside_a_run_is_not_blamed
 }
 
 #[test]
+fn a_survivor_with_its_own_title_is_named_where_the_runs_parent_adopts_it() {
+    // 36 is PR_SET_CHILD_SUBREAPER.
+    let adopter = "import ctypes, subprocess, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); sys.exit(subprocess.call(sys.argv[1:]))";
+    let (sandbox, child) = (Sandbox::new(), format!(r#"perl -e "$0" & {UNTIL_TITLED}"#));
+    let mut shell = sandbox.command("setsid");
+    shell.arg("unshare").args(own_processes()).args(["sh", "-c", r#""$@"; exit $?"#, "sh"]);
+    shell.arg(installed("venv/bin/python")).args(["-c", adopter, SHIM, "watch", "--fail-on", "incomplete"]);
+    let ran = run_to_end(shell.args(["--", "sh", "-c", &child, WORKER]));
+    assert!(ran.code == 3 && ran.stderr.contains("worker outlives"), "{ran:?}");
+}
+
+#[test]
 fn a_run_ends_well_where_its_session_and_group_began_outside_its_process_namespace() {
     let sandbox = Sandbox::new();
     let titled = r#"$0 = "worker"; open my $mark, ">", "titled"; close $mark; sleep 60"#;
     let child = r#"trap 'exit 7' TERM; kill -TERM 0; sleep 5"#;
     let script = r#"trap : TERM; perl -e "\$SIG{TERM} = 'IGNORE'; $1" & until [ -e titled ]; do sleep 0.05; done
         "$0" watch -- sh -c "$2""#;
-    let mut unshare = sandbox.command("unshare");
-    unshare.args(own_processes()).args(["sh", "-c", script, SHIM, titled, child]).process_group(0);
+    let mut unshare = sandbox.command("setsid");
+    unshare.arg("unshare").args(own_processes()).args(["sh", "-c", script, SHIM, titled, child]);
     let ran = run_to_end(&mut unshare);
     assert!(ran.code == 7 && !ran.stderr.contains("panicked"), "{ran:?}");
 }

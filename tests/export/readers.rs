@@ -45,7 +45,7 @@ fn the_spans_land_in_otel_tui() {
     StoredRun { requests: 3, ..StoredRun::default() }.write(&sandbox.home());
     let terminal = Terminal::open(&sandbox, |_| {});
     terminal.resize(220);
-    let [http, grpc] = [(); 2].map(|()| crate::support::servers::closed_port().1);
+    let [http, grpc] = [(); 2].map(|()| crate::support::servers::closed_port()).map(|(_, port)| port);
     // Its own process namespace ends it with the terminal.
     terminal.run(&format!(
         "unshare {} {} --host 127.0.0.1 --http {http} --grpc {grpc} --disable-internal-metrics",

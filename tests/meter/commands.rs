@@ -43,7 +43,7 @@ fn a_session_is_named_by_either_end_of_its_id_or_by_its_place() {
     let sandbox = Sandbox::new();
     let first = StoredRun { start: "2026-12-01T00:00:00Z", ..StoredRun::default() }.write(&sandbox.home());
     StoredRun { start: "2026-12-02T00:00:00.5Z", requests: 3, ..StoredRun::default() }.write(&sandbox.home());
-    for name in [&first, "20261201", &first[first.len() - 5..], "last~1"] {
+    for name in [&first, "20261201", &first[first.len() - 7..], "last~1"] {
         assert_eq!(sandbox.shim(&["report", name, "--json"]).json()["session"], first);
     }
     assert_eq!(sandbox.shim(&["report", "202612", "--json"]).json()["code"], "SESSION_AMBIGUOUS");

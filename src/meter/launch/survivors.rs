@@ -1,14 +1,35 @@
 //! Processes that outlive a run with its proxy in their variables: a dev server, a tmux server, a daemon.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
 pub struct Survivor {
     pub name: String,
-    /// It hides its variables, and seems to have been started beside the run and not by it. It keeps the
-    /// relay alive in case that is wrong, but no report blames the run for it.
-    pub is_doubtful: bool,
+    /// If it hides its variables, the nearest of its ancestors that is no younger than the run.
+    elder: Option<u32>,
+}
+
+impl Survivor {
+    /// What a run leaves behind hangs under the process that adopts its orphans. One that hangs under
+    /// another was started beside the run. Ask while the run is still this process.
+    pub fn is_a_bystander(&self) -> bool {
+        self.elder.is_some_and(|elder| adopter().is_some_and(|adopter| adopter != elder))
+    }
+}
+
+/// Any ancestor can have asked to adopt orphans, and Linux does not tell which did. So this makes one.
+fn adopter() -> Option<u32> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "exec 3<&0; read -r _ <&3 & echo $!"]).env_clear();
+    let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+    // The orphan lives until this is closed.
+    let _input = shell.stdin.take();
+    shell.wait().ok()?;
+    let orphan = BufReader::new(shell.stdout?).lines().next()?.ok()?;
+    Some(Process::read(orphan.parse().ok()?)?.parent)
 }
 
 /// Orders processes by age. The id alone would not, since ids wrap around.
@@ -47,16 +68,6 @@ impl Process {
             birth: Birth { ticks_after_boot: field(22)?.parse().ok()?, id },
         })
     }
-
-    /// What a run leaves behind is adopted by init or by a service manager, outside the session. A process
-    /// that still hangs under an older one of its session was most likely started by that one.
-    #[cfg(target_os = "linux")]
-    fn has_older_starter(&self, run: Birth) -> bool {
-        const INIT: u32 = 1;
-        std::iter::successors(Self::read(self.parent), |process| Self::read(process.parent))
-            .find(|ancestor| ancestor.birth < run)
-            .is_some_and(|elder| elder.session == self.session && elder.birth.id != INIT)
-    }
 }
 
 /// Each other process of ours whose environment holds `token`, or that hides its environment and began in
@@ -70,7 +81,7 @@ pub fn holding(token: &str, run: Birth) -> impl Iterator<Item = Survivor> {
     ids.filter(move |&id| id != own).filter_map(move |id| {
         let variables = fs::read(format!("/proc/{id}/environ")).ok()?;
         if memchr::memmem::find(&variables, token.as_bytes()).is_some() {
-            return Some(Survivor { name: Process::read(id)?.name, is_doubtful: false });
+            return Some(Survivor { name: Process::read(id)?.name, elder: None });
         }
         // A program that sets its own title writes over the list that the system shows.
         if variables.is_empty() || variables.contains(&b'=') {
@@ -78,21 +89,23 @@ pub fn holding(token: &str, run: Birth) -> impl Iterator<Item = Survivor> {
         }
         let process =
             Process::read(id).filter(|found| Some(found.session) == session && found.birth > run)?;
-        Some(Survivor { is_doubtful: process.has_older_starter(run), name: process.name })
+        let elder = std::iter::successors(Process::read(process.parent), |next| Process::read(next.parent))
+            .find(|ancestor| ancestor.birth <= run);
+        Some(Survivor { name: process.name, elder: elder.map(|elder| elder.birth.id) })
     })
 }
 
 /// Each other process of ours whose environment holds `token`. Windows does not tell.
 #[cfg(not(target_os = "linux"))]
 pub fn holding(token: &str, _run: Birth) -> impl Iterator<Item = Survivor> {
-    let mut ps = std::process::Command::new("/bin/ps");
+    let mut ps = Command::new("/bin/ps");
     let listing = ps.args(["-Exww", "-o", "pid=,ucomm=,command="]).env_clear().output();
     let listing = listing.map(|listing| listing.stdout).unwrap_or_default();
     let own = std::process::id().to_string();
     let survivor = |line: &str| {
         let mut fields = line.split_whitespace();
         let (id, name) = (fields.next()?, fields.next()?.to_owned());
-        (id != own && line.contains(token)).then_some(Survivor { name, is_doubtful: false })
+        (id != own && line.contains(token)).then_some(Survivor { name, elder: None })
     };
     Vec::from_iter(String::from_utf8_lossy(&listing).lines().filter_map(survivor)).into_iter()
 }

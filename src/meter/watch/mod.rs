@@ -177,9 +177,7 @@ impl Meter {
         let gaps = &stopped.inspector.gaps;
         let was_handed_over = lookout.is_some_and(|lookout| lookout.finish(gaps));
         let survivors = settled_survivors(stopped.listener.token());
-        for survivor in survivors.iter().filter(|survivor| !survivor.is_doubtful) {
-            gaps.record(Gap::OutlivesRun, &survivor.name);
-        }
+        survivors.iter().for_each(|name| gaps.record(Gap::OutlivesRun, name));
         launched.leave(&stopped.listener, was_handed_over, !survivors.is_empty());
         let exit = stopped.end();
         keeper.iter().for_each(|keeper| keeper.finish());
@@ -271,13 +269,14 @@ impl Stopped {
     }
 }
 
-fn settled_survivors(token: &str) -> Vec<survivors::Survivor> {
+fn settled_survivors(token: &str) -> Vec<String> {
     let run = survivors::Birth::own();
-    if survivors::holding(token, run).next().is_none() {
+    let left = || survivors::holding(token, run).filter(|survivor| !survivor.is_a_bystander());
+    if left().next().is_none() {
         return Vec::new();
     }
     std::thread::sleep(HELPERS_WAIT);
-    survivors::holding(token, run).collect()
+    left().map(|survivor| survivor.name).collect()
 }
 
 fn log_entry(entry: &Entry) {

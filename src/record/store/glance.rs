@@ -32,8 +32,8 @@ impl Store {
         written.is_ok_and(|time| time.elapsed().unwrap_or_default() < SHOWN_WITHIN)
     }
 
-    /// Writes a digest or the index in one step. If that fails the old one goes, since readers trust a live
-    /// run's digest to be its latest.
+    /// Writes a digest or the index in one step. A digest that cannot be replaced is deleted, since readers
+    /// trust a live run's to be its latest.
     pub fn save_glance(&self, path: &Path, bytes: &[u8]) {
         let write = || -> io::Result<()> {
             files::create_private_dir(&self.glance_folder())?;
@@ -42,7 +42,7 @@ impl Store {
             draft.persist(path)?;
             Ok(())
         };
-        if write().is_err() {
+        if write().is_err() && path != self.index_path() {
             let _ = fs::remove_file(path);
         }
     }
