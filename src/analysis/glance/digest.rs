@@ -140,7 +140,10 @@ impl Notes {
 
     fn note(&mut self, run: &Run, index: usize) {
         let exchange = &run.exchanges[index];
-        if !exchange.call.saved_by_inner_run {
+        if exchange.call.saved_by_inner_run {
+            // The request's entry can come first, and does not tell that it is another run's to count.
+            self.charges.remove(&exchange.call.number);
+        } else {
             let mut totals = Totals::default();
             totals.add(exchange, self.prices.cost(exchange).as_ref());
             let is_floor = exchange.reply.is_some() && !totals.is_spend_complete();
@@ -254,4 +257,23 @@ fn alerts_of(run: &Run, prices: &Prices, store: &Store) -> Alerts {
         })
     };
     Alerts { leak, miss: summary.cache_misses.iter().rev().find_map(miss) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{Call, Entry, Request};
+
+    #[test]
+    fn a_request_that_is_recorded_before_its_call_is_not_charged_if_an_inner_run_saved_it() {
+        for (saved_by_inner_run, charges) in [(false, 1), (true, 0)] {
+            let (mut run, mut notes) = (Run::default(), Notes::new(Prices::built_in(), ""));
+            let request = Entry::Request(Request { number: 1, ..Request::default() });
+            for entry in [request, Entry::Call(Call { number: 1, saved_by_inner_run, ..Call::default() })] {
+                let index = run.add(entry).unwrap();
+                notes.note(&run, index);
+            }
+            assert_eq!(notes.charges.len(), charges);
+        }
+    }
 }
