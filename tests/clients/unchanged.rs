@@ -255,6 +255,14 @@ const WORKER: &str = r#"$0 = "worker"; close STDOUT; close STDERR; open my $mark
     system "curl -s -o reply https://files.example/""#;
 const UNTIL_TITLED: &str = "until [ -e titled ]; do sleep 0.05; done";
 
+/// Runs `script` with processes of its own. It has a session of its own too, so that no other test's run can
+/// take its worker for a survivor.
+fn isolated_shell(sandbox: &Sandbox, script: &str) -> Command {
+    let mut shell = sandbox.command("setsid");
+    shell.arg("unshare").args(own_processes()).args(["sh", "-c", script]);
+    shell
+}
+
 #[test]
 fn a_survivor_that_sets_its_own_title_keeps_working_also_when_process_ids_have_wrapped() {
     let (sandbox, mock) = (Sandbox::new(), Mock::builder().start());
@@ -262,10 +270,8 @@ fn a_survivor_that_sets_its_own_title_keeps_working_also_when_process_ids_have_w
         format!(r#"echo 100 >/proc/sys/kernel/ns_last_pid; sleep 0.05; perl -e "$0" & {UNTIL_TITLED}"#);
     let script = r#"echo 900 >/proc/sys/kernel/ns_last_pid; "$0" watch --fail-on incomplete -- sh -c "$1" "$2"
         echo "ended with $?"; touch go; for _ in $(seq 600); do [ -e reply ] || sleep 0.1; done"#;
-    // In a session of its own, so that no other test's run can take the worker for its own.
-    let mut shell = sandbox.command("setsid");
-    shell.arg("unshare").args(own_processes()).args(["sh", "-c", script, SHIM, &child, WORKER]);
-    let ran = run_to_end(shell.envs(mock.environment()));
+    let ran =
+        run_to_end(isolated_shell(&sandbox, script).args([SHIM, &child, WORKER]).envs(mock.environment()));
     assert!(ran.stdout == "ended with 3\n" && ran.stderr.contains("worker outlives"), "{ran:?}");
     assert!(sandbox.path("reply").exists());
 }
@@ -286,8 +292,7 @@ fn a_survivor_with_its_own_title_is_named_where_the_runs_parent_adopts_it() {
     // 36 is PR_SET_CHILD_SUBREAPER.
     let adopter = "import ctypes, subprocess, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); sys.exit(subprocess.call(sys.argv[1:]))";
     let (sandbox, child) = (Sandbox::new(), format!(r#"perl -e "$0" & {UNTIL_TITLED}"#));
-    let mut shell = sandbox.command("setsid");
-    shell.arg("unshare").args(own_processes()).args(["sh", "-c", r#""$@"; exit $?"#, "sh"]);
+    let mut shell = isolated_shell(&sandbox, r#""$0" "$@"; exit $?"#);
     shell.arg(installed("venv/bin/python")).args(["-c", adopter, SHIM, "watch", "--fail-on", "incomplete"]);
     let ran = run_to_end(shell.args(["--", "sh", "-c", &child, WORKER]));
     assert!(ran.code == 3 && ran.stderr.contains("worker outlives"), "{ran:?}");
@@ -300,8 +305,6 @@ fn a_run_ends_well_where_its_session_and_group_began_outside_its_process_namespa
     let child = r#"trap 'exit 7' TERM; kill -TERM 0; sleep 5"#;
     let script = r#"trap : TERM; perl -e "\$SIG{TERM} = 'IGNORE'; $1" & until [ -e titled ]; do sleep 0.05; done
         "$0" watch -- sh -c "$2""#;
-    let mut unshare = sandbox.command("setsid");
-    unshare.arg("unshare").args(own_processes()).args(["sh", "-c", script, SHIM, titled, child]);
-    let ran = run_to_end(&mut unshare);
+    let ran = run_to_end(isolated_shell(&sandbox, script).args([SHIM, titled, child]));
     assert!(ran.code == 7 && !ran.stderr.contains("panicked"), "{ran:?}");
 }

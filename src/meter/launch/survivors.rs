@@ -1,5 +1,6 @@
 //! Processes that outlive a run with its proxy in their variables: a dev server, a tmux server, a daemon.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -7,17 +8,18 @@ use std::process::{Command, Stdio};
 use serde::{Deserialize, Serialize};
 
 pub struct Survivor {
-    pub name: String,
+    name: String,
     /// If it hides its variables, the nearest of its ancestors that is no younger than the run.
     elder: Option<u32>,
 }
 
-impl Survivor {
-    /// What a run leaves behind hangs under the process that adopts its orphans. One that hangs under
-    /// another was started beside the run. Ask while the run is still this process.
-    pub fn is_a_bystander(&self) -> bool {
-        self.elder.is_some_and(|elder| adopter().is_some_and(|adopter| adopter != elder))
-    }
+/// The names of the processes that this one's run has left behind. Of those that hide their variables, they
+/// are the ones under the process that adopts our orphans. Any other was started beside the run.
+pub fn left_behind(token: &str) -> impl Iterator<Item = String> {
+    let adopter = LazyCell::new(adopter);
+    holding(token, Birth::own())
+        .filter(move |found| found.elder.is_none_or(|elder| adopter.is_none_or(|adopter| adopter == elder)))
+        .map(|found| found.name)
 }
 
 /// Any ancestor can have asked to adopt orphans, and Linux does not tell which did. So this makes one.

@@ -270,13 +270,11 @@ impl Stopped {
 }
 
 fn settled_survivors(token: &str) -> Vec<String> {
-    let run = survivors::Birth::own();
-    let left = || survivors::holding(token, run).filter(|survivor| !survivor.is_a_bystander());
-    if left().next().is_none() {
+    if survivors::left_behind(token).next().is_none() {
         return Vec::new();
     }
     std::thread::sleep(HELPERS_WAIT);
-    left().map(|survivor| survivor.name).collect()
+    survivors::left_behind(token).collect()
 }
 
 fn log_entry(entry: &Entry) {
